@@ -1,0 +1,64 @@
+import type { Channels, EngineEvent, EngineSettings, ErrorCode } from './npm/lib/generated'
+
+export type * from './npm/lib/generated'
+export type * from './npm/lib/mcp-types'
+
+export interface EngineOptions extends EngineSettings {
+  /** 32 bytes that encrypt MCP setup and sign-ins. Default: a key in the OS keyring. */
+  secretKey?: Uint8Array
+  /** The addon's `.node` file, for a bundle that moves it. */
+  bindingPath?: string
+}
+
+export interface CallOptions {
+  /** Cancels the call, which then rejects with `CANCELLED`. A change that has begun to commit completes. */
+  signal?: AbortSignal
+}
+
+export type Channel = keyof Channels
+export type ChannelRequest<C extends Channel> = Channels[C]['request']
+export type ChannelReply<C extends Channel> = Channels[C]['reply']
+
+/** The request may be left out where it has no required field. */
+export type CallArguments<C extends Channel> =
+  Record<never, never> extends ChannelRequest<C>
+    ? [request?: ChannelRequest<C>, options?: CallOptions]
+    : [request: ChannelRequest<C>, options?: CallOptions]
+
+type Calls<Group extends string> = {
+  readonly [C in Channel as C extends `${Group}.${infer Method}` ? Method : never]: (
+    ...call: CallArguments<C>
+  ) => Promise<ChannelReply<C>>
+}
+
+export interface Engine {
+  readonly plugins: Calls<'plugins'>
+  readonly sessions: Calls<'sessions'>
+  readonly skills: Calls<'skills'>
+  readonly prompts: Calls<'prompts'>
+  readonly mcp: Calls<'mcp'>
+  /** The other spelling of every call: `invoke('plugins.list', {})` is `plugins.list({})`. */
+  invoke<C extends Channel>(channel: C, ...call: CallArguments<C>): Promise<ChannelReply<C>>
+  /** A listener never keeps the process alive. */
+  on(name: 'event', listener: (event: EngineEvent) => void): Engine
+  off(name: 'event', listener: (event: EngineEvent) => void): Engine
+  /** Ends every child process and releases `dataDir`. Safe to call twice. */
+  close(): Promise<void>
+}
+
+/** Opens the engine on `dataDir`, and starts the MCP servers of enabled plugins in the background. */
+export declare function openEngine(options: EngineOptions): Promise<Engine>
+
+/** A `PluginError` as plain data, which is how a renderer receives it. */
+export interface PluginErrorData {
+  code: ErrorCode
+  message: string
+  details: Record<string, unknown>
+}
+
+export declare class PluginError extends Error implements PluginErrorData {
+  constructor(code: ErrorCode, message: string, details?: Record<string, unknown>, options?: { cause?: unknown })
+  code: ErrorCode
+  details: Record<string, unknown>
+  toJSON(): PluginErrorData
+}

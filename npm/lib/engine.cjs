@@ -1,0 +1,106 @@
+'use strict'
+
+/** @import { CallOptions, Engine, EngineEvent, EngineOptions } from '../../index' */
+/** @import { NativeEngine } from './binding' */
+
+const { channels } = require('./channels.cjs')
+const { PluginError, invalidRequest } = require('./error.cjs')
+const { loadBinding } = require('./loader.cjs')
+const { cancellable, decode, encode } = require('./wire.cjs')
+
+/**
+ * The addon holds its engines weakly. This keeps one alive, with its servers, until it is closed.
+ * @type {Set<NativeEngine>}
+ */
+const open = new Set()
+
+/**
+ * @param {EngineOptions} options
+ * @returns {Promise<Engine>}
+ */
+async function openEngine(options) {
+  if (typeof options !== 'object' || options === null) throw invalidRequest('options', 'expected { dataDir }')
+  const { secretKey, bindingPath, ...settings } = options
+  if (secretKey !== undefined && !(ArrayBuffer.isView(secretKey) && secretKey.byteLength === 32)) {
+    throw invalidRequest('secretKey', 'expected a Uint8Array of 32 bytes')
+  }
+  const key = secretKey && new Uint8Array(secretKey.buffer, secretKey.byteOffset, secretKey.byteLength)
+  const settingsJson = encode('options', settings)
+
+  /** @type {Set<(event: EngineEvent) => void>} */
+  const listeners = new Set()
+  const deliverEvents = () => {
+    const batch = native.takeEvents()
+    if (batch === null || listeners.size === 0) return
+    for (const event of JSON.parse(batch)) for (const listener of [...listeners]) notify(listener, event)
+  }
+
+  const { NativeEngine } = loadBinding(bindingPath)
+  const native = new NativeEngine(deliverEvents)
+  decode(await native.open(settingsJson, key))
+  open.add(native)
+
+  /** @type {Promise<void> | undefined} */
+  let closing
+
+  /**
+   * @param {string} channel
+   * @param {unknown} request
+   * @param {CallOptions} [callOptions]
+   */
+  async function invoke(channel, request = {}, callOptions = undefined) {
+    if (closing) throw new PluginError('ENGINE_CLOSED', 'The engine is closed. Open a new one with openEngine().')
+    if (typeof channel !== 'string') throw invalidRequest('channel', 'expected a string')
+    const json = encode('request', request)
+    const reply = await cancellable(native, callOptions, (callId) => native.invoke(callId, channel, json))
+    // A call's events reach the listeners before its result reaches the caller.
+    deliverEvents()
+    return decode(reply)
+  }
+
+  async function close() {
+    await native.close()
+    deliverEvents()
+    listeners.clear()
+    open.delete(native)
+  }
+
+  /** @type {Record<string, any>} */
+  const engine = {
+    invoke,
+    /** @type {Engine['on']} */
+    on(name, listener) {
+      if (name !== 'event') throw invalidRequest('name', "the only event name is 'event'")
+      if (typeof listener !== 'function') throw invalidRequest('listener', 'expected a function')
+      listeners.add(listener)
+      return /** @type {Engine} */ (engine)
+    },
+    /** @type {Engine['off']} */
+    off(_name, listener) {
+      listeners.delete(listener)
+      return /** @type {Engine} */ (engine)
+    },
+    close: () => (closing ??= close()),
+  }
+  for (const channel of channels) {
+    const [group, method] = /** @type {[string, string]} */ (channel.split('.'))
+    engine[group] ??= {}
+    engine[group][method] = invoke.bind(undefined, channel)
+  }
+  return /** @type {Engine} */ (engine)
+}
+
+/**
+ * A listener's fault must not reach the other listeners, or end the app as an uncaught exception.
+ * @param {(event: EngineEvent) => void} listener
+ * @param {EngineEvent} event
+ */
+function notify(listener, event) {
+  try {
+    listener(event)
+  } catch (error) {
+    process.emitWarning(`An agent-plugin-engine event listener threw: ${error}`, 'PluginListenerWarning')
+  }
+}
+
+module.exports = { openEngine }

@@ -1,0 +1,6 @@
+'use strict'
+
+const { openEngine } = require('./engine.cjs')
+const { PluginError } = require('./error.cjs')
+
+module.exports = { openEngine, PluginError }

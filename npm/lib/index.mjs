@@ -1,0 +1,1 @@
+export { openEngine, PluginError } from './index.cjs'

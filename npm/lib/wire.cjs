@@ -1,0 +1,60 @@
+'use strict'
+
+// Values cross into the addon as JSON text, which costs the JavaScript thread least.
+
+const { PluginError, invalidRequest } = require('./error.cjs')
+
+/**
+ * @param {string} field
+ * @param {unknown} value
+ * @returns {string}
+ */
+function encode(field, value) {
+  try {
+    const text = JSON.stringify(value) ?? 'null'
+    // Half an emoji, left by slicing a string, is written as an escape that Rust cannot hold.
+    return text.includes('\\ud') ? JSON.stringify(value, wellFormed) : text
+  } catch (error) {
+    throw invalidRequest(field, `it is not plain data (${/** @type {Error} */ (error).message})`)
+  }
+}
+
+/** @type {(key: string, value: unknown) => unknown} */
+const wellFormed = (_key, value) => (typeof value === 'string' ? value.toWellFormed() : value)
+
+/**
+ * @param {string} reply
+ * @returns {any}
+ */
+function decode(reply) {
+  const { value, error } = JSON.parse(reply)
+  if (error) throw new PluginError(error.code, error.message, error.details)
+  return value
+}
+
+let lastCallId = 0
+
+/**
+ * Runs one native call, and cancels it if `signal` aborts.
+ * @param {{ cancel(callId: number): void }} native
+ * @param {import('../../index').CallOptions | undefined} options
+ * @param {(callId: number) => Promise<string>} start
+ * @returns {Promise<string>}
+ */
+async function cancellable(native, options, start) {
+  const signal = options?.signal
+  if (signal != null && typeof signal.addEventListener !== 'function') {
+    throw invalidRequest('signal', 'expected an AbortSignal')
+  }
+  if (signal?.aborted) throw new PluginError('CANCELLED', 'The operation was cancelled.')
+  const callId = ++lastCallId
+  const cancel = () => native.cancel(callId)
+  signal?.addEventListener('abort', cancel)
+  try {
+    return await start(callId)
+  } finally {
+    signal?.removeEventListener('abort', cancel)
+  }
+}
+
+module.exports = { cancellable, decode, encode }
