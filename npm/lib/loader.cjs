@@ -29,12 +29,19 @@ function loadBinding(bindingPath) {
   return binding
 }
 
-/** The name of this process's folder under `npm/`, such as `linux-x64-gnu`. */
+/**
+ * The name of a folder under `npm/`, such as `linux-x64-gnu`.
+ * @param {string} platform
+ * @param {string} arch
+ * @param {boolean} musl
+ */
+function platformName(platform, arch, musl) {
+  if (platform === 'linux') return `linux-${arch}-${musl ? 'musl' : 'gnu'}`
+  return platform === 'win32' ? `win32-${arch}-msvc` : `${platform}-${arch}`
+}
+
 function currentPlatform() {
-  const base = `${process.platform}-${process.arch}`
-  if (process.platform === 'win32') return `${base}-msvc`
-  if (process.platform === 'linux') return `${base}-${usesMusl() ? 'musl' : 'gnu'}`
-  return base
+  return platformName(process.platform, process.arch, process.platform === 'linux' && usesMusl())
 }
 
 /** `process.report` could tell too, but it walks every handle and may wait for DNS. */
@@ -99,4 +106,4 @@ function unavailable(problem, cause) {
   return new PluginError('ADDON_UNAVAILABLE', message, details, cause === undefined ? undefined : { cause })
 }
 
-module.exports = { ADDON_FILE, currentPlatform, loadBinding }
+module.exports = { ADDON_FILE, currentPlatform, loadBinding, platformName }

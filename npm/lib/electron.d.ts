@@ -1,0 +1,45 @@
+import type { BaseWindow, Dialog, IpcMain, IpcMainInvokeEvent, WebContents } from 'electron'
+import type { Confirmation, Engine } from '../../index'
+
+export interface ConfirmContext {
+  /** The page that asks. */
+  sender: WebContents
+  /** Aborts when the answer no longer matters: the page cancelled, closed or navigated. */
+  signal: AbortSignal
+}
+
+/** Asks the user, outside the page's reach. Only `true` allows the call. */
+export type Confirm = (request: Confirmation, context: ConfirmContext) => Promise<boolean> | boolean
+
+export interface PluginIpcOptions {
+  ipcMain: Pick<IpcMain, 'handle' | 'removeHandler'>
+  /** Checked for each call, again after a confirmation, and for each event. Only `true` admits the page. */
+  isTrustedSender(event: IpcMainInvokeEvent): boolean | undefined
+  confirm: Confirm
+  /** Pass `shell.openExternal`, and a page can open the http(s) addresses that `mcp.signIn` gave it. */
+  openExternal?(url: string): Promise<unknown> | unknown
+}
+
+/** Serves the renderer's channels and events to trusted pages. Returns a function that stops it. */
+export declare function registerPluginIpc(engine: Engine, options: PluginIpcOptions): () => void
+
+/** The words of the dialog's own controls. */
+export interface ConfirmLabels extends Record<Confirmation['action'], string> {
+  cancel: string
+  next: string
+  /** The checkbox that is offered after a refusal. */
+  mute: string
+}
+
+export interface ConfirmOptions {
+  dialog: Pick<Dialog, 'showMessageBox'>
+  /** Makes the dialog modal to the window that asks. */
+  BrowserWindow?: { fromWebContents(sender: WebContents): BaseWindow | null }
+  labels?: Partial<ConfirmLabels>
+}
+
+/** A `confirm` that shows Electron's native message box. */
+export declare function confirm(request: Confirmation, context?: ConfirmContext): Promise<boolean>
+
+/** The same, with labels of your own. */
+export declare function createConfirm(options: ConfirmOptions): typeof confirm

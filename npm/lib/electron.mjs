@@ -1,0 +1,1 @@
+export { confirm, createConfirm, registerPluginIpc } from './electron.cjs'

@@ -1,0 +1,74 @@
+'use strict'
+
+// This runs in a sandboxed renderer: it must need nothing from Node, and never load the addon.
+
+/** @import { PluginErrorData } from '../../index' */
+/** @import { PluginApi, PreloadOptions, RendererEvent } from './preload' */
+
+const { EVENT, INVOKE, LISTEN, OPEN_SIGN_IN } = require('./bridge/ipc.cjs')
+
+/** @param {PreloadOptions} options */
+function exposePluginApi({ contextBridge, ipcRenderer, webUtils, key = 'agentPlugins' }) {
+  /**
+   * @param {string} channel
+   * @param {unknown[]} args
+   */
+  async function call(channel, ...args) {
+    let answer
+    try {
+      answer = /** @type {{ value: never, error?: PluginErrorData }} */ (await ipcRenderer.invoke(channel, ...args))
+    } catch (error) {
+      throw transportError(error)
+    }
+    // A plain object, since `contextBridge` would strip `code` and `details` from an Error.
+    if (answer.error) throw answer.error
+    return answer.value
+  }
+
+  /** @type {Set<{ listener: (event: RendererEvent) => void }>} */
+  const subscriptions = new Set()
+  ipcRenderer.on(EVENT, (_ipcEvent, event) => {
+    for (const { listener } of [...subscriptions]) {
+      try {
+        listener(event)
+      } catch (error) {
+        console.error('A plugin event listener threw:', error)
+      }
+    }
+  })
+
+  /** @type {PluginApi} */
+  const api = {
+    invoke: (channel, ...[request]) => call(INVOKE, channel, request),
+    openSignIn: (authorizationUrl) => call(OPEN_SIGN_IN, authorizationUrl),
+    onEvent(listener) {
+      if (typeof listener !== 'function') throw new TypeError('onEvent expects a function')
+      const subscription = { listener }
+      subscriptions.add(subscription)
+      // A refused page just gets no events. Its calls tell it why.
+      call(LISTEN).catch(() => {})
+      return () => void subscriptions.delete(subscription)
+    },
+  }
+  if (webUtils) api.getPathForFile = (file) => webUtils.getPathForFile(file)
+  contextBridge.exposeInMainWorld(key, api)
+}
+
+/**
+ * @param {unknown} error Electron's own, for a call that never reached the bridge.
+ * @returns {PluginErrorData}
+ */
+function transportError(error) {
+  const cause = String(/** @type {Error} */ (error)?.message ?? error)
+  if (cause.includes('No handler registered')) {
+    const message = 'The plugin engine is not connected. Call registerPluginIpc() in the main process.'
+    return { code: 'ENGINE_CLOSED', message, details: {} }
+  }
+  if (cause.includes('could not be cloned')) {
+    const message = `Invalid \`request\`: it is not plain data (${cause})`
+    return { code: 'INVALID_REQUEST', message, details: { field: 'request' } }
+  }
+  return { code: 'INTERNAL', message: `The call did not reach the main process: ${cause}`, details: {} }
+}
+
+module.exports = { exposePluginApi }

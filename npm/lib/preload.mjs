@@ -1,0 +1,1 @@
+export { exposePluginApi } from './preload.cjs'

@@ -1,0 +1,96 @@
+// Builds the addon, the plugin manager and the self-contained preload. A fresh clone needs nothing else first.
+//
+//   --release        optimise
+//   --target TRIPLE  build for npm/<platform>/
+//   --zig            link with cargo-zigbuild, against the oldest supported glibc
+//   --js-only        keep the addon as it is
+
+import fs from 'node:fs'
+import path from 'node:path'
+import { parseArgs } from 'node:util'
+import { ADDON_FILE, currentPlatform } from '../lib/loader.cjs'
+import { npm, readManifest, root, run, TARGETS, whenStarted } from './project.mjs'
+
+export const OLDEST_GLIBC = '2.17'
+export const localAddon = path.join(root, 'npm/lib', ADDON_FILE)
+
+/** @typedef {{ release?: boolean, target?: string, zig?: boolean, jsOnly?: boolean }} BuildOptions */
+
+/** @param {BuildOptions} [options] */
+export async function build(options = {}) {
+  installDevDependencies()
+  if (!options.jsOnly) buildAddon(options)
+  run(process.execPath, ['npm/ui/build.mjs'])
+  // Not a static import: esbuild may have been installed just now.
+  const { buildPreload } = await import('./bundle-preload.mjs')
+  await buildPreload()
+}
+
+function installDevDependencies() {
+  const missing = Object.entries(readManifest(root).devDependencies).some(([name, version]) => {
+    const folder = path.join(root, 'node_modules', name)
+    return !fs.existsSync(folder) || readManifest(folder).version !== version
+  })
+  if (missing) npm(['install', '--no-save', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'], TO_STDERR)
+}
+
+/**
+ * `npm pack` and `npm start` have a use of their own for stdout.
+ * @type {import('node:child_process').SpawnSyncOptions}
+ */
+const TO_STDERR = { stdio: ['ignore', 2, 2] }
+
+/** @param {BuildOptions} options */
+function buildAddon({ release, target, zig }) {
+  const platform = Object.entries(TARGETS).find(([, triple]) => triple === target)?.[0]
+  if ((target || zig) && !platform) throw new Error(`--target must be one of: ${Object.values(TARGETS).join(', ')}`)
+
+  const args = [zig ? 'zigbuild' : 'build', '--locked', '-p', 'ape-node', '--message-format=json-render-diagnostics']
+  if (release) args.push('--release')
+  if (target) args.push('--target', zig && target.endsWith('-gnu') ? `${target}.${OLDEST_GLIBC}` : target)
+  const library = findLibrary(cargo(args))
+
+  if (platform) replace(library, path.join(root, 'npm', platform, ADDON_FILE))
+  if (!platform || platform === currentPlatform()) replace(library, localAddon)
+}
+
+/** @param {string[]} args */
+function cargo(args) {
+  try {
+    return run('cargo', args, { stdio: ['ignore', 'pipe', 'inherit'] })
+  } catch (error) {
+    if (/** @type {{ cause?: { code?: string } }} */ (error).cause?.code !== 'ENOENT') throw error
+    throw new Error('Building the addon needs Rust and a C compiler, but cargo is not on PATH. See https://rustup.rs.')
+  }
+}
+
+/**
+ * Cargo says where it put the library, so every way of moving its target folder works.
+ * @param {string} messages
+ * @returns {string}
+ */
+function findLibrary(messages) {
+  const library = messages
+    .split('\n')
+    .flatMap((line) => (line.startsWith('{') ? (JSON.parse(line).filenames ?? []) : []))
+    .findLast((file) => /agent_plugin_engine\.(so|dylib|dll)$/.test(file))
+  if (!library) throw new Error('Cargo built no agent_plugin_engine library.')
+  return library
+}
+
+/**
+ * By rename, since writing over a library crashes any process that has it loaded.
+ * @param {string} source
+ * @param {string} destination
+ */
+function replace(source, destination) {
+  const partial = path.join(path.dirname(destination), `.${process.pid}.node`)
+  fs.copyFileSync(source, partial)
+  fs.renameSync(partial, destination)
+}
+
+await whenStarted(import.meta.url, () => {
+  const flag = /** @type {const} */ ({ type: 'boolean' })
+  const { values } = parseArgs({ options: { release: flag, zig: flag, 'js-only': flag, target: { type: 'string' } } })
+  return build({ ...values, jsOnly: values['js-only'] })
+})
