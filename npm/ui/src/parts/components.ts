@@ -1,0 +1,89 @@
+// What a package would run or reach, in full. The review and the details share these.
+import { html, nothing } from 'lit'
+import type { Hook, McpServer, McpVariable, Package, Prompt, Selection, Skill } from '../../../../index.js'
+import type { Manager } from '../state/manager.js'
+import { code, prose, words } from '../text.js'
+import { badge, facts } from './controls.js'
+
+export const KINDS = ['skills', 'hooks', 'mcp'] as const satisfies (keyof Selection)[]
+
+export const countOf = (contents: Package, kind: keyof Selection) =>
+  ({
+    skills: contents.skills.length + contents.prompts.length,
+    hooks: contents.hooks.length,
+    mcp: contents.mcpServers.length,
+  })[kind]
+
+/** Such as "2 skills" and "1 hook". */
+export function counts({ t }: Manager, contents: Package): string[] {
+  const lists = {
+    skills: contents.skills,
+    prompts: contents.prompts,
+    hooks: contents.hooks,
+    servers: contents.mcpServers,
+  }
+  return Object.entries(lists)
+    .filter(([, list]) => list.length > 0)
+    .map(([kind, list]) => t(`count.${kind as keyof typeof lists}`, { count: list.length }))
+}
+
+export function skillSummary({ t }: Manager, item: Skill | Prompt) {
+  return html`<div>
+    <p class="line">
+      <span class="strong">${prose(item.name)}</span>
+      ${'kind' in item ? badge('neutral', t(`prompt.${item.kind}`)) : nothing}
+    </p>
+    <p class="muted">${prose(item.description)}</p>
+  </div>`
+}
+
+const commandLine = (command: string, args: readonly string[] = []) => words([command, ...args])
+
+export function hookSummary({ t, locale }: Manager, hook: Hook) {
+  const shells = { unix: hook.shell ?? t('hook.noShell'), windows: hook.shellWindows ?? t('hook.noShell') }
+  return html`<p class="strong">${t(`hook.${hook.event}`)}</p>
+    ${facts([
+      [t('hook.command'), commandLine(hook.command, hook.args)],
+      [t('hook.commandWindows'), hook.commandWindows && commandLine(hook.commandWindows, hook.args)],
+      [t('hook.matcher'), hook.matcher && code(hook.matcher)],
+      [t('hook.shell'), hook.shell || hook.shellWindows ? t('hook.shells', shells) : t('hook.noShell')],
+      [t('hook.timeout'), locale.duration(hook.timeout * 1000)],
+    ])}`
+}
+
+function pairs(map: Record<string, string> | undefined, separator: string) {
+  const entries = Object.entries(map ?? {})
+  return (
+    entries.length > 0 && entries.map(([name, value]) => html`<div>${words([`${name}${separator}${value}`])}</div>`)
+  )
+}
+
+function variable({ t }: Manager, { name, required, default: fallback }: McpVariable) {
+  const note = fallback ? html`${t('server.default')} ${code(fallback)}` : required ? nothing : t('server.optional')
+  return html`<div>${words([name])} <span class="muted">${note}</span></div>`
+}
+
+export const serverName = ({ t }: Manager, server: McpServer) =>
+  html`<span class="strong">${prose(server.name)}</span> <span class="muted">${t(`server.${server.type}`)}</span>`
+
+export function serverFacts(ui: Manager, server: McpServer) {
+  const { t } = ui
+  const { oauth = {} } = server
+  const one = (text: string | undefined) => text && words([text])
+  return facts([
+    [t('server.command'), server.command && commandLine(server.command, server.args)],
+    [t('server.url'), one(server.url)],
+    [t('server.cwd'), one(server.cwd)],
+    [t('server.env'), pairs(server.env, '=')],
+    [t('server.headers'), pairs(server.headers, ': ')],
+    [t('server.variables'), server.variables?.map((declared) => variable(ui, declared))],
+    [t('server.enabledTools'), server.enabledTools && words(server.enabledTools)],
+    [t('server.disabledTools'), server.disabledTools && words(server.disabledTools)],
+    [t('server.oauthClient'), one(oauth.clientId)],
+    [t('server.oauthSecret'), one(oauth.clientSecret)],
+    [t('server.oauthScopes'), oauth.scopes && words(oauth.scopes)],
+    [t('server.oauthResource'), one(oauth.resource)],
+    [t('server.oauthMetadata'), one(oauth.metadataUrl)],
+    [t('server.oauthPort'), oauth.callbackPort],
+  ])
+}

@@ -1,0 +1,129 @@
+import { html, nothing, type TemplateResult } from 'lit'
+import { ifDefined } from 'lit/directives/if-defined.js'
+import { repeat } from 'lit/directives/repeat.js'
+import type { Manager } from '../state/manager.js'
+import { type IconName, icon } from './icons.js'
+
+export type Tone = 'neutral' | 'info' | 'success' | 'warning' | 'error'
+
+interface ButtonOptions {
+  look?: 'primary' | 'danger' | 'quiet'
+  icon?: IconName
+  /** Its own action is under way. */
+  busy?: boolean
+  /** Another action is under way. */
+  blocked?: boolean
+  /** A fuller name, where several buttons read the same. */
+  label?: string
+  describedBy?: string
+}
+
+/** Without `onClick` it submits its form. It is never `disabled`, which would drop the keyboard's focus. */
+export function button(
+  text: string,
+  onClick: ((from: HTMLElement) => unknown) | undefined,
+  options: ButtonOptions = {},
+) {
+  const inactive = Boolean(options.busy || options.blocked)
+  const click = (event: Event) => (inactive ? event.preventDefault() : onClick?.(event.currentTarget as HTMLElement))
+  return html`<button
+    type=${onClick ? 'button' : 'submit'}
+    class="button ${options.look ?? ''}"
+    part="button"
+    aria-disabled=${inactive}
+    aria-label=${ifDefined(options.label)}
+    aria-describedby=${ifDefined(options.describedBy)}
+    @click=${click}
+  >${options.busy ? spinner : options.icon ? icon(options.icon) : nothing}${text}</button>`
+}
+
+export const spinner = html`<span class="spinner" aria-hidden="true"></span>`
+
+export const badge = (tone: Tone, text: string) => html`<span class="badge ${tone}">${text}</span>`
+
+export const backButton = (text: string, onClick: () => void, blocked = false) =>
+  html`<div class="back">${button(text, onClick, { look: 'quiet', icon: 'back', blocked })}</div>`
+
+/** Each screen has one. It takes the focus when the screen opens. */
+export const title = (content: unknown) => html`<h2 id="title" tabindex="-1">${content}</h2>`
+
+export const section = (heading: string, body: unknown, aside: unknown = nothing) =>
+  html`<section>
+    <div class="section-head"><h3 tabindex="-1">${heading}</h3>${aside}</div>
+    ${body}
+  </section>`
+
+/** A list of names and values. A row without a value is left out. */
+export function facts(rows: readonly (readonly [name: string, value: unknown])[]) {
+  const given = rows.filter(([, value]) => value)
+  if (given.length === 0) return nothing
+  return html`<dl class="facts">${given.map(([name, value]) => html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`
+}
+
+/** `body` is drawn only while it is open: an update can hold thousands of diffs. */
+export function disclosure(ui: Manager, key: string, summary: unknown, body: () => unknown, startsOpen = false) {
+  const open = ui.expanded.get(key) ?? startsOpen
+  const toggled = (event: Event) => {
+    ui.expanded.set(key, (event.target as HTMLDetailsElement).open)
+    ui.changed()
+  }
+  return html`<details .open=${open} @toggle=${toggled}>
+    <summary>${icon('forward')}${summary}</summary>
+    ${open ? html`<div class="disclosed">${body()}</div>` : nothing}
+  </details>`
+}
+
+/** With `keyOf`, a row keeps its elements, and so the focus, while the list changes around it. */
+export const rows = <Item>(
+  items: readonly Item[],
+  row: (item: Item) => unknown,
+  keyOf: (item: Item, index: number) => unknown = (_item, index) => index,
+) => html`<ul class="rows">${repeat(items, keyOf, (item) => html`<li>${row(item)}</li>`)}</ul>`
+
+interface FoldOptions<Item> {
+  shown?: number
+  more?: 'count.more' | 'activity.older'
+  keyOf?: (item: Item) => unknown
+}
+
+/** The first `shown` rows, then the rest on request. */
+export function someRows<Item>(
+  ui: Manager,
+  key: string,
+  items: readonly Item[],
+  row: (item: Item) => unknown,
+  { shown = 6, more = 'count.more', keyOf }: FoldOptions<Item> = {},
+) {
+  const rest = items.length > shown + 1 ? items.slice(shown) : []
+  const folded = () => disclosure(ui, key, ui.t(more, { count: rest.length }), () => rows(rest, row, keyOf))
+  return html`${rows(items.slice(0, items.length - rest.length), row, keyOf)}
+    ${rest.length > 0 ? html`<div class="more">${folded()}</div>` : nothing}`
+}
+
+const SEARCH_FROM = 8
+
+/** A search box for a long list, and the items that match it. */
+export function searchable<Item>(
+  ui: Manager,
+  items: readonly Item[],
+  textOf: (item: Item) => string,
+  draw: (matches: readonly Item[]) => TemplateResult,
+) {
+  if (items.length < SEARCH_FROM) return draw(items)
+  const query = ui.query.trim().toLowerCase()
+  const matches = items.filter((item) => textOf(item).toLowerCase().includes(query))
+  const search = (event: Event) => {
+    ui.query = (event.target as HTMLInputElement).value
+    ui.changed()
+  }
+  const label = ui.t('filter.label')
+  return html`<input type="search" aria-label=${label} placeholder=${label} .value=${ui.query} @input=${search} />
+    <p class="muted" role="status">${matches.length > 0 ? nothing : ui.t('filter.none', { query: ui.query })}</p>
+    ${matches.length > 0 ? draw(matches) : nothing}`
+}
+
+/** A submit listener that keeps the page from navigating. */
+export const submitted = (handle: (form: HTMLFormElement) => unknown) => (event: Event) => {
+  event.preventDefault()
+  handle(event.target as HTMLFormElement)
+}

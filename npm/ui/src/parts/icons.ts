@@ -1,0 +1,25 @@
+import { html, type TemplateResult } from 'lit'
+
+const CIRCLE = 'M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18z'
+
+/** Strokes on a grid of 24. */
+const PATHS = {
+  back: 'M14 6l-6 6 6 6',
+  forward: 'M10 6l6 6-6 6',
+  close: 'M7 7l10 10M17 7L7 17',
+  git: 'M7 8v8M7 3a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5zM7 16a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5zM17 5a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5zM17 10c0 4-10 1.5-10 6',
+  zip: 'M3 5h18v4H3zM5 9v10h14V9M10 13h4',
+  plug: 'M9 3v5M15 3v5M6 8h12v3a6 6 0 0 1-12 0zM12 17v4',
+  skills: 'M12 7c-2-2-5-2-9-2v13c4 0 7 0 9 2 2-2 5-2 9-2V5c-4 0-7 0-9 2zM12 7v13',
+  hooks: 'M3 5h18v14H3zM7 10l3 2-3 2M13 15h4',
+  mcp: 'M4 4h16v7H4zM4 13h16v7H4zM8 7.5h.01M8 16.5h.01',
+  success: `${CIRCLE}M8.5 12.5l2.5 2.5 4.5-5.5`,
+  info: `${CIRCLE}M12 11v5M12 8h.01`,
+  warning: 'M12 4L2.5 20h19zM12 10v4M12 17h.01',
+  error: `${CIRCLE}M9.5 9.5l5 5M14.5 9.5l-5 5`,
+}
+
+export type IconName = keyof typeof PATHS
+
+export const icon = (name: IconName): TemplateResult =>
+  html`<svg class="icon icon-${name}" viewBox="0 0 24 24" aria-hidden="true"><path d=${PATHS[name]}></path></svg>`

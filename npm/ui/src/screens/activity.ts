@@ -1,0 +1,49 @@
+import { html, nothing } from 'lit'
+import type { Diagnostic, Plugin } from '../../../../index.js'
+import { badge, button, disclosure, section, someRows } from '../parts/controls.js'
+import { icon } from '../parts/icons.js'
+import { dotted } from '../parts/identity.js'
+import { messageAt } from '../parts/notice.js'
+import type { Manager } from '../state/manager.js'
+import { lines, prose } from '../text.js'
+
+const TONES = { started: 'info', completed: 'success', failed: 'error', uncertain: 'warning' } as const
+
+export function activitySection(ui: Manager, plugin: Plugin) {
+  const { diagnostics } = plugin.userPlugin
+  const row = (run: Diagnostic) => runRow(ui, plugin, run)
+  const options = { shown: 5, more: 'activity.older', keyOf: (run: Diagnostic) => run.invocationId } as const
+  const body =
+    diagnostics.length > 0
+      ? html`<div class="card">${someRows(ui, 'activity', diagnostics, row, options)}</div>`
+      : html`<p class="card padded muted">${ui.t('activity.none')}</p>`
+  return section(ui.t('activity.title'), html`${messageAt(ui, 'activity')} ${body}`)
+}
+
+function runRow(ui: Manager, plugin: Plugin, run: Diagnostic) {
+  const { t, locale } = ui
+  const { invocationId, status, message, stderr, exitCode, durationMs } = run
+  const figures = [
+    locale.time(run.at),
+    durationMs !== undefined && locale.duration(durationMs),
+    exitCode && t('activity.exitCode', { code: String(exitCode) }),
+  ]
+  const output = (text: string) => () => html`<p class="output">${lines(text.replaceAll('\r\n', '\n').trimEnd())}</p>`
+  return html`<div class="spread">
+      <p class="line"><span class="strong">${t(`hook.${run.event}`)}</span> ${badge(TONES[status], t(`activity.${status}`))}</p>
+      <p class="muted small">${dotted(figures)}</p>
+    </div>
+    ${message ? html`<p class="text">${prose(message)}</p>` : nothing}
+    ${stderr ? disclosure(ui, `stderr/${invocationId}`, t('activity.stderr'), output(stderr)) : nothing}
+    ${run.retryable && plugin.enabled ? retry(ui, run) : nothing}`
+}
+
+/** The warning stands beside the button, because the host's `confirm` is the one question that this action brings. */
+function retry(ui: Manager, { pluginId, invocationId }: Diagnostic) {
+  const key = `retry-${invocationId}`
+  const again = () => ui.run(key, 'activity', () => ui.api.invoke('plugins.retryHook', { pluginId, invocationId }))
+  return html`<div class="buttons">
+    ${button(ui.t('activity.retry'), again, { busy: ui.isBusy(key), describedBy: key })}
+    <p id=${key} class="remark warning small">${icon('warning')}${ui.t('activity.retryWarning')}</p>
+  </div>`
+}

@@ -1,0 +1,100 @@
+// The part of a review that compares an update with the installed revision.
+import { html, nothing } from 'lit'
+import type { ChangeKind, Changes, ComponentChange, FileChange, Transition } from '../../../../index.js'
+import { badge, disclosure, facts, rows, section, someRows } from '../parts/controls.js'
+import { notice } from '../parts/notice.js'
+import type { Manager } from '../state/manager.js'
+import { code, lines, prose, words } from '../text.js'
+
+const TONES = { added: 'success', removed: 'error', modified: 'info' } as const
+
+const changeBadge = ({ t }: Manager, change: ChangeKind) => badge(TONES[change], t(`changes.${change}`))
+
+export function changesSection(ui: Manager, changes: Changes) {
+  const { t } = ui
+  if (changes.unchanged) return notice('success', t('changes.none'), html`<p>${t('changes.noneHelp')}</p>`)
+  const transition = (change: Transition | undefined) => change && t('changes.transition', { ...change })
+  const labels = facts([
+    [t('changes.name'), transition(changes.name)],
+    [t('changes.version'), transition(changes.version)],
+  ])
+  // What runs comes first, and all of it is shown.
+  const lists = { hook: changes.hooks, server: changes.mcpServers, skill: changes.skills, prompt: changes.prompts }
+  const components = Object.entries(lists).flatMap(([kind, list]) =>
+    list.map((change) => componentRow(ui, t(`changes.${kind as keyof typeof lists}`), change)),
+  )
+  const summary = labels === nothing ? components : [labels, ...components]
+  const body = html`${cautions(ui, changes)}
+    ${summary.length > 0 ? html`<div class="card">${rows(summary, (row) => row)}</div>` : nothing}
+    ${changes.files.length > 0 ? files(ui, changes.files) : nothing}`
+  return section(t('changes.title'), body)
+}
+
+function cautions({ t, locale }: Manager, { origin, needsSetup, newVariables }: Changes) {
+  const values = (entry: { serverName: string; variables: string[] }) => ({
+    server: entry.serverName,
+    variables: locale.list(entry.variables),
+  })
+  const setup = [
+    ...needsSetup.filter((lost) => lost.variables.length > 0).map((lost) => t('changes.needsSetup', values(lost))),
+    ...needsSetup.filter((lost) => lost.signIn).map((lost) => t('changes.needsSignIn', values(lost))),
+    ...newVariables.map((entry) => t('changes.newVariables', values(entry))),
+  ]
+  const origins = facts([
+    [t('changes.before'), origin && code(origin.from)],
+    [t('changes.after'), origin && code(origin.to)],
+  ])
+  return html`${origin ? notice('warning', t('changes.origin'), origins) : nothing}
+    ${
+      setup.length > 0
+        ? notice(
+            'info',
+            t('changes.setup'),
+            setup.map((text) => html`<p>${text}</p>`),
+          )
+        : nothing
+    }`
+}
+
+function componentRow(ui: Manager, kind: string, { name, change, fields, before, after }: ComponentChange) {
+  const { t } = ui
+  return html`<p class="line">
+      ${changeBadge(ui, change)} <span class="muted">${kind}</span> <span class="strong">${prose(name)}</span>
+    </p>
+    ${facts([
+      [t('changes.fields'), fields.length > 0 && fields.join(', ')],
+      [t('changes.before'), before && before !== after && words([before])],
+      [t('changes.after'), after && before !== after && words([after])],
+    ])}`
+}
+
+/** A small update shows its diffs at once. */
+const OPEN_UP_TO = 3
+
+function files(ui: Manager, changed: readonly FileChange[]) {
+  const { t } = ui
+  const row = (file: FileChange) => {
+    const mode =
+      file.executable === undefined
+        ? nothing
+        : badge('warning', t(file.executable ? 'changes.executable' : 'changes.notExecutable'))
+    const summary = html`<span class="line">${changeBadge(ui, file.change)} ${code(file.path)} ${mode}</span>`
+    return disclosure(ui, `diff/${file.path}`, summary, () => diff(ui, file), changed.length <= OPEN_UP_TO)
+  }
+  return html`<div class="card files">
+    <p class="card-head strong">${t('changes.files', { count: changed.length })}</p>
+    ${someRows(ui, 'diff', changed, row, { shown: 20 })}
+  </div>`
+}
+
+function diff({ t }: Manager, { diff: text, diffOmitted }: FileChange) {
+  const note = diffOmitted ? t(`changes.${diffOmitted}`) : text ? undefined : t('changes.noText')
+  return html`${text ? html`<div class="diff">${text.replace(/\n$/, '').split('\n').map(diffLine)}</div>` : nothing}
+    ${note ? html`<p class="muted small">${note}</p>` : nothing}`
+}
+
+function diffLine(line: string) {
+  if (line.startsWith('+')) return html`<ins>${lines(line)}</ins>`
+  if (line.startsWith('-')) return html`<del>${lines(line)}</del>`
+  return html`<div class=${line.startsWith('@@') ? 'hunk' : ''}>${lines(line)}</div>`
+}

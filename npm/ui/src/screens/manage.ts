@@ -1,0 +1,71 @@
+import { html } from 'lit'
+import type { Plugin } from '../../../../index.js'
+import { button, rows, section } from '../parts/controls.js'
+import { messageAt } from '../parts/notice.js'
+import { succeeded } from '../state/failure.js'
+import type { Manager } from '../state/manager.js'
+import { chooseZip } from './sources.js'
+
+export function manageSection(ui: Manager, plugin: Plugin) {
+  const { t, flow } = ui
+  const { source, previousDigest } = plugin.userPlugin
+  const request = { pluginId: plugin.id }
+  const name = ui.nameOf(plugin)
+  const busy = (action: string) => ui.isBusy(`${action}/${plugin.id}`)
+  const blocked = busy('rollback') || busy('uninstall')
+
+  const rollBack = () =>
+    ui.run(`rollback/${plugin.id}`, 'manage', async () => {
+      await succeeded(ui.api.invoke('plugins.rollback', request))
+      ui.succeed('manage', t('done.rolledBack', { name }))
+    })
+  const uninstall = () =>
+    ui.run(`uninstall/${plugin.id}`, 'manage', async () => {
+      await succeeded(ui.api.invoke('plugins.uninstallUser', request))
+      await ui.store.refresh()
+      ui.succeed('page', t('done.uninstalled', { name }))
+    })
+  const ask = (from: HTMLElement) => from.closest('section')?.querySelector('dialog')?.showModal()
+
+  const row = (help: string, ...buttons: unknown[]) =>
+    html`<div class="spread"><p class="muted grow">${help}</p><div class="buttons">${buttons}</div></div>`
+  const isZip = source.kind === 'zip'
+  const actions = [
+    row(
+      t(isZip ? 'manage.updateZipHelp' : 'manage.updateHelp'),
+      button(t('manage.update'), isZip ? chooseZip(ui) : () => flow.review(), { blocked }),
+      button(t('manage.changeSource'), () => flow.askForGit(source), { blocked }),
+    ),
+    previousDigest &&
+      row(
+        t('manage.rollbackHelp', { digest: previousDigest.slice(0, 12) }),
+        button(t('manage.rollback'), rollBack, { busy: busy('rollback'), blocked }),
+      ),
+    row(
+      t('manage.uninstallHelp'),
+      button(t('manage.uninstall'), ask, { look: 'danger', busy: busy('uninstall'), blocked }),
+    ),
+  ]
+  const body = html`${messageAt(ui, 'manage')}
+    <div class="card">${rows(actions.filter(Boolean), (action) => action)}</div>
+    ${uninstallDialog(ui, name, uninstall)}`
+  return section(t('manage.title'), body)
+}
+
+/** Cancel comes first, so it is what the dialog focuses. */
+function uninstallDialog({ t }: Manager, name: string, uninstall: () => void) {
+  const close = (from: HTMLElement) => from.closest('dialog')?.close()
+  const confirm = (from: HTMLElement) => {
+    close(from)
+    uninstall()
+  }
+  return html`<dialog role="alertdialog" aria-labelledby="uninstall-title" aria-describedby="uninstall-body">
+    <div class="stack">
+      <h3 id="uninstall-title">${t('uninstall.title', { name })}</h3>
+      <p id="uninstall-body" class="muted">${t('uninstall.body')}</p>
+      <div class="buttons end">
+        ${button(t('action.cancel'), close)} ${button(t('manage.uninstall'), confirm, { look: 'danger' })}
+      </div>
+    </div>
+  </dialog>`
+}

@@ -1,0 +1,83 @@
+import { html, nothing } from 'lit'
+import type { Package, Selection } from '../../../../index.js'
+import { countOf, hookSummary, KINDS, serverFacts, serverName, skillSummary } from '../parts/components.js'
+import { backButton, badge, button, rows, section, someRows } from '../parts/controls.js'
+import { findingsSection } from '../parts/findings.js'
+import { masthead, sourceSection } from '../parts/identity.js'
+import { messageAt, notice } from '../parts/notice.js'
+import type { ReviewStep } from '../state/flow.js'
+import type { Manager } from '../state/manager.js'
+import { changesSection } from './changes.js'
+
+export function reviewScreen(ui: Manager, step: ReviewStep) {
+  const { t, flow } = ui
+  const { prepared, changes } = step
+  const busy = ui.isBusy('install')
+  const offered = KINDS.filter((kind) => countOf(prepared.package, kind) > 0)
+  const choices =
+    offered.length > 0 ? offered.map((kind) => choice(ui, step, kind)) : notice('warning', t('review.nothing'))
+  return html`${backButton(t('action.back'), () => flow.back(), busy)}
+    ${masthead(ui, prepared, t(changes ? 'review.updateTitle' : 'review.title', { name: ui.nameOf(prepared) }))}
+    ${changes ? changesSection(ui, changes) : nothing}
+    ${sourceSection(ui, prepared)}
+    ${findingsSection(ui, prepared.package.findingDetails, true)}
+    ${section(t('review.choose'), choices)}
+    ${messageAt(ui, 'page')}
+    <div class="decision">${decision(ui, step, busy)}</div>`
+}
+
+function decision(ui: Manager, step: ReviewStep, busy: boolean) {
+  const { t, flow, message } = ui
+  const { changes, prepared } = step
+  const cancel = button(t('action.cancel'), () => flow.back(), { blocked: busy })
+  const expired = message && 'failure' in message && message.failure.code === 'NOT_FOUND'
+  const again = () => {
+    flow.back()
+    flow.review(prepared.source)
+  }
+  const install = () => ui.run('install', 'page', () => flow.install(step))
+  const text = !changes ? 'review.install' : changes.unchanged ? 'review.reinstall' : 'review.apply'
+  return html`<p class="muted grow">${t(expired ? 'review.expired' : changes ? 'review.applyHelp' : 'review.installHelp')}</p>
+    <div class="buttons">
+      ${cancel} ${button(t(expired ? 'review.again' : text), expired ? again : install, { look: 'primary', busy })}
+    </div>`
+}
+
+function choice(ui: Manager, { prepared, selection }: ReviewStep, kind: keyof Selection) {
+  const { t } = ui
+  const installed = ui.plugin?.userPlugin
+  const turnsOff = !selection[kind] && installed?.selection[kind] && countOf(installed.package, kind) > 0
+  const ticked = (event: Event) => {
+    selection[kind] = (event.target as HTMLInputElement).checked
+    ui.changed()
+  }
+  return html`<div class="card choice">
+    <div class="choice-head">
+      <input id="allow-${kind}" type="checkbox" aria-describedby="allow-${kind}-help" .checked=${selection[kind]} @change=${ticked} />
+      <div class="grow">
+        <label for="allow-${kind}" class="strong">${t(`review.${kind}`)}</label>
+        <div id="allow-${kind}-help">
+          <p class="muted">${t(`review.${kind}Help`)}</p>
+          ${turnsOff ? html`<p class="warning small strong">${t('review.turnsOff')}</p>` : nothing}
+        </div>
+      </div>
+      ${badge('neutral', String(countOf(prepared.package, kind)))}
+    </div>
+    ${components(ui, prepared.package, kind)}
+  </div>`
+}
+
+/** Hooks and servers are never folded away: each is something that would run. */
+function components(ui: Manager, contents: Package, kind: keyof Selection) {
+  switch (kind) {
+    case 'skills':
+      return someRows(ui, 'review/skills', [...contents.skills, ...contents.prompts], (item) => skillSummary(ui, item))
+    case 'hooks':
+      return rows(contents.hooks, (hook) => hookSummary(ui, hook))
+    case 'mcp':
+      return rows(
+        contents.mcpServers,
+        (server) => html`<p class="line">${serverName(ui, server)}</p>${serverFacts(ui, server)}`,
+      )
+  }
+}

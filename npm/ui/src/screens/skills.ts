@@ -1,0 +1,61 @@
+import { html, nothing } from 'lit'
+import { keyed } from 'lit/directives/keyed.js'
+import type { Plugin, Prompt, Skill } from '../../../../index.js'
+import { skillSummary } from '../parts/components.js'
+import { button, disclosure, someRows, submitted } from '../parts/controls.js'
+import { messageAt } from '../parts/notice.js'
+import { succeeded } from '../state/failure.js'
+import type { Manager } from '../state/manager.js'
+import { prose } from '../text.js'
+
+export function skillRows(ui: Manager, plugin: Plugin) {
+  const { skills, prompts } = plugin.userPlugin.package
+  const row = (item: Skill | Prompt) =>
+    html`${skillSummary(ui, item)} ${'kind' in item ? nothing : assignment(ui, plugin, item)}`
+  return someRows(ui, 'skills', [...skills, ...prompts], row)
+}
+
+function assignment(ui: Manager, plugin: Plugin, { name }: Skill) {
+  const { t } = ui
+  const { assignments } = plugin.userPlugin
+  const assigned = Object.hasOwn(assignments, name) ? assignments[name] : undefined
+  if (ui.agents.length === 0 && !assigned) return nothing
+  // An agent that the host no longer lists stays visible, so that saving does not drop it unseen.
+  const unlisted = assigned?.filter((id) => !ui.agents.some((agent) => agent.id === id)) ?? []
+  const agents = [...ui.agents, ...unlisted.map((id) => ({ id, name: id }))]
+  const key = `assign/${name}`
+
+  const save = (form: HTMLFormElement) => {
+    const data = new FormData(form)
+    const agentIds = data.get('scope') === 'all' ? null : data.getAll('agent').map(String)
+    return ui.run(key, key, async () => {
+      await succeeded(ui.api.invoke('skills.assign', { pluginId: plugin.id, name, agentIds }))
+      ui.expanded.set(key, false)
+      ui.announce(t('done.saved'))
+    })
+  }
+  const narrow = (event: Event) => {
+    const some = (event.target as HTMLInputElement).form?.querySelector<HTMLInputElement>('[name=scope][value=some]')
+    if (some) some.checked = true
+  }
+  const scope = (value: 'all' | 'some', checked: boolean) =>
+    html`<label class="option"><input type="radio" name="scope" value=${value} ?checked=${checked} />${t(`assign.${value}`)}</label>`
+  const option = (agent: (typeof agents)[number]) =>
+    html`<label class="option">
+      <input type="checkbox" name="agent" value=${agent.id} ?checked=${assigned?.includes(agent.id)} @change=${narrow} />
+      ${prose(agent.name)}
+    </label>`
+  const form = () =>
+    html`<form class="stack" @submit=${submitted(save)}>
+      <fieldset>
+        <legend class="offscreen">${t('assign.legend', { name })}</legend>
+        ${scope('all', !assigned)} ${scope('some', Boolean(assigned))}
+        <div class="options">${keyed(JSON.stringify(agents), agents.map(option))}</div>
+      </fieldset>
+      <div class="buttons">${button(t('action.save'), undefined, { look: 'primary', busy: ui.isBusy(key) })}</div>
+    </form>`
+
+  const names = agents.filter(({ id }) => assigned?.includes(id)).map((agent) => agent.name)
+  const users = !assigned ? t('assign.all') : names.length > 0 ? ui.locale.list(names) : t('assign.none')
+  return html`${disclosure(ui, key, t('assign.summary', { agents: users }), form)} ${messageAt(ui, key)}`
+}
