@@ -1,0 +1,125 @@
+import assert from 'node:assert/strict'
+import { execFileSync } from 'node:child_process'
+import { EventEmitter, once } from 'node:events'
+import fs from 'node:fs'
+import { createRequire } from 'node:module'
+import path from 'node:path'
+import { test } from 'node:test'
+import { pathToFileURL } from 'node:url'
+import vm from 'node:vm'
+import { readManifest, root } from '../../npm/scripts/project.mjs'
+import { inspectFrom, refusal } from '../support/bridge.mjs'
+import { IpcMain, openWindow } from '../support/electron-stand-in.mjs'
+import { ALL, defer, startEngine, succeeded, tempDir, writeTree } from '../support/engine.mjs'
+
+const EXAMPLE = path.join(root, 'examples/electron-app')
+
+/** Builds a copy of the example, with this checkout and a stand-in for Electron as its dependencies. */
+function buildExample(t) {
+  const folder = tempDir(t)
+  const filter = (file) => !['node_modules', 'dist'].includes(path.basename(file))
+  fs.cpSync(EXAMPLE, folder, { recursive: true, filter })
+  writeTree(path.join(folder, 'node_modules/electron'), {
+    'package.json': { exports: './index.mjs' },
+    'index.mjs': 'export const { app, BrowserWindow, dialog, ipcMain, protocol, shell } = globalThis.electronStandIn',
+  })
+  fs.symlinkSync(root, path.join(folder, 'node_modules/agent-plugin-engine'), 'junction')
+  fs.symlinkSync(path.join(root, 'node_modules/esbuild'), path.join(folder, 'node_modules/esbuild'), 'junction')
+  execFileSync(process.execPath, ['build.mjs'], { cwd: folder })
+  return folder
+}
+
+/** Runs the example's main process here, until its window has loaded. */
+async function launch(t) {
+  const folder = buildExample(t)
+  const userData = tempDir(t)
+  const ipcMain = new IpcMain()
+  const launched = { folder, userData, buttons: [] }
+  const app = Object.assign(new EventEmitter(), {
+    whenReady: async () => {},
+    getAppPath: () => folder,
+    getPath: () => userData,
+    getName: () => 'Plugin Playground',
+    exit() {},
+    quit() {
+      let prevented = false
+      app.emit('will-quit', { preventDefault: () => (prevented = true) })
+      if (!prevented) queueMicrotask(() => app.emit('quit'))
+    },
+  })
+  class BrowserWindow {
+    static fromWebContents = () => null
+    webContents = Object.assign(new EventEmitter(), { setWindowOpenHandler() {} })
+
+    constructor({ webPreferences }) {
+      const preload = vm.compileFunction(fs.readFileSync(webPreferences.preload, 'utf8'), ['require'])
+      launched.webPreferences = webPreferences
+      launched.open = (url) => openWindow(ipcMain, (electron) => preload((name) => ({ electron })[name]), url).window
+    }
+
+    async loadURL(url) {
+      app.emit('loaded', url)
+    }
+  }
+  const dialog = {
+    showErrorBox: (_title, message) => app.emit('error', new Error(message)),
+    showMessageBox: async ({ buttons }) => launched.buttons.push(buttons[1]) && { response: 1 },
+  }
+  const protocol = { registerSchemesAsPrivileged() {}, handle: (_scheme, serve) => Object.assign(launched, { serve }) }
+  globalThis.electronStandIn = { app, BrowserWindow, dialog, ipcMain, protocol, shell: { openExternal() {} } }
+
+  const [[url]] = await Promise.all([once(app, 'loaded'), import(pathToFileURL(path.join(folder, 'main.mjs')))])
+  const quit = () => Promise.all([once(app, 'quit'), app.emit('window-all-closed')])
+  defer(t, quit)
+  return { ...launched, url, quit, window: launched.open(url) }
+}
+
+test('the example installs a plugin, shows what it gives a model, and closes the engine on quit', async (t) => {
+  const { window, webPreferences, buttons, userData, quit } = await launch(t)
+  const { agentPlugins: api, playground } = window
+  assert.deepEqual([webPreferences.sandbox, webPreferences.contextIsolation], [true, true])
+
+  const source = { kind: 'directory', path: path.join(root, 'examples/plugins/field-notes') }
+  const { operationId } = (await inspectFrom(api, source)).prepared
+  const { id: pluginId } = await succeeded(api.invoke('plugins.installUser', { operationId, selection: ALL }))
+  await succeeded(api.invoke('plugins.enable', { pluginId }))
+  assert.deepEqual(buttons, ['Read', 'Enable'])
+
+  const { context, skills, tools } = await playground.send('hello')
+  assert.deepEqual(
+    [context.map(({ plugin }) => plugin), skills.map(({ qualifiedName }) => qualifiedName), tools.length],
+    [['field-notes'], ['field-notes:take-notes'], 2],
+  )
+  await playground.reset()
+  await playground.send('hello again')
+  const { diagnostics } = (await api.invoke('plugins.get', { pluginId })).plugin.userPlugin
+  assert.equal(diagnostics.filter(({ event }) => event === 'SessionStart').length, 2)
+
+  await quit()
+  const { engine } = await startEngine(t, { dataDir: path.join(userData, 'plugins') })
+  assert.equal((await engine.plugins.list()).plugins.length, 1)
+})
+
+test('the example serves its page and nothing else, and trusts no other origin', async (t) => {
+  const { serve, url, open } = await launch(t)
+  const page = await (await serve({ url })).text()
+  const files = [...page.matchAll(/(?:src|href)="([^"#:]+)"/g)].map(([, file]) => file)
+  assert.ok(files.length > 0)
+  for (const file of files) assert.equal((await serve({ url: new URL(file, url).href })).status, 200, file)
+  for (const file of ['../main.mjs', '..%2Fdist%2Fpreload.cjs', 'missing.js']) {
+    assert.equal((await serve({ url: `app://bundle/${file}` })).status, 404, file)
+  }
+
+  const other = open('https://bundle/index.html')
+  await refusal(other.agentPlugins.invoke('plugins.list'), 'FORBIDDEN', 'untrusted')
+  await assert.rejects(other.playground.send('hello'), /may not use the playground/)
+})
+
+test("R50: the example's packaging unpacks the addon and checks it, for this version of the package", (t) => {
+  const config = createRequire(path.join(buildExample(t), 'main.mjs'))('./electron-builder.cjs')
+  assert.deepEqual([config.asarUnpack, config.afterPack.name], [['**/engine.node'], 'afterPack'])
+  const { name, version, devDependencies } = readManifest(root)
+  const example = readManifest(EXAMPLE)
+  assert.equal(example.dependencies[name], `file:../../${name}-${version}.tgz`)
+  assert.equal(example.devDependencies.electron, devDependencies.electron)
+})

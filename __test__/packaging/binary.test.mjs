@@ -1,0 +1,48 @@
+// The release also runs this file inside Electron, so it needs no dev dependency.
+import assert from 'node:assert/strict'
+import { execFileSync } from 'node:child_process'
+import { test } from 'node:test'
+import { localAddon } from '../../npm/scripts/build.mjs'
+import { directorySource, inspect, install, pluginFiles, startEngine } from '../support/engine.mjs'
+import { startGitServer } from '../support/git.mjs'
+
+test("R54: the addon's TLS works beside the host's own", async (t) => {
+  const git = await startGitServer(t)
+  const { engine } = await startEngine(t, { network: git.network })
+  assert.equal((await inspect(engine, git.repository('acme/tools', pluginFiles()).source)).package.name, 'sample')
+})
+
+test('R55: an icon arrives as a string, not as memory that Rust owns', async (t) => {
+  const png = Buffer.from('89504e470d0a1a0a00ff', 'hex')
+  const { engine } = await startEngine(t)
+  const files = pluginFiles({ 'icon.png': png }, { interface: { logo: './icon.png' } })
+  const { id: pluginId } = await install(engine, directorySource(t, files))
+  const dataUrl = `data:image/png;base64,${png.toString('base64')}`
+  assert.deepEqual(await engine.plugins.readIcon({ pluginId }), { dataUrl })
+})
+
+if (process.platform === 'linux') {
+  const readelf = (flag) => execFileSync('readelf', ['--wide', flag, localAddon], { encoding: 'utf8' })
+
+  test('R50, R54: the binary needs only the C runtime', () => {
+    const needed = [...readelf('--dynamic').matchAll(/\(NEEDED\).*\[(.+)\]/g)].map(([, library]) => library)
+    const others = needed.filter((library) => !/^(ld-|lib(c|m|dl|rt|util|pthread|gcc_s)\.)/.test(library))
+    assert.deepEqual([needed.length > 0, others], [true, []])
+  })
+
+  test('R54: the binary imports no OpenSSL, and exports only its entry point', () => {
+    const symbols = [...readelf('--dyn-syms').matchAll(/(?:GLOBAL|WEAK) +\w+ +(\w+) (\w+)/g)]
+    const named = (imported) => symbols.flatMap(([, section, name]) => ((section === 'UND') === imported ? name : []))
+    assert.deepEqual(
+      named(true).filter((name) => /^(SSL|EVP|X509|CRYPTO|OPENSSL|sqlite3)_/.test(name)),
+      [],
+    )
+    const exported = named(false).filter((name) => !/^(_init|_fini|node_api_module_get_api_version_v1)$/.test(name))
+    assert.deepEqual(exported, ['napi_register_module_v1'])
+  })
+
+  test('R58: the binary is never unloaded under its own threads', () => {
+    // musl unloads no library.
+    assert.match(readelf('--dynamic'), /NODELETE|\[libc\.(so|musl-.*)\]/)
+  })
+}

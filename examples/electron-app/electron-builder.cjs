@@ -1,0 +1,16 @@
+'use strict'
+
+const { afterPack } = require('agent-plugin-engine/check-addon')
+
+module.exports = {
+  appId: 'org.example.plugin-playground',
+  executableName: 'plugin-playground',
+  directories: { output: 'dist/app' },
+  files: ['main.mjs', 'playground-ipc.mjs', 'dist/preload.cjs', 'renderer/*.{html,css,svg}', 'renderer/dist/**'],
+  // The system cannot load a library from inside app.asar.
+  asarUnpack: ['**/engine.node'],
+  // The addon uses Node-API, so one binary serves every Electron version.
+  npmRebuild: false,
+  // Fails the build if the addon is missing, still archived, or for another target.
+  afterPack,
+}

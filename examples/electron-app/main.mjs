@@ -1,0 +1,72 @@
+import fs from 'node:fs/promises'
+import path from 'node:path'
+import { openEngine } from 'agent-plugin-engine'
+import { createConfirm, registerPluginIpc } from 'agent-plugin-engine/electron'
+import { app, BrowserWindow, dialog, ipcMain, protocol, shell } from 'electron'
+import { registerPlayground } from './playground-ipc.mjs'
+
+const PAGE = 'app://bundle/index.html'
+/** @type {Record<string, string>} */
+const CONTENT_TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.css': 'text/css', '.svg': 'image/svg+xml' }
+
+/** @param {import('electron').IpcMainInvokeEvent} event */
+function isTrustedSender(event) {
+  const url = new URL(event.senderFrame?.url || 'about:blank')
+  return url.protocol === 'app:' && url.host === 'bundle'
+}
+
+/**
+ * A scheme of its own gives the page an origin that no file on disk shares.
+ * @param {Request} request
+ */
+async function servePage(request) {
+  const folder = path.join(app.getAppPath(), 'renderer', path.sep)
+  const file = path.join(folder, new URL(request.url).pathname)
+  const type = CONTENT_TYPES[path.extname(file)]
+  const body = type && file.startsWith(folder) && (await fs.readFile(file, 'utf8').catch(() => false))
+  if (!type || typeof body !== 'string') return new Response('Not found', { status: 404 })
+  return new Response(body, { headers: { 'content-type': `${type}; charset=utf-8` } })
+}
+
+function openWindow() {
+  const window = new BrowserWindow({
+    width: 1280,
+    height: 840,
+    webPreferences: { preload: path.join(app.getAppPath(), 'dist/preload.cjs'), contextIsolation: true, sandbox: true },
+  })
+  window.webContents.on('will-navigate', (event) => event.preventDefault())
+  window.webContents.setWindowOpenHandler(() => ({ action: 'deny' }))
+  return window.loadURL(PAGE)
+}
+
+async function start() {
+  const engine = await openEngine({
+    dataDir: path.join(app.getPath('userData'), 'plugins'),
+    appName: app.getName(),
+    // An app started from the desktop does not have the PATH of the user's terminal.
+    loginShellPath: true,
+    compatibility: { copyLinks: true, plainTextContext: true },
+  })
+  app.once('will-quit', (event) => {
+    event.preventDefault()
+    engine.close().finally(() => app.quit())
+  })
+
+  const confirm = createConfirm({ dialog, BrowserWindow })
+  registerPluginIpc(engine, { ipcMain, isTrustedSender, confirm, openExternal: shell.openExternal })
+  registerPlayground(engine, { ipcMain, isTrustedSender })
+  protocol.handle('app', servePage)
+  await openWindow()
+}
+
+protocol.registerSchemesAsPrivileged([{ scheme: 'app', privileges: { standard: true, secure: true } }])
+app.on('window-all-closed', () => app.quit())
+
+// Not a top-level await: Electron is not ready until this module has finished.
+app
+  .whenReady()
+  .then(start)
+  .catch((error) => {
+    dialog.showErrorBox('The plugin engine did not start', error.message)
+    app.exit(1)
+  })
