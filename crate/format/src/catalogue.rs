@@ -1,0 +1,127 @@
+//! The marketplace files of Codex, Claude Code and Cursor.
+
+use serde_json::Value;
+
+use crate::reader::{Object, parse_json, text_of};
+use crate::text::head;
+use crate::{Dialect, Error, ErrorCode, Location, Manifest, Result, address, path};
+
+/// In order of precedence. Paths in each are relative to the folder that holds these.
+pub const CATALOGUE_FILES: [(&str, Dialect); 4] = [
+    (".agents/plugins/marketplace.json", Dialect::Codex),
+    (".agents/plugins/api_marketplace.json", Dialect::Codex),
+    (".claude-plugin/marketplace.json", Dialect::Claude),
+    (".cursor-plugin/marketplace.json", Dialect::Cursor),
+];
+
+#[derive(Clone, Debug)]
+pub struct Listing {
+    pub name: String,
+    pub description: Option<String>,
+    /// The position in `plugins`.
+    pub index: usize,
+    pub target: Target,
+    /// The entry, for a package that has no manifest of its own.
+    pub manifest: Manifest,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    /// A folder of the catalogue's own source.
+    Folder(String),
+    Git {
+        location: Location,
+        subdirectory: Option<String>,
+    },
+    /// Valid, but not something that this engine installs.
+    Unsupported(String),
+    Invalid(String),
+}
+
+impl Manifest {
+    /// The keys by which this catalogue entry declares components of its own.
+    pub fn component_keys(&self) -> Vec<&'static str> {
+        let keys = ["skills", "commands", "agents", "rules", "hooks", "mcpServers", "lspServers"];
+        keys.into_iter().filter(|key| self.fields.contains_key(*key)).collect()
+    }
+
+    /// Whether this catalogue entry is the whole definition, even of a package that has a manifest.
+    pub fn overrides(&self) -> bool {
+        self.fields.get("strict") == Some(&Value::Bool(false))
+    }
+}
+
+pub fn read_catalogue(file: &str, dialect: Dialect, bytes: &[u8]) -> Result<Vec<Listing>> {
+    let invalid =
+        |why: &str| Error::new(ErrorCode::InvalidManifest, format!("The catalogue `{file}` {why}.")).with("path", file);
+    let catalogue = parse_json(bytes).map_err(|(why, line)| invalid(&why).with("line", line))?;
+    let plugins = catalogue.get("plugins").and_then(Value::as_array).ok_or_else(|| invalid("has no `plugins` list"))?;
+    let plugin_root = catalogue.pointer("/metadata/pluginRoot").and_then(Value::as_str).unwrap_or_default();
+    let listings = plugins.iter().enumerate().map(|(index, entry)| {
+        let mut fields = entry.as_object().cloned().unwrap_or_default();
+        let name = text_of(&fields, "name").map(|name| head(name, 256));
+        let target = match (&name, entry.pointer("/policy/installation").and_then(Value::as_str)) {
+            (None, _) => Target::Invalid("The entry has no name.".to_owned()),
+            (_, Some("NOT_AVAILABLE")) => Target::Unsupported("The catalogue marks it as not available.".to_owned()),
+            _ => target(fields.get("source"), plugin_root),
+        };
+        fields.retain(|key, _| key != "source" && key != "policy");
+        Listing {
+            name: name.unwrap_or_else(|| format!("plugins[{index}]")),
+            description: text_of(&fields, "description").map(|text| head(text, 4_096)),
+            index,
+            target,
+            manifest: Manifest { dialect, fields, file: file.to_owned(), stands_in: true },
+        }
+    });
+    Ok(listings.collect())
+}
+
+fn target(source: Option<&Value>, plugin_root: &str) -> Target {
+    let source = match source {
+        Some(Value::String(address)) if address.contains("://") || address.starts_with("git@") => {
+            return git(Some(address), &Object::new());
+        }
+        Some(Value::String(written)) => return folder(written, plugin_root),
+        Some(Value::Object(source)) => source,
+        _ => return Target::Invalid("The entry has no source.".to_owned()),
+    };
+    let text = |key| text_of(source, key);
+    match text("source").or(text("type")).unwrap_or_default() {
+        "local" => text("path")
+            .map_or(Target::Invalid("The entry has no path.".to_owned()), |written| folder(written, plugin_root)),
+        "url" | "git" | "git-subdir" | "github" => match text("url").or(text("repo")) {
+            Some(here) if here == "." || here.starts_with("./") => {
+                folder(&format!("{here}/{}", text("path").unwrap_or_default()), "")
+            }
+            address => git(address, source),
+        },
+        "command" => Target::Unsupported("Its source is a command, which is never run.".to_owned()),
+        "archive" => Target::Unsupported("Its source is a download. Save the ZIP and install that.".to_owned()),
+        kind => Target::Unsupported(format!("Sources of the kind `{}` are not supported.", head(kind, 64))),
+    }
+}
+
+fn folder(written: &str, plugin_root: &str) -> Target {
+    let is_bare = !written.starts_with('.') && !written.contains('/');
+    let base = if is_bare { path::resolve("", plugin_root) } else { Some(String::new()) };
+    match base.and_then(|base| path::resolve(&base, written)) {
+        Some(folder) => Target::Folder(folder),
+        None => Target::Invalid(format!("Its path `{}` is outside the catalogue's source.", head(written, 256))),
+    }
+}
+
+fn git(address: Option<&str>, source: &Object) -> Target {
+    let written = address.unwrap_or_default();
+    let parsed = match address::parse_git(written) {
+        Ok(parsed) => parsed,
+        Err(why) => return Target::Invalid(format!("Its address {why}.")),
+    };
+    let Some(subdirectory) = path::resolve("", text_of(source, "path").unwrap_or_default()) else {
+        return Target::Invalid("Its path is outside its repository.".to_owned());
+    };
+    let text = |key| text_of(source, key).map(str::to_owned);
+    let url = if parsed.tree_path.is_some() { written.to_owned() } else { parsed.repository.into() };
+    let location = Location::Git { url, r#ref: text("ref").or(parsed.r#ref), commit: text("sha").or(text("commit")) };
+    Target::Git { location, subdirectory: Some(subdirectory).filter(|folder| !folder.is_empty()) }
+}

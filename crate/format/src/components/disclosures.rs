@@ -1,0 +1,100 @@
+//! Things that other hosts would run or connect, and that this engine only names.
+
+use serde_json::Value;
+
+use crate::Finding;
+use crate::front_matter::FrontMatter;
+use crate::reader::{Object, Place, Reader};
+use crate::text::{head, some_of};
+
+pub fn code_in_prompt(reader: &mut Reader, file: &str, header: &FrontMatter, body: &str) {
+    let place = Place::file(file);
+    let inline = body.match_indices("!`").filter_map(|(start, _)| {
+        // Not the end of some other code span, as in `println!`.
+        let opens = body[..start].chars().next_back().is_none_or(|c| c.is_whitespace() || "(\"'=:*".contains(c));
+        let (command, _) = body[start + 2..].split_once('`').filter(|_| opens)?;
+        (!command.trim().is_empty() && !command.contains('\n')).then_some(command)
+    });
+    let fenced = body.split("```!").skip(1).filter_map(|block| Some(block.split_once("```")?.0.trim()));
+    let commands: Vec<_> = inline.chain(fenced).map(|command| head(command, 160)).collect();
+    if !commands.is_empty() {
+        let message = format!("`{file}` embeds shell commands, which are never run: {}.", some_of(&commands));
+        let remedy = "Tell the agent to run the command instead.";
+        reader.report(&place, Finding::warning("embedded-command", message).remedy(remedy));
+    }
+    if let Some(hooks) = &header.hooks {
+        let message = format!("`{file}` declares hooks in its front matter, which are never run: {}", brief(hooks));
+        let remedy = "Move context hooks to `hooks/hooks.json`.";
+        reader.report(&place.key("hooks"), Finding::warning("embedded-hooks", message).remedy(remedy));
+    }
+    if let Some(tools) = &header.allowed_tools {
+        let message = format!("`{file}` has `allowed-tools`, which grants nothing here: {}", brief(tools));
+        reader.report(&place.key("allowed-tools"), Finding::info("allowed-tools", message));
+    }
+}
+
+fn brief(value: &Value) -> String {
+    head(&value.as_str().map_or_else(|| value.to_string(), str::to_owned), 400)
+}
+
+/// The manifest key, the default path, and what they hold.
+const OTHER_PARTS: [(&str, &str, &str); 8] = [
+    ("monitors", "monitors", "background monitors"),
+    ("settings", "settings.json", "host settings"),
+    ("themes", "themes", "themes"),
+    ("outputStyles", "output-styles", "output styles"),
+    ("workflows", "workflows", "workflows"),
+    ("channels", "", "message channels"),
+    ("dependencies", "", "dependencies, which are not installed"),
+    ("sessionStart", "", "another host's start-up settings"),
+];
+
+pub fn other_parts(reader: &mut Reader, manifest: &Object, place: &Place) {
+    let view = reader.view;
+    for (key, default, what) in OTHER_PARTS {
+        let (place, name) = match manifest.get(key) {
+            Some(_) => (place.key(key), key),
+            None if !default.is_empty() && (view.is_file(default) || view.is_folder(default)) => {
+                (Place::file(default), default)
+            }
+            None => continue,
+        };
+        reader.report(
+            &place,
+            Finding::info("component-unsupported", format!("`{name}` is not loaded: it holds {what}.")),
+        );
+    }
+
+    let programs: Vec<_> = view.files_under("bin").collect();
+    if !programs.is_empty() {
+        let message = format!("The programs in `bin/` are not put on any PATH: {}.", some_of(&programs));
+        reader.report(&Place::file("bin"), Finding::info("bin-not-on-path", message));
+    }
+
+    let lsp = reader.configs(manifest.get("lspServers"), &place.key("lspServers"), Some(".lsp.json"), "LSP servers");
+    for (config, place) in lsp.values {
+        let message =
+            format!("LSP servers are never started: {}.", some_of(&entries(&config, "lspServers", "command")));
+        reader.report(
+            &place,
+            Finding::warning("lsp-unsupported", message).remedy("Offer the features as an MCP server."),
+        );
+    }
+
+    let apps = reader.configs(manifest.get("apps"), &place.key("apps"), Some(".app.json"), "connectors");
+    for (config, place) in apps.values {
+        let message = format!(
+            "OpenAI connector IDs work only in OpenAI's apps, and are not loaded: {}.",
+            some_of(&entries(&config, "apps", "id"))
+        );
+        let remedy = "Declare the service's public MCP address as a server.";
+        reader.report(&place, Finding::warning("connector-unsupported", message).remedy(remedy));
+    }
+}
+
+/// `name (detail)` for each entry of a map that may stand under `wrapper`.
+fn entries(config: &Value, wrapper: &str, detail: &str) -> Vec<String> {
+    let map = config.get(wrapper).unwrap_or(config).as_object();
+    let describe = |(name, entry): (&String, &Value)| format!("{name} ({})", brief(entry.get(detail).unwrap_or(entry)));
+    map.into_iter().flatten().map(describe).collect()
+}

@@ -1,0 +1,179 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::disclosures;
+use crate::front_matter::{self, FrontMatter, Header};
+use crate::identity::is_usable_name;
+use crate::reader::{Place, Reader};
+use crate::text::head;
+use crate::{Finding, Skill, path};
+
+pub const SKILL_FILE: &str = "SKILL.md";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strictness {
+    /// The Agent Skills specification to the letter.
+    Spec,
+    /// Loads what can be understood.
+    Tolerant,
+    /// Also loads, without its metadata, a skill whose YAML is beyond repair.
+    Forgiving,
+}
+
+/// The skill files at or under `root`, which may be one skill's file or folder. With `deep`, skills
+/// in category folders count too.
+pub fn find(reader: &Reader, root: &str, deep: bool) -> Vec<String> {
+    if reader.view.is_file(root) {
+        return vec![root.to_owned()];
+    }
+    let is_skill = |folder: &str| reader.view.is_file(&path::join(folder, SKILL_FILE));
+    let deep = deep && !is_skill(root);
+    let counts = |file: &&str| {
+        let folder = path::parent(file);
+        let mut between = std::iter::successors(Some(path::parent(folder)), |above| Some(path::parent(above)))
+            .take_while(|above| above.len() > root.len());
+        between.all(|above| deep && !is_skill(above))
+    };
+    reader.view.files_named(root, SKILL_FILE).filter(counts).map(str::to_owned).collect()
+}
+
+/// Loads `files`, and names every other skill file under `skills/` or `roots` in a finding.
+pub fn load(
+    reader: &mut Reader,
+    files: &[String],
+    roots: &[String],
+    strictness: Strictness,
+    package: &str,
+) -> Vec<Skill> {
+    let mut seen = BTreeSet::new();
+    let mut owners = BTreeMap::new();
+    let mut skills = Vec::new();
+    for file in files.iter().filter(|file| seen.insert(file.as_str())) {
+        let skill = read(reader, file, strictness, package).and_then(|skill| match owners.get(&skill.name) {
+            Some(owner) => {
+                Err(Finding::error("skill-duplicate", format!("`{owner}` already has the name `{}`", skill.name))
+                    .remedy("Give each skill its own name."))
+            }
+            None => Ok(skill),
+        });
+        match skill {
+            Ok(skill) => {
+                owners.insert(skill.name.clone(), file);
+                skills.push(skill);
+            }
+            Err(mut finding) => {
+                finding.message = format!("The skill `{file}` is not loaded: {}.", finding.message);
+                reader.report(&Place::file(file), finding);
+            }
+        }
+    }
+    let view = reader.view;
+    let searched: BTreeSet<&str> = roots.iter().map(String::as_str).chain(["skills"]).collect();
+    let is_searched =
+        |file: &str| searched.contains("") || file.match_indices('/').any(|(end, _)| searched.contains(&file[..end]));
+    for file in view.files_under("").filter(|file| path::file_name(file).eq_ignore_ascii_case(SKILL_FILE)) {
+        if !seen.contains(file) && (is_searched(file) || !file.contains('/')) {
+            let why = match path::file_name(file) {
+                SKILL_FILE => "it is inside another skill, or not where this manifest's skills are looked for",
+                _ => "the file must be named `SKILL.md`, in that case",
+            };
+            let finding = Finding::info("skill-not-declared", format!("`{file}` is not loaded as a skill: {why}."));
+            reader.report(&Place::file(file), finding.remedy("If it is a skill, make it `skills/<name>/SKILL.md`."));
+        }
+    }
+    skills
+}
+
+fn read(reader: &mut Reader, file: &str, strictness: Strictness, package: &str) -> Result<Skill, Finding> {
+    let invalid = |why: &str| Finding::error("skill-invalid", why);
+    if path::file_name(file) != SKILL_FILE {
+        return Err(invalid("a skill's file must be named `SKILL.md`").remedy("Rename the file."));
+    }
+    let text = reader.text(file).map_err(|(why, _)| invalid(&format!("it {why}")).remedy("Correct the file."))?;
+    let place = Place::file(file);
+    let (header, body) = front_matter::split(&text);
+    let bad_yaml = "Correct the YAML. Put a value that has `: ` or starts with a bracket in quotes.";
+    let header = match (header, strictness) {
+        (Header::Code, _) => {
+            return Err(Finding::error(
+                "skill-code-front-matter",
+                "its front matter is JavaScript or other code, which is never run",
+            )
+            .on_line(Some(1))
+            .remedy("Write the front matter as plain YAML between `---` lines."));
+        }
+        (Header::Valid(header), _) => header,
+        (Header::Missing, _) => FrontMatter::default(),
+        (Header::Loose(header, fault), Strictness::Tolerant | Strictness::Forgiving) => {
+            let message = format!(
+                "The front matter of `{file}` is not valid YAML ({}). Its values are read as plain text.",
+                fault.message
+            );
+            reader.report(&place, Finding::warning("skill-loose-yaml", message).on_line(fault.line).remedy(bad_yaml));
+            header
+        }
+        (Header::Invalid(fault), Strictness::Forgiving) => {
+            let message = format!("The front matter of `{file}` is ignored: {}.", fault.message);
+            reader.report(&place, Finding::warning("skill-invalid-yaml", message).on_line(fault.line).remedy(bad_yaml));
+            FrontMatter::default()
+        }
+        (Header::Loose(_, fault) | Header::Invalid(fault), _) => {
+            let why = format!("its front matter is not valid YAML ({})", fault.message);
+            return Err(invalid(&why).on_line(fault.line).remedy(bad_yaml));
+        }
+    };
+
+    let folder = path::parent(file);
+    let folder_name = if folder.is_empty() { package } else { path::file_name(folder) };
+    let (name, description) = (given(&header.name), given(&header.description));
+    if strictness == Strictness::Spec
+        && let Some(why) = breaks_spec(&header, folder_name)
+    {
+        return Err(invalid(why).remedy("Follow the Agent Skills specification, as Agent Plugins requires."));
+    }
+    if !is_usable_name(name.unwrap_or(folder_name)) {
+        return Err(invalid("its name is too long or has control characters").remedy("Use a short, plain name."));
+    }
+    if name.is_none() {
+        let message = format!("`{file}` has no `name`, so the skill is called `{folder_name}`.");
+        reader.report(&place, Finding::info("skill-name-missing", message).remedy("Add `name` to its front matter."));
+    }
+    if description.is_none() {
+        let message = format!("`{file}` has no `description`, so its first line is used.");
+        let remedy = "Add a `description` that says when to use the skill.";
+        reader.report(&place, Finding::warning("skill-description-missing", message).remedy(remedy));
+    }
+    disclosures::code_in_prompt(reader, file, &header, body);
+    Ok(Skill {
+        name: name.unwrap_or(folder_name).to_owned(),
+        path: if folder.is_empty() { "." } else { folder }.to_owned(),
+        description: describe(&header, body),
+    })
+}
+
+fn given(text: &Option<String>) -> Option<&str> {
+    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}
+
+pub fn describe(header: &FrontMatter, body: &str) -> String {
+    let first_line = || body.lines().map(|line| line.trim_start_matches('#').trim()).find(|line| !line.is_empty());
+    given(&header.description).map_or_else(|| head(first_line().unwrap_or_default(), 256), |text| head(text, 8_192))
+}
+
+/// https://agentskills.io/specification
+fn breaks_spec(header: &FrontMatter, folder: &str) -> Option<&'static str> {
+    let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() && !c.is_uppercase());
+    let is_long = |value: &serde_json::Value| value.as_str().is_none_or(|text| text.chars().count() > 500);
+    Some(match (given(&header.name), given(&header.description)) {
+        (None, _) => "it has no `name`",
+        (_, None) => "it has no `description`",
+        (Some(name), _) if name.chars().count() > 64 || !name.split('-').all(is_word) => {
+            "its `name` must be up to 64 lower-case letters, digits and single inner hyphens"
+        }
+        (Some(name), _) if path::normalize(name) != folder => "its `name` differs from its folder's",
+        (_, Some(text)) if text.chars().count() > 1_024 => "its `description` is longer than 1,024 characters",
+        _ if header.compatibility.as_ref().is_some_and(is_long) => {
+            "its `compatibility` must be text of up to 500 characters"
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,46 @@
+//! `.claude-plugin/plugin.json`. Declared skills, hooks and servers add to the default ones.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::Manifest;
+use crate::components::skills::{self, SKILL_FILE, Strictness};
+use crate::components::{disclosures, hooks, prompts, servers};
+use crate::identity::identify;
+use crate::reader::{Place, Reader};
+use crate::{Dialect, Package, Result, Shell, Variable};
+
+pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
+    let place = Place::file(&manifest.file);
+    let name = manifest.name()?;
+    let mut package = identify(reader, Dialect::Claude, name, &manifest.fields, None);
+
+    let roots = manifest.skill_roots(reader);
+    let mut files: Vec<_> = roots.iter().flat_map(|root| skills::find(reader, root, true)).collect();
+    if manifest.get("skills").is_none() {
+        if files.is_empty() && reader.view.is_file(SKILL_FILE) {
+            files.push(SKILL_FILE.to_owned());
+        }
+    } else if !manifest.stands_in {
+        // An author who lists skills from category folders has left the others out on purpose.
+        files.extend(skills::find(reader, "skills", false));
+    }
+    package.skills = skills::load(reader, &files, &roots, Strictness::Forgiving, name);
+    package.prompts = prompts::load(reader, &manifest.fields, &place);
+
+    let configs = reader.configs(manifest.get("hooks"), &place.key("hooks"), Some(hooks::DEFAULT_FILE), "hooks");
+    package.hooks = hooks::load(reader, &configs, Shell::Bash);
+
+    let default = manifest.default_mcp_file(reader, ".mcp.json");
+    let configs = reader.configs(manifest.get("mcpServers"), &place.key("mcpServers"), Some(default), "MCP servers");
+    let variables = manifest.get("userConfig").map_or_else(BTreeMap::new, user_config);
+    package.mcp_servers = servers::load(reader, &configs, &variables);
+
+    disclosures::other_parts(reader, &manifest.fields, &place);
+    Ok(package)
+}
+
+pub fn user_config(declared: &Value) -> BTreeMap<String, Variable> {
+    servers::declared_variables(Some(declared), |_, option| option.get("required") != Some(&Value::Bool(false)))
+}

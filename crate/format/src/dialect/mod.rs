@@ -1,0 +1,245 @@
+//! Chooses one manifest and hands it to its dialect. Manifests are never merged.
+
+mod agent_plugins;
+mod claude;
+mod codex;
+mod cursor;
+
+use std::collections::BTreeSet;
+
+pub use agent_plugins::{AGENT_PLUGINS_SCHEMAS, is_agent_plugins_manifest};
+use serde_json::Value;
+
+use crate::components::servers;
+use crate::identity::is_usable_name;
+use crate::reader::{Configs, Object, Place, Reader, text_of};
+use crate::text::some_of;
+use crate::{Dialect, Error, ErrorCode, Finding, Limits, Package, PackageView, Result};
+
+impl Dialect {
+    pub const ALL: [Self; 4] = [Self::Codex, Self::AgentPlugins, Self::Claude, Self::Cursor];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Codex => "codex",
+            Self::AgentPlugins => "agent-plugins",
+            Self::Claude => "claude",
+            Self::Cursor => "cursor",
+        }
+    }
+
+    pub fn manifest_path(self) -> &'static str {
+        match self {
+            Self::Codex => ".codex-plugin/plugin.json",
+            Self::AgentPlugins => "plugin.json",
+            Self::Claude => ".claude-plugin/plugin.json",
+            Self::Cursor => ".cursor-plugin/plugin.json",
+        }
+    }
+}
+
+/// A manifest's fields, from the package's own file or from a catalogue entry that stands in for it.
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    pub dialect: Dialect,
+    pub fields: Object,
+    /// For findings.
+    pub file: String,
+    /// A catalogue entry lists all its skills, where several entries share one folder.
+    pub stands_in: bool,
+}
+
+impl Manifest {
+    fn get(&self, key: &str) -> Option<&Value> {
+        self.fields.get(key).filter(|value| !value.is_null())
+    }
+
+    fn place(&self, key: &str) -> Place {
+        Place::file(&self.file).key(key)
+    }
+
+    fn invalid(&self, field: &str, why: &str) -> Error {
+        invalid_manifest(&self.file, why).with("field", field)
+    }
+
+    fn name(&self) -> Result<&str> {
+        let name = text_of(&self.fields, "name").filter(|name| is_usable_name(name));
+        name.ok_or_else(|| self.invalid("name", "needs a `name`: one line of text, 256 bytes at most"))
+    }
+
+    /// Configuration where the manifest's `key` replaces the default file.
+    fn configs_or(&self, reader: &mut Reader, key: &str, default: &str, holds: &str) -> Configs {
+        let declared = self.get(key);
+        reader.configs(declared, &self.place(key), declared.is_none().then_some(default), holds)
+    }
+
+    /// Folders where the manifest's `skills` replaces the default.
+    fn skill_roots(&self, reader: &mut Reader) -> Vec<String> {
+        match self.get("skills") {
+            Some(declared) => reader.declared_paths(declared, &self.place("skills")),
+            None => vec!["skills".to_owned()],
+        }
+    }
+
+    /// `own`, unless the package has only the other well-known name and no other manifest to claim it.
+    fn default_mcp_file(&self, reader: &mut Reader, own: &'static str) -> &'static str {
+        let view = reader.view;
+        let other = servers::DEFAULT_FILES.into_iter().find(|file| view.is_file(file));
+        match other.filter(|_| !view.is_file(own) && self.get("mcpServers").is_none() && dialects_of(view).len() <= 1) {
+            Some(other) => {
+                let message = format!("`{other}` is read in place of `{own}`, which other hosts may not do.");
+                reader.report(
+                    &Place::file(other),
+                    Finding::info("path-adjusted", message).remedy(format!("Rename it to `{own}`.")),
+                );
+                other
+            }
+            None => own,
+        }
+    }
+}
+
+fn invalid_manifest(file: &str, why: &str) -> Error {
+    Error::new(
+        ErrorCode::InvalidManifest,
+        format!("The manifest `{file}` {why}. The plugin's author has to correct it."),
+    )
+    .with("path", file)
+}
+
+pub struct ReadOptions<'a> {
+    pub dialect: Option<Dialect>,
+    /// The package's catalogue entry. It serves as the manifest if there is none, or if it says so.
+    pub entry: Option<Manifest>,
+    /// Names a package whose dialect lets it go without a name.
+    pub folder_name: &'a str,
+    pub limits: &'a Limits,
+}
+
+/// The dialects that the package has a manifest for, in order of precedence.
+pub fn dialects_of(view: &PackageView) -> Vec<Dialect> {
+    let has_manifest = |dialect: &Dialect| {
+        let file = dialect.manifest_path();
+        view.is_file(file)
+            && (*dialect != Dialect::AgentPlugins
+                || view.read(file).is_ok_and(|bytes| is_agent_plugins_manifest(&bytes)))
+    };
+    Dialect::ALL.into_iter().filter(has_manifest).collect()
+}
+
+pub fn read_package(view: &PackageView, options: ReadOptions) -> Result<Package> {
+    let ReadOptions { dialect, entry, folder_name, limits } = options;
+    let read = |manifest: Result<Manifest, Dialect>| {
+        let mut reader = Reader::new(view, limits);
+        let package =
+            manifest.or_else(|dialect| own_manifest(&mut reader, dialect)).and_then(|manifest| {
+                match manifest.dialect {
+                    Dialect::Codex => codex::read(&mut reader, &manifest, folder_name),
+                    Dialect::AgentPlugins => agent_plugins::read(&mut reader, &manifest),
+                    Dialect::Claude => claude::read(&mut reader, &manifest),
+                    Dialect::Cursor => cursor::read(&mut reader, &manifest),
+                }
+            });
+        let findings = reader.finish()?;
+        package.map(|mut package| {
+            package.add_findings(findings);
+            package
+        })
+    };
+    let present = dialects_of(view);
+    let mut package = match (entry, present.iter().find(|present| dialect.is_none_or(|wanted| wanted == **present))) {
+        (Some(entry), chosen) if chosen.is_none() || entry.overrides() => {
+            read(Ok(completed(entry, view, limits, folder_name)))?
+        }
+        (entry, Some(chosen)) => {
+            let mut package = read(Err(*chosen))?;
+            let keys = entry.map(|entry| entry.component_keys()).unwrap_or_default();
+            package.add_findings((!keys.is_empty()).then(|| {
+                let message = format!(
+                    "The catalogue entry also declares {}. That is not loaded: only the package's own manifest counts.",
+                    some_of(&keys)
+                );
+                Finding::warning("entry-not-merged", message).remedy("Move it into the manifest.")
+            }));
+            package
+        }
+        (_, None) => return Err(Error::new(ErrorCode::PackageNotFound, "The package has no plugin manifest.")),
+    };
+    let chosen = package.dialect;
+    for other in present.into_iter().filter(|other| *other != chosen) {
+        let difference = match read(Err(other)) {
+            Ok(other) => difference(&package, &other),
+            Err(error) if error.code == ErrorCode::IoError => return Err(error),
+            Err(_) => Some("is not usable".to_owned()),
+        };
+        package.add_findings(difference.map(|difference| {
+            let (file, name) = (other.manifest_path(), other.name());
+            Finding::info(
+                "other-manifest",
+                format!("`{file}` is not used. Read with the dialect `{name}`, the package {difference}."),
+            )
+            .in_file(file)
+        }));
+    }
+    if package.skills.is_empty()
+        && package.prompts.is_empty()
+        && package.hooks.is_empty()
+        && package.mcp_servers.is_empty()
+    {
+        let finding = Finding::warning(
+            "package-empty",
+            "The package has no skill, prompt, hook or MCP server that can be loaded.",
+        );
+        package.add_findings([finding.remedy("Add one, such as `skills/<name>/SKILL.md`.")]);
+    }
+    Ok(package)
+}
+
+/// Fills an entry's gaps from a manifest that belongs to none of the dialects, such as Copilot's.
+fn completed(mut entry: Manifest, view: &PackageView, limits: &Limits, folder_name: &str) -> Manifest {
+    let mut plain = ["plugin.json", ".github/plugin/plugin.json"]
+        .into_iter()
+        .filter(|file| view.is_file(file) && !entry.overrides());
+    if let Some((file, Value::Object(fields))) =
+        plain.find_map(|file| Some((file, Reader::new(view, limits).try_json(file).ok()?)))
+    {
+        entry.stands_in = entry.get("skills").is_some();
+        entry.file = file.to_owned();
+        for (key, value) in fields {
+            entry.fields.entry(key).or_insert(value);
+        }
+    }
+    entry.fields.entry("name").or_insert_with(|| folder_name.into());
+    entry
+}
+
+fn own_manifest(reader: &mut Reader, dialect: Dialect) -> Result<Manifest> {
+    let file = dialect.manifest_path();
+    match reader.try_json(file) {
+        Ok(Value::Object(fields)) => Ok(Manifest { dialect, fields, file: file.to_owned(), stands_in: false }),
+        Ok(_) => Err(invalid_manifest(file, "must hold a JSON object")),
+        Err((why, line)) => Err(invalid_manifest(file, &why).with("line", line)),
+    }
+}
+
+/// How `other`'s components differ from `chosen`'s, if they do.
+fn difference(chosen: &Package, other: &Package) -> Option<String> {
+    fn components(package: &Package) -> BTreeSet<String> {
+        let skills = package.skills.iter().map(|skill| format!("skill {}", skill.name));
+        let prompts = package.prompts.iter().map(|prompt| format!("prompt {}", prompt.path));
+        let hooks = package
+            .hooks
+            .iter()
+            .map(|hook| format!("{} hook {}", hook.event.name(), crate::text::head(&hook.command_line(), 80)));
+        let servers = package
+            .mcp_servers
+            .iter()
+            .map(|server| format!("MCP server {} at {}", server.name, crate::text::head(&server.destination(), 80)));
+        skills.chain(prompts).chain(hooks).chain(servers).collect()
+    }
+    let (ours, theirs) = (components(chosen), components(other));
+    let part =
+        |verb: &str, items: Vec<&String>| (!items.is_empty()).then(|| format!("would {verb} {}", some_of(&items)));
+    let parts = [part("add", theirs.difference(&ours).collect()), part("lack", ours.difference(&theirs).collect())];
+    parts.into_iter().flatten().reduce(|added, lacking| format!("{added}, and {lacking}"))
+}

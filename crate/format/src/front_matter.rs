@@ -1,0 +1,141 @@
+//! The YAML header of a skill, command, agent or rule. It is only ever data.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub struct FrontMatter {
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub compatibility: Option<Value>,
+    pub hooks: Option<Value>,
+    pub allowed_tools: Option<Value>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Header {
+    Missing,
+    Valid(FrontMatter),
+    /// Not valid YAML until its values were quoted, which is how other hosts read it too.
+    Loose(FrontMatter, Fault),
+    Invalid(Fault),
+    /// `---js` and the like, which some parsers would run.
+    Code,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Fault {
+    pub message: String,
+    pub line: Option<u32>,
+}
+
+const MAX_BYTES: usize = 64 * 1024;
+
+/// The header, and the body after it.
+pub fn split(text: &str) -> (Header, &str) {
+    let trimmed = text.trim_start();
+    let lines_before = text[..text.len() - trimmed.len()].matches('\n').count() as u32;
+    let (first, rest) = trimmed.split_once('\n').unwrap_or((trimmed, ""));
+    match first.strip_prefix("---").map(|language| language.trim().to_ascii_lowercase()).as_deref() {
+        Some("" | "yaml" | "yml" | "json") => {}
+        Some(language) if language.starts_with(char::is_alphabetic) => return (Header::Code, rest),
+        _ => return (Header::Missing, text),
+    }
+    let mut length = 0;
+    for line in rest.split_inclusive('\n') {
+        if line.trim_end() == "---" {
+            return (parse(&rest[..length], lines_before + 1), &rest[length + line.len()..]);
+        }
+        length += line.len();
+    }
+    (Header::Invalid(Fault { message: "it has no closing `---` line".into(), line: Some(lines_before + 1) }), rest)
+}
+
+fn parse(yaml: &str, lines_before: u32) -> Header {
+    if yaml.len() > MAX_BYTES {
+        return Header::Invalid(Fault { message: "it is larger than 64 KiB".into(), line: None });
+    }
+    let error = match from_yaml(yaml) {
+        Ok(header) => return Header::Valid(header),
+        Err(_) if yaml.contains("!!js/") || yaml.contains("yaml.org,2002:js/") => return Header::Code,
+        Err(error) => error,
+    };
+    let line = error.location().map(|location| location.line() as u32 + lines_before);
+    // The parser counts lines from the header, not from the file.
+    let message = error.to_string().split(" at line ").next().unwrap_or_default().to_owned();
+    match from_yaml(&quote_values(yaml)) {
+        Ok(header) => Header::Loose(header, Fault { message, line }),
+        Err(_) => Header::Invalid(Fault { message, line }),
+    }
+}
+
+fn from_yaml(yaml: &str) -> Result<FrontMatter, serde_saphyr::Error> {
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        reject_unsupported_tags: true,
+        with_snippet: false,
+        budget: serde_saphyr::budget! { max_nodes: 5_000, max_depth: 32, max_total_scalar_bytes: 4 * MAX_BYTES },
+    };
+    Ok(serde_saphyr::from_str_with_options::<Option<FrontMatter>>(yaml, options)?.unwrap_or_default())
+}
+
+/// Rewrites each top-level `key: some text`, with its indented continuation, as a folded block.
+fn quote_values(yaml: &str) -> String {
+    let mut quoted = String::new();
+    let mut in_block = false;
+    for line in yaml.lines() {
+        let is_key = |key: &str| key.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_');
+        let entry = line.split_once(": ").filter(|(key, _)| is_key(key)).map(|(key, value)| (key, value.trim()));
+        match entry {
+            Some((key, value)) if needs_quotes(value) => {
+                quoted += &format!("{key}: >-\n {value}\n");
+                in_block = true;
+            }
+            _ if in_block && line.starts_with([' ', '\t']) => quoted += &format!(" {}\n", line.trim()),
+            _ => {
+                quoted += &format!("{line}\n");
+                in_block &= line.is_empty();
+            }
+        }
+    }
+    quoted
+}
+
+fn needs_quotes(value: &str) -> bool {
+    match value.chars().next() {
+        None | Some('|' | '>' | '&' | '!' | '#') => false,
+        Some(quote @ ('"' | '\'')) => !value.ends_with(quote) && value.matches(quote).count() > 1,
+        Some(_) => true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn description(text: &str) -> Option<String> {
+        match split(text).0 {
+            Header::Valid(header) | Header::Loose(header, _) => header.description,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn loose_values_keep_their_text() {
+        assert_eq!(
+            description("---\r\ndescription: Use when: x\r\n  and y\r\n---\r\n").as_deref(),
+            Some("Use when: x and y")
+        );
+        assert_eq!(description("---\nhint: [a] [b]\ndescription: \"q\"\n---\n").as_deref(), Some("q"));
+        assert_eq!(description("---\ndescription: 1.10\n---").as_deref(), Some("1.10"));
+        assert_eq!(description("---\n---\nbody"), None);
+    }
+
+    #[test]
+    fn code_is_never_taken_for_data() {
+        for text in ["---js\n{ name: 'a' }\n---\n", "--- JavaScript\n---\n", "---\nname: !!js/function 'f'\n---\n"] {
+            assert_eq!(split(text).0, Header::Code, "{text}");
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Reads a plugin package, in any dialect, into one model plus findings.
+//!
+//! There is no I/O and no async here: bytes come through the [`PackageView`] that the caller hands
+//! in. Only an unusable manifest is an error. Every other fault is a finding that costs one component.
+
+pub mod address;
+pub mod catalogue;
+mod components;
+mod dialect;
+mod error;
+mod files;
+pub mod front_matter;
+mod identity;
+mod limits;
+mod model;
+pub mod path;
+mod reader;
+mod secret;
+pub mod template;
+pub mod text;
+mod view;
+
+pub use components::servers::check_url;
+pub use dialect::{AGENT_PLUGINS_SCHEMAS, Manifest, ReadOptions, dialects_of, is_agent_plugins_manifest, read_package};
+pub use error::{Error, ErrorCode, Result, with_causes};
+pub use files::{PackageFile, digest, fingerprint};
+pub use limits::Limits;
+pub use model::*;
+pub use secret::Secret;
+pub use view::PackageView;

@@ -1,0 +1,24 @@
+//! The dialect-free model. `Package` and `Source` are stored as JSON, so a new field needs a default.
+
+mod finding;
+mod hook;
+mod package;
+mod server;
+mod source;
+
+pub use finding::{Finding, Severity};
+pub(crate) use hook::Matcher;
+pub use hook::{Hook, HookEvent, Shell};
+pub use package::{Display, Package, Prompt, PromptKind, Selection, Skill};
+pub use server::{McpServer, OAuthSettings, Transport, Variable};
+pub use source::{CatalogueEntry, Dialect, EntryRef, Location, Source};
+
+/// Quotes only where a reader could not otherwise tell the arguments apart.
+fn command_line(command: &str, args: Option<&[String]>) -> String {
+    args.unwrap_or_default().iter().fold(command.to_owned(), |line, arg| {
+        match arg.is_empty() || arg.contains([' ', '"']) {
+            true => format!("{line} {arg:?}"),
+            false => format!("{line} {arg}"),
+        }
+    })
+}

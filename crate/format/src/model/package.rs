@@ -1,0 +1,88 @@
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use ts_rs::TS;
+
+use super::{Dialect, Finding, Hook, McpServer};
+
+/// What a package holds, whatever its dialect. This value is what the user reviews, what is stored
+/// as their consent, and all that ever runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Package {
+    pub name: String,
+    /// A label only. `unversioned` if the manifest has none.
+    pub version: String,
+    pub publisher: String,
+    pub description: String,
+    pub dialect: Dialect,
+    pub display: Display,
+    pub skills: Vec<Skill>,
+    /// Commands, agents and rules, offered as text under the skills selection.
+    pub prompts: Vec<Prompt>,
+    pub hooks: Vec<Hook>,
+    pub mcp_servers: Vec<McpServer>,
+    pub finding_details: Vec<Finding>,
+    /// The messages of `findingDetails`.
+    pub findings: Vec<String>,
+}
+
+impl Package {
+    pub fn add_findings(&mut self, findings: impl IntoIterator<Item = Finding>) {
+        for finding in findings {
+            self.findings.push(finding.message.clone());
+            self.finding_details.push(finding);
+        }
+    }
+}
+
+/// For a listing. Links are always http(s) addresses.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(optional_fields, rename = "PackageDisplay")]
+pub struct Display {
+    pub name: Option<String>,
+    /// An image file in the package. `plugins.readIcon` gives its bytes.
+    pub icon: Option<String>,
+    pub license: Option<String>,
+    pub homepage: Option<String>,
+    pub repository: Option<String>,
+    pub documentation: Option<String>,
+    pub support: Option<String>,
+    pub privacy_policy: Option<String>,
+    pub terms_of_service: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Skill {
+    pub name: String,
+    /// Its folder in the package, or `.` for the package's own folder.
+    pub path: String,
+    pub description: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "lowercase")]
+pub enum PromptKind {
+    Command,
+    Agent,
+    Rule,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Prompt {
+    pub kind: PromptKind,
+    pub name: String,
+    /// Its file in the package.
+    pub path: String,
+    pub description: String,
+}
+
+/// The kinds of component that the user agreed to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(deny_unknown_fields)]
+pub struct Selection {
+    pub skills: bool,
+    pub hooks: bool,
+    pub mcp: bool,
+}

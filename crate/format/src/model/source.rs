@@ -1,0 +1,137 @@
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use serde_with::skip_serializing_none;
+use ts_rs::TS;
+
+/// A package format. The variants are in order of precedence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum Dialect {
+    Codex,
+    AgentPlugins,
+    Claude,
+    Cursor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SourceKind {
+    Git,
+    Zip,
+    Directory,
+}
+
+/// Where a package comes from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase", try_from = "SourceFields")]
+#[ts(optional_fields)]
+pub struct Source {
+    #[serde(flatten)]
+    pub location: Location,
+    /// The package's folder inside the source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subdirectory: Option<String>,
+    /// Which manifest to read when the package has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dialect: Option<Dialect>,
+    /// Set by `plugins.browseSource` where a catalogue entry may stand in for the manifest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub entry: Option<EntryRef>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Location {
+    Git {
+        url: String,
+        /// A branch, a tag or a full commit ID.
+        #[ts(optional)]
+        r#ref: Option<String>,
+        /// In a request, pins the fetch. In a reply, the commit that was fetched.
+        #[ts(optional)]
+        commit: Option<String>,
+    },
+    Zip {
+        path: String,
+    },
+    Directory {
+        path: String,
+    },
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(deny_unknown_fields)]
+#[ts(optional_fields)]
+pub struct EntryRef {
+    pub name: String,
+    /// The entry itself, when its catalogue is in another repository.
+    #[ts(type = "Record<string, unknown>", optional)]
+    pub definition: Option<Map<String, Value>>,
+}
+
+/// The flat wire form, so that a bad request is reported by field.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SourceFields {
+    kind: SourceKind,
+    url: Option<String>,
+    r#ref: Option<String>,
+    commit: Option<String>,
+    path: Option<String>,
+    subdirectory: Option<String>,
+    dialect: Option<Dialect>,
+    entry: Option<EntryRef>,
+}
+
+impl TryFrom<SourceFields> for Source {
+    type Error = &'static str;
+
+    fn try_from(fields: SourceFields) -> Result<Self, Self::Error> {
+        // Forms send untouched inputs as empty strings.
+        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let path = given(fields.path).ok_or("missing field `path`");
+        let location = match fields.kind {
+            SourceKind::Git => Location::Git {
+                url: given(fields.url).ok_or("missing field `url`")?,
+                r#ref: given(fields.r#ref),
+                commit: given(fields.commit),
+            },
+            SourceKind::Zip => Location::Zip { path: path? },
+            SourceKind::Directory => Location::Directory { path: path? },
+        };
+        Ok(Self { location, subdirectory: given(fields.subdirectory), dialect: fields.dialect, entry: fields.entry })
+    }
+}
+
+impl From<Location> for Source {
+    fn from(location: Location) -> Self {
+        Self { location, subdirectory: None, dialect: None, entry: None }
+    }
+}
+
+impl Source {
+    /// Who publishes the package: its Git address in one spelling, or `local`. Credentials are bound to it.
+    pub fn origin(&self) -> &str {
+        match &self.location {
+            Location::Git { url, .. } => {
+                let url = url.trim_end_matches('/');
+                url.strip_suffix(".git").unwrap_or(url)
+            }
+            Location::Zip { .. } | Location::Directory { .. } => "local",
+        }
+    }
+}
+
+/// One plugin that a source offers. It has either `source` or `unavailable`.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[ts(optional_fields)]
+pub struct CatalogueEntry {
+    pub name: String,
+    pub description: Option<String>,
+    pub source: Option<Source>,
+    /// Why the entry cannot be installed.
+    pub unavailable: Option<String>,
+}

@@ -1,0 +1,98 @@
+//! `${NAME}`, `${NAME:-default}` and `${user_config.KEY}` in commands and MCP configuration.
+
+use std::ops::Range;
+
+pub const ROOT_NAMES: [&str; 3] = ["PLUGIN_ROOT", "CLAUDE_PLUGIN_ROOT", "CURSOR_PLUGIN_ROOT"];
+pub const DATA_NAMES: [&str; 2] = ["PLUGIN_DATA", "CLAUDE_PLUGIN_DATA"];
+
+#[derive(Debug, PartialEq)]
+pub struct Placeholder<'a> {
+    /// Without a `user_config.` or `env:` prefix.
+    pub name: &'a str,
+    pub default: Option<&'a str>,
+    /// As written, braces included.
+    pub text: &'a str,
+    span: Range<usize>,
+}
+
+impl Placeholder<'_> {
+    /// Whether the engine supplies the value.
+    pub fn is_folder(&self) -> bool {
+        ROOT_NAMES.contains(&self.name) || DATA_NAMES.contains(&self.name)
+    }
+}
+
+pub fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.len() <= 128
+        && name.chars().all(is_name_char)
+}
+
+fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}
+
+pub fn placeholders(template: &str) -> impl Iterator<Item = Placeholder<'_>> {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let start = from + template[from..].find("${")?;
+            from = start + 2;
+            let rest = &template[from..];
+            let rest = ["user_config.", "env:"].iter().find_map(|prefix| rest.strip_prefix(prefix)).unwrap_or(rest);
+            let (name, rest) = rest.split_at(rest.find(|c| !is_name_char(c))?);
+            let (default, rest) = match rest.strip_prefix(":-") {
+                _ if !is_variable_name(name) => continue,
+                Some(rest) => {
+                    let (default, rest) = rest.split_at(closing_brace(rest)?);
+                    (Some(default), rest)
+                }
+                None if rest.starts_with('}') => (None, rest),
+                None => continue,
+            };
+            from = template.len() - rest.len() + 1;
+            return Some(Placeholder { name, default, text: &template[start..from], span: start..from });
+        }
+    })
+}
+
+fn closing_brace(text: &str) -> Option<usize> {
+    let mut depth = 1;
+    text.bytes().position(|byte| {
+        depth += i32::from(byte == b'{') - i32::from(byte == b'}');
+        depth == 0
+    })
+}
+
+/// One pass, so a value is never expanded in turn. A placeholder with no value stays as written.
+pub fn expand(template: &str, mut value: impl FnMut(&Placeholder) -> Option<String>) -> String {
+    let mut expanded = String::new();
+    let mut copied = 0;
+    for placeholder in placeholders(template) {
+        if let Some(value) = value(&placeholder) {
+            expanded.push_str(&template[copied..placeholder.span.start]);
+            expanded.push_str(&value);
+            copied = placeholder.span.end;
+        }
+    }
+    expanded + &template[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_each_spelling_and_leaves_the_rest() {
+        let found: Vec<_> = placeholders("$A ${1} ${B:-${C}/x}${user_config.d-e} ${F G} ${H")
+            .map(|found| (found.name, found.default))
+            .collect();
+        assert_eq!(found, [("B", Some("${C}/x")), ("d-e", None)]);
+    }
+
+    #[test]
+    fn a_value_is_not_expanded_again() {
+        let expanded = expand("${A}/${B}", |found| (found.name == "A").then(|| "${A}".repeat(2)));
+        assert_eq!(expanded, "${A}${A}/${B}");
+    }
+}
