@@ -1,0 +1,104 @@
+//! One policy for Git, MCP and OAuth: the system's trust plus the host's CAs, and the host's proxy.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ape_format::{Error, ErrorCode, Result, with_causes};
+use reqwest::redirect::Policy;
+use reqwest::{Certificate, Client, ClientBuilder, NoProxy, Proxy, Url};
+use tokio::sync::OnceCell;
+
+const MAX_REDIRECTS: usize = 10;
+
+/// Clients are built on first use, because each one loads the system's trust store.
+#[derive(Default)]
+pub struct Network {
+    certificates: Vec<Certificate>,
+    proxy: Option<Proxy>,
+    git: OnceCell<Client>,
+    mcp: OnceCell<Client>,
+}
+
+impl Network {
+    pub fn new(extra_ca_pem: &[String], proxy: Option<&str>, no_proxy: &[String]) -> Result<Arc<Self>> {
+        let mut certificates = Vec::new();
+        for (index, pem) in extra_ca_pem.iter().enumerate() {
+            let bundle = Certificate::from_pem_bundle(pem.trim_start_matches('\u{feff}').as_bytes())
+                .ok()
+                .filter(|bundle| !bundle.is_empty());
+            let field = format!("network.extraCaPem[{index}]");
+            certificates
+                .extend(bundle.ok_or_else(|| Error::invalid_request(&field, "expected the text of PEM certificates"))?);
+        }
+        // The address may hold a password, so the error leaves it out.
+        let invalid_proxy =
+            || Error::invalid_request("network.proxy", "expected an address such as http://proxy.example:8080");
+        let proxy = proxy.map(|address| {
+            let url = Url::parse(address)
+                .ok()
+                .filter(|url| matches!(url.scheme(), "http" | "https"))
+                .ok_or_else(invalid_proxy)?;
+            let bypass =
+                no_proxy.iter().map(|host| host.strip_prefix("*.").unwrap_or(host)).collect::<Vec<_>>().join(",");
+            Ok::<_, Error>(Proxy::all(url).map_err(|_| invalid_proxy())?.no_proxy(NoProxy::from_string(&bypass)))
+        });
+        Ok(Arc::new(Self { certificates, proxy: proxy.transpose()?, ..Self::default() }))
+    }
+
+    /// Follows redirects to any HTTPS address. It never carries credentials.
+    pub async fn git_client(&self) -> Result<&Client> {
+        let policy = Policy::custom(|attempt| match attempt.url().scheme() {
+            "https" if attempt.previous().len() <= MAX_REDIRECTS => attempt.follow(),
+            "https" => attempt.error("too many redirects"),
+            _ => attempt.error("the server redirects from HTTPS to plain HTTP, which is refused"),
+        });
+        self.git.get_or_try_init(|| build(self.builder().redirect(policy))).await
+    }
+
+    /// Follows only redirects that keep the method and the origin, so that no header reaches another host.
+    pub async fn mcp_client(&self) -> Result<&Client> {
+        let policy = Policy::custom(|attempt| {
+            let is_same_origin =
+                attempt.previous().first().is_some_and(|first| first.origin() == attempt.url().origin());
+            let keeps_method = matches!(attempt.status().as_u16(), 307 | 308);
+            if is_same_origin && keeps_method && attempt.previous().len() <= MAX_REDIRECTS {
+                attempt.follow()
+            } else {
+                attempt.stop()
+            }
+        });
+        // A pooled connection that the server has closed would fail a call that may not be replayed.
+        let builder = self.builder().redirect(policy).pool_idle_timeout(Duration::from_secs(2));
+        self.mcp.get_or_try_init(|| build(builder)).await
+    }
+
+    /// For a client with its own redirect and address rules.
+    pub fn builder(&self) -> ClientBuilder {
+        let builder = Client::builder()
+            .user_agent(concat!("agent-plugin-engine/", env!("CARGO_PKG_VERSION")))
+            .referer(false)
+            .connect_timeout(Duration::from_secs(30))
+            .tls_certs_merge(self.certificates.clone());
+        self.proxy.iter().cloned().fold(builder, ClientBuilder::proxy)
+    }
+
+    pub fn proxy_note(&self) -> &'static str {
+        if self.proxy.is_some() { " A proxy is set in `network.proxy`." } else { "" }
+    }
+}
+
+pub async fn build(builder: ClientBuilder) -> Result<Client> {
+    let built = tokio::task::spawn_blocking(|| builder.build()).await.map_err(Error::internal)?;
+    built.map_err(|error| {
+        Error::new(ErrorCode::SourceUnavailable, format!("HTTPS could not be set up: {}", explain(error)))
+    })
+}
+
+/// The cause of a failed request, without its address, which may hold a secret.
+pub fn explain(error: reqwest::Error) -> String {
+    let causes = with_causes(&error.without_url());
+    match causes.contains("certificate") {
+        true => format!("{causes} (TLS; a private CA can be trusted through `network.extraCaPem`)"),
+        false => causes,
+    }
+}

@@ -1,0 +1,169 @@
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio::io::AsyncReadExt;
+
+use crate::process::{self, Arguments, Command};
+
+const EVERYWHERE: &[&str] = &[
+    "PATH",
+    "HOME",
+    "LANG",
+    "LANGUAGE",
+    "TZ",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+];
+const UNIX: &[&str] = &[
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "TERM",
+    "TMPDIR",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+    "XDG_RUNTIME_DIR",
+    "__CF_USER_TEXT_ENCODING",
+    "http_proxy",
+    "https_proxy",
+    "all_proxy",
+    "no_proxy",
+];
+const WINDOWS: &[&str] = &[
+    "ALLUSERSPROFILE",
+    "APPDATA",
+    "COMMONPROGRAMFILES",
+    "COMMONPROGRAMFILES(X86)",
+    "COMSPEC",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "LOCALAPPDATA",
+    "NUMBER_OF_PROCESSORS",
+    "OS",
+    "PATHEXT",
+    "PROCESSOR_ARCHITECTURE",
+    "PROGRAMDATA",
+    "PROGRAMFILES",
+    "PROGRAMFILES(X86)",
+    "PROGRAMW6432",
+    "PSMODULEPATH",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "TMP",
+    "USERDOMAIN",
+    "USERNAME",
+    "USERPROFILE",
+    "WINDIR",
+];
+
+fn is_allowed(name: &str, windows: bool) -> bool {
+    match windows {
+        true => EVERYWHERE.iter().chain(WINDOWS).any(|allowed| allowed.eq_ignore_ascii_case(name)),
+        false => EVERYWHERE.contains(&name) || UNIX.contains(&name) || name.starts_with("LC_"),
+    }
+}
+
+/// All that a child process gets. It has no `Debug`, as values may be secret.
+#[derive(Clone, Default)]
+pub struct Environment(BTreeMap<String, OsString>);
+
+impl Environment {
+    /// The allowed part of this process's environment.
+    pub fn from_host() -> Self {
+        let mut environment = Self::default();
+        for (name, value) in std::env::vars_os() {
+            if let Some(name) = name.to_str().filter(|name| is_allowed(name, cfg!(windows))) {
+                environment.set(name, value);
+            }
+        }
+        if cfg!(unix) && environment.get("PATH").is_none() {
+            environment.set("PATH", "/usr/local/bin:/usr/bin:/bin");
+        }
+        environment
+    }
+
+    fn key(name: &str) -> String {
+        if cfg!(windows) { name.to_ascii_uppercase() } else { name.to_owned() }
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.0.insert(Self::key(name), value.into());
+    }
+
+    pub fn get(&self, name: &str) -> Option<&OsStr> {
+        self.0.get(&Self::key(name)).map(OsString::as_os_str)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &OsString)> {
+        self.0.iter()
+    }
+
+    /// Also drops relative entries, through which a project folder could supply `node`.
+    pub fn prepend_path(&mut self, folders: impl IntoIterator<Item = PathBuf>) -> Result<(), std::env::JoinPathsError> {
+        let all = folders.into_iter().chain(std::env::split_paths(self.get("PATH").unwrap_or_default()));
+        let path = std::env::join_paths(all.filter(|folder| folder.is_absolute()))?;
+        self.set("PATH", path);
+        Ok(())
+    }
+
+    /// The absolute path of `program`, by this PATH (and PATHEXT), or from `folder` if it has a slash.
+    pub fn find_program(&self, program: &str, folder: &Path) -> io::Result<PathBuf> {
+        which::which_in(program, self.get("PATH"), folder).map_err(|_| {
+            let why = match program.contains(['/', '\\']) {
+                true => "does not exist or is not executable",
+                false => "was not found on PATH; install it, or add its folder to `toolchainPaths`",
+            };
+            io::Error::new(io::ErrorKind::NotFound, format!("`{program}` {why}"))
+        })
+    }
+
+    /// The PATH that the user's shell sets up. An app started from a dock or a menu does not inherit it.
+    pub async fn login_shell_path(&self) -> Option<Vec<PathBuf>> {
+        const MARK: &str = "login-shell-path";
+        // An interactive shell would stop on reaching for a terminal that it does not own.
+        let flags = if std::fs::File::open("/dev/tty").is_ok() { "-lc" } else { "-ilc" };
+        let command = Command {
+            program: PathBuf::from(self.get("SHELL").filter(|_| cfg!(unix))?),
+            arguments: Arguments::List(vec![flags.into(), format!("echo {MARK}; printenv PATH")]),
+            folder: PathBuf::from(self.get("HOME")?),
+            environment: self.clone(),
+        };
+        let (tree, pipes) = process::spawn(command).await.ok()?;
+        drop(pipes.stdin);
+        let mut output = Vec::new();
+        let _ = tokio::time::timeout(Duration::from_secs(5), pipes.stdout.take(1 << 20).read_to_end(&mut output)).await;
+        tree.kill().await;
+        let output = String::from_utf8_lossy(&output);
+        let path = output.lines().skip_while(|line| !line.ends_with(MARK)).nth(1)?;
+        Some(std::env::split_paths(path).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn r33_names_are_case_blind_on_windows_only() {
+        for name in ["Path", "SystemRoot", "ProgramFiles(x86)", "https_proxy"] {
+            assert!(is_allowed(name, true), "{name}");
+        }
+        assert!(!is_allowed("Path", false));
+        for name in ["PYTHONHOME", "LD_LIBRARY_PATH", "NODE_OPTIONS", "ELECTRON_RUN_AS_NODE", "OPENAI_API_KEY"] {
+            assert!(!is_allowed(name, true) && !is_allowed(name, false), "{name}");
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! The operating system: files, locks, environments, shells and process trees.
+//!
+//! Knows nothing of plugins. All platform-specific code and all handwritten `unsafe` live here.
+
+mod environment;
+pub mod fs;
+mod lock;
+pub mod process;
+pub mod shell;
+mod stamp;
+
+pub use environment::Environment;
+pub use lock::Lock;
+pub use stamp::{Folder, Stamp};

@@ -1,0 +1,76 @@
+//! The one way that a child process starts. Its whole tree ends when its [`Tree`] is dropped, and
+//! when this process dies.
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+#[cfg(unix)]
+pub use unix::{Tree, spawn};
+#[cfg(windows)]
+pub use windows::{Tree, spawn};
+
+use crate::Environment;
+
+pub struct Command {
+    /// Absolute. With a bare name, the standard library would fork, and stall the host's threads.
+    pub program: PathBuf,
+    pub arguments: Arguments,
+    pub folder: PathBuf,
+    pub environment: Environment,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Arguments {
+    List(Vec<String>),
+    /// Passed unescaped, for `cmd.exe`, which does not follow the usual quoting rules.
+    Raw(String),
+}
+
+pub struct Pipes {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+}
+
+impl Command {
+    fn to_std(&self) -> std::process::Command {
+        let mut command = std::process::Command::new(&self.program);
+        match &self.arguments {
+            Arguments::List(list) => command.args(list),
+            Arguments::Raw(line) => cfg_select! {
+                windows => std::os::windows::process::CommandExt::raw_arg(&mut command, line),
+                _ => command.arg(line),
+            },
+        };
+        command.current_dir(&self.folder).env_clear().envs(self.environment.iter());
+        // Node marks its own stdio close-on-exec, so an inherited one would arrive closed.
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+}
+
+impl Tree {
+    /// For a process whose stdin was just closed: waits, asks it to end, waits again, then kills the tree.
+    pub async fn stop(mut self, patience: Duration) {
+        if tokio::time::timeout(patience, self.exited()).await.is_err() && self.terminate() {
+            let _ = tokio::time::timeout(patience, self.exited()).await;
+        }
+        self.kill().await;
+    }
+}
+
+/// Completes "the process ...".
+pub fn describe_exit(status: Option<ExitStatus>) -> String {
+    match status.map(|status| (status.code(), status)) {
+        Some((Some(code), _)) => format!("exited with code {code}"),
+        Some((None, status)) => format!("was ended by {status}"),
+        None => "ended".to_owned(),
+    }
+}

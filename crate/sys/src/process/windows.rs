@@ -1,0 +1,50 @@
+//! A tree is a job object that kills its processes when its last handle closes.
+
+use std::io;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
+
+use super::{Command, Pipes};
+use crate::fs::Context;
+
+const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+
+pub struct Tree(Box<dyn ChildWrapper>);
+
+pub async fn spawn(command: Command) -> io::Result<(Tree, Pipes)> {
+    let start = move || {
+        let mut wrapped = CommandWrap::from(tokio::process::Command::from(command.to_std()));
+        // The job gets kill-on-close only together with `KillOnDrop`.
+        wrapped
+            .wrap(CreationFlags(CREATE_NO_WINDOW))
+            .wrap(KillOnDrop)
+            .wrap(JobObject)
+            .spawn()
+            .context("start", &command.program)
+    };
+    let mut child = tokio::task::spawn_blocking(start).await.map_err(io::Error::other)??;
+    let taken = (child.stdin().take(), child.stdout().take(), child.stderr().take());
+    let (Some(stdin), Some(stdout), Some(stderr)) = taken else {
+        return Err(io::Error::other("the child has no pipes"));
+    };
+    Ok((Tree(child), Pipes { stdin, stdout, stderr }))
+}
+
+impl Tree {
+    /// Waits for the child itself, not for its descendants.
+    pub async fn exited(&mut self) -> Option<ExitStatus> {
+        self.0.inner_mut().wait().await.ok()
+    }
+
+    /// Windows has no way to ask a process without a window to end.
+    pub(super) fn terminate(&self) -> bool {
+        false
+    }
+
+    pub async fn kill(mut self) {
+        let _ = self.0.start_kill();
+        let _ = tokio::time::timeout(Duration::from_secs(5), self.0.wait()).await;
+    }
+}
