@@ -1,0 +1,176 @@
+//! Lists the plugins that a source offers.
+
+use std::collections::HashMap;
+
+use ape_format::catalogue::{CATALOGUE_FILES, Listing, Target, read_catalogue};
+use ape_format::{CatalogueEntry, Dialect, EntryRef, Location, Result, Source, path, text};
+use serde_json::Value;
+
+use crate::Job;
+use crate::links::Resolved;
+use crate::tree::{Entry, Explorer, Kind};
+
+pub struct Catalogue {
+    /// From the source's root.
+    pub file: String,
+    pub listings: Result<Vec<Listing>>,
+}
+
+/// Each catalogue in the requested folder, and the entry that each of its listings comes to.
+pub fn catalogues(source: &Source, job: &Job) -> Result<Vec<(Catalogue, Vec<CatalogueEntry>)>> {
+    let (mut explorer, source) = crate::stage::open(source, job)?;
+    let (folder, _) = explorer.requested_folder(&source)?;
+    explorer.offers(&source, &folder)
+}
+
+pub fn browse(source: &Source, job: &Job) -> Result<Vec<CatalogueEntry>> {
+    let (mut explorer, source) = crate::stage::open(source, job)?;
+    let (folder, _) = explorer.requested_folder(&source)?;
+    let mut entries: Vec<CatalogueEntry> = Vec::new();
+    let mut positions = HashMap::new();
+    let mut broken = Vec::new();
+    for (catalogue, offered) in explorer.offers(&source, &folder)? {
+        broken.extend(catalogue.listings.err().map(|error| unavailable(catalogue.file, None, error.message)));
+        // Repositories list one plugin once for each host. The first entry that can be installed stands.
+        for entry in offered {
+            let position = *positions.entry(entry.name.clone()).or_insert(entries.len());
+            match entries.get_mut(position) {
+                None => entries.push(entry),
+                Some(earlier) if earlier.source.is_none() && entry.source.is_some() => *earlier = entry,
+                Some(earlier) => earlier.description = earlier.description.take().or(entry.description),
+            }
+        }
+    }
+    if entries.is_empty() {
+        entries = explorer.packages(&source, &folder)?;
+    }
+    explorer.describe(&source, &mut entries)?;
+    entries.extend(broken);
+    Ok(entries)
+}
+
+fn unavailable(name: String, description: Option<String>, reason: String) -> CatalogueEntry {
+    CatalogueEntry { name, description, source: None, unavailable: Some(reason) }
+}
+
+fn in_source(source: &Source, folder: &str) -> Source {
+    Source { subdirectory: (!folder.is_empty()).then(|| folder.to_owned()), entry: None, ..source.clone() }
+}
+
+impl Explorer<'_> {
+    pub(crate) fn catalogues_in(&mut self, folder: &str) -> Result<Vec<Catalogue>> {
+        self.prefetch_files(CATALOGUE_FILES.map(|(file, _)| path::join(folder, file)))?;
+        let mut catalogues = Vec::new();
+        for (file, dialect) in CATALOGUE_FILES {
+            let file = path::join(folder, file);
+            if let Some(entry) = self.find(&file)?.filter(Entry::is_file) {
+                let bytes = self.read_config(&entry, &file)?;
+                catalogues.push(Catalogue { listings: read_catalogue(&file, dialect, &bytes), file });
+            }
+        }
+        Ok(catalogues)
+    }
+
+    fn offers(&mut self, source: &Source, folder: &str) -> Result<Vec<(Catalogue, Vec<CatalogueEntry>)>> {
+        let mut offers = Vec::new();
+        for catalogue in self.catalogues_in(folder)? {
+            let listings = catalogue.listings.as_deref().unwrap_or_default();
+            self.count(listings.len())?;
+            self.prefetch_files(listings.iter().filter_map(|listing| match &listing.target {
+                Target::Folder(target) => {
+                    Some(path::join(&path::join(folder, target), Dialect::AgentPlugins.manifest_path()))
+                }
+                _ => None,
+            }))?;
+            let entries = listings.iter().map(|listing| self.entry(source, folder, listing)).collect::<Result<_>>()?;
+            offers.push((catalogue, entries));
+        }
+        // The caller's dialect decides whose catalogue comes first.
+        let dialect_of = |catalogue: &Catalogue| Some(catalogue.listings.as_ref().ok()?.first()?.manifest.dialect);
+        offers.sort_by_key(|(catalogue, _)| source.dialect.is_some() && dialect_of(catalogue) != source.dialect);
+        Ok(offers)
+    }
+
+    /// A folder stays inside `source`, so a remote catalogue can never yield a local path.
+    fn entry(&mut self, source: &Source, folder: &str, listing: &Listing) -> Result<CatalogueEntry> {
+        let (name, description) = (listing.name.clone(), listing.description.clone());
+        let found = match &listing.target {
+            Target::Unsupported(why) | Target::Invalid(why) => Err(why.clone()),
+            Target::Git { location, subdirectory } => {
+                let entry = EntryRef { name: name.clone(), definition: Some(listing.manifest.fields.clone()) };
+                Ok(Source {
+                    location: location.clone(),
+                    subdirectory: subdirectory.clone(),
+                    dialect: None,
+                    entry: Some(entry),
+                })
+            }
+            Target::Folder(target) => match self.resolve(&path::join(folder, target))? {
+                Resolved::Found { path, entry, .. } if entry.kind == Kind::Folder => {
+                    let dialect = source
+                        .dialect
+                        .filter(|wanted| self.dialect_at(&path, Some(*wanted)).is_ok_and(|found| found.is_some()));
+                    let stands_in = listing.manifest.overrides() || self.dialect_at(&path, None)?.is_none();
+                    Ok(Source {
+                        dialect: dialect.filter(|_| !stands_in),
+                        entry: (stands_in || !listing.manifest.component_keys().is_empty())
+                            .then(|| EntryRef { name: name.clone(), definition: None }),
+                        ..in_source(source, &path)
+                    })
+                }
+                Resolved::Found { entry, .. } if entry.kind == Kind::Submodule => {
+                    Err("Its folder is a Git submodule. Install from that repository.".to_owned())
+                }
+                _ => Err(format!("Its folder `{}` is not in the source.", text::visible(target))),
+            },
+        };
+        Ok(match found {
+            Ok(source) => CatalogueEntry { name, description, source: Some(source), unavailable: None },
+            Err(reason) => unavailable(name, description, reason),
+        })
+    }
+
+    /// Their names are filled in by `describe`.
+    fn packages(&mut self, source: &Source, folder: &str) -> Result<Vec<CatalogueEntry>> {
+        let packages = match self.dialect_at(folder, source.dialect)? {
+            Some(dialect) => vec![(folder.to_owned(), dialect)],
+            None => self.packages_below(folder, source.dialect)?,
+        };
+        let entry = |(path, _): (String, _)| CatalogueEntry {
+            name: String::new(),
+            description: None,
+            source: Some(in_source(source, &path)),
+            unavailable: None,
+        };
+        Ok(packages.into_iter().map(entry).collect())
+    }
+
+    /// Fills in missing names and descriptions from the packages' own manifests.
+    fn describe(&mut self, source: &Source, entries: &mut [CatalogueEntry]) -> Result<()> {
+        let mut manifests = Vec::new();
+        for entry in entries.iter_mut().filter(|entry| entry.description.is_none()) {
+            let is_here = |offered: &&Source| -> bool {
+                Location::eq(&offered.location, &source.location) && offered.entry.is_none()
+            };
+            if let Some(offered) = entry.source.as_ref().filter(is_here) {
+                let folder = offered.subdirectory.clone().unwrap_or_default();
+                let dialect = self.dialect_at(&folder, offered.dialect)?;
+                manifests.extend(dialect.map(|dialect| (path::join(&folder, dialect.manifest_path()), folder, entry)));
+            }
+        }
+        self.prefetch_files(manifests.iter().map(|(file, ..)| file.clone()))?;
+        for (file, folder, entry) in manifests {
+            let bytes = self.find(&file)?.and_then(|found| self.read_config(&found, &file).ok()).unwrap_or_default();
+            let manifest: Value = serde_json::from_str(&text::decode_lossy(&bytes)).unwrap_or_default();
+            let field = |key: &str, max| {
+                manifest.get(key)?.as_str().filter(|text| !text.trim().is_empty()).map(|value| text::head(value, max))
+            };
+            entry.description = field("description", 4_096);
+            if entry.name.is_empty() {
+                entry.name =
+                    field("name", 256).unwrap_or_else(|| if folder.is_empty() { file.clone() } else { folder });
+            }
+        }
+        self.job.check_cancelled()
+    }
+}

@@ -1,0 +1,153 @@
+//! One commit of a public repository, straight from its packs.
+//!
+//! No repository is created and no configuration is read, so there are no hooks, filters, credential
+//! helpers or prompts to switch off. Where the server allows, blobs are fetched only when needed.
+
+mod http;
+mod packs;
+mod remote;
+
+use std::collections::BTreeSet;
+use std::io::{self, Read};
+
+use ape_format::address::parse_git;
+use ape_format::{Error, ErrorCode, Location, Result, Source, path};
+use gix::ObjectId;
+use gix::objs::tree::EntryKind;
+use gix::objs::{CommitRefIter, TagRefIter, TreeRefIter};
+
+use self::packs::Packs;
+use self::remote::{Fetch, Remote};
+use crate::Job;
+use crate::tree::{Entry, Kind, Node, Tree, fault};
+
+const HASH: gix::hash::Kind = gix::hash::Kind::Sha1;
+
+pub struct GitTree<'a> {
+    job: &'a Job<'a>,
+    remote: Remote<'a>,
+    packs: Packs,
+    commit: ObjectId,
+    root: ObjectId,
+    /// Whether blobs were left on the server.
+    is_partial: bool,
+}
+
+impl<'a> GitTree<'a> {
+    /// Rewrites `source` to name the final address, the ref and the commit.
+    pub fn fetch(source: &mut Source, job: &'a Job<'a>) -> Result<Self> {
+        let Location::Git { url, r#ref, commit } = &mut source.location else {
+            return Err(Error::internal("not a Git source"));
+        };
+        let address =
+            parse_git(url).map_err(|why| Error::invalid_request("source.url", format!("the address {why}")))?;
+        let pinned = commit.as_deref().map(|id| {
+            ObjectId::from_hex(id.trim().as_bytes())
+                .map_err(|_| Error::invalid_request("source.commit", "expected a full commit ID of 40 hex digits"))
+        });
+        let pinned = pinned.transpose()?;
+        *r#ref = r#ref.take().or(address.r#ref).map(|name| name.trim().to_owned());
+
+        let mut remote = Remote::connect(address.repository.as_str(), job)?;
+        let mut tip = None;
+        if let Some(tree_path) = &address.tree_path {
+            let (name, id) = remote.resolve_prefix(tree_path)?;
+            let folder = tree_path[name.len()..].trim_matches('/');
+            source.subdirectory = Some(path::join(folder, source.subdirectory.as_deref().unwrap_or_default()));
+            if r#ref.is_none() {
+                (*r#ref, tip) = (Some(name.to_owned()), Some(id));
+            }
+        }
+        let wanted = match pinned.or(tip) {
+            Some(id) => id,
+            None => remote.resolve(r#ref.as_deref())?,
+        };
+
+        let is_partial = remote.can_filter();
+        let mut packs = Packs::new(job);
+        remote.fetch(&[wanted], if is_partial { Fetch::CommitWithoutBlobs } else { Fetch::Commit }, &mut packs)?;
+        let (id, root) = peel(&mut packs, wanted)?;
+        (*url, *commit) = (remote.url(), Some(id.to_string()));
+        Ok(Self { job, remote, packs, commit: id, root, is_partial })
+    }
+
+    fn id(&self, node: &Node) -> ObjectId {
+        match node {
+            Node::Object(id) => *id,
+            Node::Path(_) | Node::Index(_) => self.root,
+        }
+    }
+}
+
+/// The commit that `id` is or that its tags lead to, and that commit's tree.
+fn peel(packs: &mut Packs, mut id: ObjectId) -> Result<(ObjectId, ObjectId)> {
+    loop {
+        match packs.read(&id)? {
+            (gix::objs::Kind::Tag, data) => {
+                id = TagRefIter::from_bytes(data, HASH).target_id().map_err(packs::damaged)?
+            }
+            (gix::objs::Kind::Commit, data) => {
+                return Ok((id, CommitRefIter::from_bytes(data, HASH).tree_id().map_err(packs::damaged)?));
+            }
+            _ => {
+                return Err(Error::new(
+                    ErrorCode::SourceUnavailable,
+                    format!("{id} is not a commit. Give a branch, a tag or a commit."),
+                ));
+            }
+        }
+    }
+}
+
+impl Tree for GitTree<'_> {
+    fn root(&self) -> Node {
+        Node::Object(self.root)
+    }
+
+    fn list(&mut self, folder: &Node, max: usize) -> Result<Vec<Entry>> {
+        let id = self.id(folder);
+        let entries = TreeRefIter::from_bytes(self.packs.read(&id)?.1, HASH).take(max).map(|entry| {
+            let entry = entry.map_err(packs::damaged)?;
+            let kind = match entry.mode.kind() {
+                EntryKind::Tree => Kind::Folder,
+                EntryKind::Blob => Kind::File { executable: Some(false) },
+                EntryKind::BlobExecutable => Kind::File { executable: Some(true) },
+                EntryKind::Link => Kind::Link,
+                EntryKind::Commit => Kind::Submodule,
+            };
+            Ok(Entry::new(entry.filename, kind, Node::Object(entry.oid.to_owned())))
+        });
+        entries.collect()
+    }
+
+    fn prefetch(&mut self, nodes: &[&Node]) -> Result<()> {
+        let missing: BTreeSet<_> =
+            nodes.iter().map(|node| self.id(node)).filter(|id| !self.packs.contains(id)).collect();
+        if missing.is_empty() || !self.is_partial {
+            return Ok(());
+        }
+        match self.remote.fetch(&Vec::from_iter(missing), Fetch::Blobs, &mut self.packs) {
+            // A server may offer filters and still refuse to send single blobs.
+            Err(error) if error.code == ErrorCode::SourceUnavailable => {
+                tracing::debug!("fetching the whole commit, as single blobs were refused: {error}");
+                self.is_partial = false;
+                self.remote = self.remote.reconnect()?;
+                self.remote.fetch(&[self.commit], Fetch::Commit, &mut self.packs)
+            }
+            result => result,
+        }
+    }
+
+    fn open(&mut self, file: &Node, path: &str, consume: &mut dyn FnMut(&mut dyn Read) -> Result<()>) -> Result<()> {
+        self.prefetch(&[file])?;
+        let (id, max) = (self.id(file), self.job.limits.file_bytes);
+        if self.packs.size(&id)? > max {
+            return Err(crate::extract::file_too_large(path, max));
+        }
+        self.packs.open(&id, consume)
+    }
+
+    fn unreadable(&self, path: &str, error: io::Error) -> Error {
+        fault(ErrorCode::SourceUnavailable, path, &format!("could not be read from the repository: {error}."))
+    }
+}

@@ -1,0 +1,162 @@
+//! The conversation with a Git server: refs, then packs.
+
+use std::sync::Arc;
+
+use ape_format::text::{head, visible};
+use ape_format::{Error, ErrorCode, Result};
+use gix::ObjectId;
+use gix::progress::Discard;
+use gix::protocol::fetch::{Arguments, Response};
+use gix::protocol::handshake::Ref;
+use gix::protocol::ls_refs::RefPrefixes;
+use gix::protocol::transport::client::blocking_io::ExtendedBufRead;
+use gix::protocol::transport::client::blocking_io::http::Transport;
+use gix::protocol::transport::{Protocol, Service};
+use gix::protocol::{Command, Handshake, LsRefsCommand};
+
+use super::http::{GitHttp, Link};
+use super::packs::Packs;
+use crate::{Job, Phase};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fetch {
+    Commit,
+    CommitWithoutBlobs,
+    Blobs,
+}
+
+pub struct Remote<'a> {
+    job: &'a Job<'a>,
+    link: Arc<Link>,
+    transport: Transport<GitHttp>,
+    handshake: Handshake,
+}
+
+fn agent() -> gix::protocol::command::Feature {
+    ("agent", Some(concat!("git/agent-plugin-engine-", env!("CARGO_PKG_VERSION")).into()))
+}
+
+/// The server's own words are in there, so they are made safe to show.
+fn explain(link: &Link, error: &gix::Error) -> Error {
+    let causes: Vec<_> = error.iter_errors().map(ToString::to_string).collect();
+    link.explain(&head(&visible(&causes.join(": ")), 1_000))
+}
+
+impl<'a> Remote<'a> {
+    pub fn connect(url: &str, job: &'a Job<'a>) -> Result<Self> {
+        (job.progress)(Phase::Connecting, 0, None);
+        Self::shake_hands(Link::new(url, job)?, job)
+    }
+
+    /// A transport is of no more use after a failed request.
+    pub fn reconnect(&self) -> Result<Self> {
+        Self::shake_hands(self.link.clone(), self.job)
+    }
+
+    fn shake_hands(link: Arc<Link>, job: &'a Job<'a>) -> Result<Self> {
+        let url = gix::Url::try_from(link.url().as_str())
+            .map_err(|_| Error::invalid_request("source.url", "it is not a Git address"))?;
+        let mut transport = Transport::new_http(GitHttp(link.clone()), url, Protocol::V2, false);
+        let handshake =
+            gix::protocol::handshake(&mut transport, Service::UploadPack, |_| Ok(None), Vec::new(), &mut Discard);
+        Ok(Self { handshake: handshake.map_err(|error| explain(&link, &error))?, job, link, transport })
+    }
+
+    pub fn url(&self) -> String {
+        self.link.url()
+    }
+
+    fn features(&self) -> Vec<gix::protocol::command::Feature> {
+        let mut features =
+            Command::Fetch.default_features(self.handshake.server_protocol_version, &self.handshake.capabilities);
+        features.retain(|(name, _)| *name != "sideband-all");
+        features.push(agent());
+        features
+    }
+
+    /// Only protocol 2 lets a client ask for any blob afterwards.
+    pub fn can_filter(&self) -> bool {
+        self.handshake.server_protocol_version == Protocol::V2
+            && self.features().iter().any(|(name, _)| *name == "filter")
+    }
+
+    /// The commit or tag that `name` means. The default is the server's `HEAD`.
+    pub fn resolve(&mut self, name: Option<&str>) -> Result<ObjectId> {
+        Ok(self.first_known(&[name.unwrap_or("HEAD")])?.1)
+    }
+
+    /// The ref that `<ref>/<folder>` starts with. Git allows no ref to be a folder of another.
+    pub fn resolve_prefix<'p>(&mut self, path: &'p str) -> Result<(&'p str, ObjectId)> {
+        let prefixes = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
+        self.first_known(&prefixes.take(16).collect::<Vec<_>>())
+    }
+
+    fn first_known<'n>(&mut self, names: &[&'n str]) -> Result<(&'n str, ObjectId)> {
+        let first = names.first().copied().unwrap_or_default();
+        if let Ok(id) = ObjectId::from_hex(first.as_bytes()) {
+            return Ok((first, id));
+        }
+        if names.iter().any(|name| name.len() > 512 || name.contains(char::is_control)) {
+            return Err(Error::invalid_request("source.ref", "expected a branch, a tag or a full commit ID"));
+        }
+        // A tag wins over a branch of the same name, as in `git fetch`.
+        let spellings = |name: &str| match name == "HEAD" || name.starts_with("refs/") {
+            true => vec![name.to_owned()],
+            false => vec![format!("refs/tags/{name}"), format!("refs/heads/{name}")],
+        };
+        let wanted: Vec<_> =
+            names.iter().flat_map(|name| spellings(name).into_iter().map(|full| (*name, full))).collect();
+        let refs = self.list_refs(wanted.iter().map(|(_, full)| full.as_str()))?;
+        let find = |full: &str| {
+            refs.iter().map(Ref::unpack).find(|(name, ..)| *name == full).and_then(|(_, id, peeled)| peeled.or(id))
+        };
+        wanted.iter().find_map(|(name, full)| Some((*name, find(full)?.to_owned()))).ok_or_else(|| {
+            let problem = match first {
+                "HEAD" => "has no default branch. It may be empty; otherwise give a `ref`".to_owned(),
+                _ => format!("has no branch or tag `{}`. A commit needs its full 40-digit ID", visible(first)),
+            };
+            Error::new(ErrorCode::SourceUnavailable, format!("{} {problem}.", self.url()))
+                .with("url", self.url())
+                .with("ref", first)
+        })
+    }
+
+    fn list_refs<'p>(&mut self, prefixes: impl Iterator<Item = &'p str>) -> Result<Vec<Ref>> {
+        if let Some(advertised) = &self.handshake.refs {
+            return Ok(advertised.clone());
+        }
+        let mut filter = RefPrefixes::new();
+        filter.extend(prefixes.map(Into::into));
+        let command = LsRefsCommand::new(Some(filter), &self.handshake.capabilities, agent());
+        command.invoke_blocking(&mut self.transport, &mut Discard, false).map_err(|error| explain(&self.link, &error))
+    }
+
+    pub fn fetch(&mut self, wants: &[ObjectId], fetch: Fetch, packs: &mut Packs) -> Result<()> {
+        let version = self.handshake.server_protocol_version;
+        let mut arguments = Arguments::new(version, self.features(), false);
+        for id in wants {
+            arguments.want(id);
+        }
+        let is_shallow = fetch != Fetch::Blobs && arguments.can_use_deepen();
+        if is_shallow {
+            arguments.deepen(1);
+        }
+        if fetch == Fetch::CommitWithoutBlobs {
+            arguments.filter("blob:none");
+        }
+        let link = &self.link;
+        let mut reader = arguments
+            .send(&mut self.transport, true)
+            .map_err(|error| link.explain(&ape_format::with_causes(&error)))?;
+        let response =
+            Response::from_line_reader(version, &mut reader, true, false).map_err(|error| explain(link, &error))?;
+        if !response.has_pack() {
+            return Err(link.explain("the server sent no objects"));
+        }
+        reader.set_progress_handler(Some(Box::new(|_, _| std::ops::ControlFlow::Continue(()))));
+        packs.receive(&mut reader, self.job).map_err(|error| match error.code {
+            ErrorCode::SourceUnavailable => link.explain(&error.message),
+            _ => error,
+        })
+    }
+}

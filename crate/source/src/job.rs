@@ -1,0 +1,37 @@
+use std::path::Path;
+use std::sync::Arc;
+
+use ape_format::{Error, Limits, Result};
+use ape_net::Network;
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+use ts_rs::TS;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "lowercase")]
+#[ts(rename = "SourcePhase")]
+pub enum Phase {
+    Connecting,
+    Downloading,
+    Extracting,
+    Reading,
+}
+
+/// All that one inspection needs from its caller.
+pub struct Job<'a> {
+    pub limits: &'a Limits,
+    pub copy_links: bool,
+    pub network: &'a Network,
+    /// An empty folder that the caller removes afterwards.
+    pub scratch: &'a Path,
+    /// Whether to leave a path of the package out. Links and special files there are no fault.
+    pub leave_out: &'a dyn Fn(&str) -> bool,
+    pub cancel: CancellationToken,
+    pub progress: Arc<dyn Fn(Phase, u64, Option<u64>) + Send + Sync>,
+}
+
+impl Job<'_> {
+    pub(crate) fn check_cancelled(&self) -> Result<()> {
+        if self.cancel.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,206 @@
+//! Finds the package in a source.
+
+use std::collections::BTreeSet;
+
+use ape_format::catalogue::Target;
+use ape_format::text::{some_of, visible};
+use ape_format::{Dialect, Error, ErrorCode, Manifest, Result, Source, is_agent_plugins_manifest, path};
+
+use crate::links::Resolved;
+use crate::tree::{Entry, Explorer, Kind, fault};
+
+const MAX_DEPTH: usize = 4;
+
+pub struct Located {
+    /// From the source's root, with no link in it.
+    pub path: String,
+    pub folder: Entry,
+    /// Its catalogue entry, which may serve as the manifest.
+    pub stand_in: Option<Manifest>,
+}
+
+impl Explorer<'_> {
+    pub fn locate(&mut self, source: &Source) -> Result<Located> {
+        let (path, folder) = self.requested_folder(source)?;
+        let has_manifest = self.dialect_at(&path, source.dialect)?.is_some();
+        if source.entry.is_some() || !has_manifest {
+            let below = if source.entry.is_some() { Vec::new() } else { self.packages_below(&path, source.dialect)? };
+            match below.as_slice() {
+                [] => {}
+                [(only, _)] => {
+                    return Ok(Located { folder: self.folder_at(only)?.1, path: only.clone(), stand_in: None });
+                }
+                _ => return Err(several(below.into_iter().map(|(path, _)| path).collect())),
+            }
+            let stand_in = self.stand_in(source, &path)?;
+            if !has_manifest && stand_in.is_none() {
+                return Err(no_package(&path, source.dialect));
+            }
+            return Ok(Located { path, folder, stand_in });
+        }
+        Ok(Located { path, folder, stand_in: None })
+    }
+
+    pub fn requested_folder(&mut self, source: &Source) -> Result<(String, Entry)> {
+        let written = source.subdirectory.as_deref().unwrap_or_default().trim();
+        let folder = path::resolve("", written).ok_or_else(|| {
+            fault(ErrorCode::UnsafePath, written, "is not a folder inside the source. Give a relative `subdirectory`.")
+        })?;
+        // In a ZIP, the folder may be written with or without the enclosing one.
+        match self.enclosing_folder()?.map(|enclosing| path::join(&enclosing, &folder)) {
+            Some(enclosed) if self.find(&enclosed)?.is_some_and(|entry| entry.kind == Kind::Folder) => {
+                self.folder_at(&enclosed)
+            }
+            _ => self.folder_at(&folder),
+        }
+    }
+
+    /// The name of the only entry at the top of an archive, if that is an ordinary folder.
+    pub fn enclosing_folder(&mut self) -> Result<Option<String>> {
+        let root = self.tree.root();
+        Ok(match (&root, &*self.list(&root)?) {
+            (crate::tree::Node::Index(_), [only]) if only.kind == Kind::Folder && !only.name.starts_with('.') => {
+                Some(only.name.clone())
+            }
+            _ => None,
+        })
+    }
+
+    fn folder_at(&mut self, wanted: &str) -> Result<(String, Entry)> {
+        match self.resolve(wanted)? {
+            Resolved::Found { through_link: true, .. } if !self.job.copy_links => {
+                Err(crate::plan::links_rejected(vec![wanted.to_owned()]))
+            }
+            Resolved::Found { path, entry, .. } if entry.kind == Kind::Folder => Ok((path, entry)),
+            Resolved::Found { entry, .. } if entry.kind == Kind::Submodule => {
+                Err(fault(ErrorCode::PackageNotFound, wanted, "is a submodule. Install from its own repository."))
+            }
+            Resolved::Outside => Err(crate::plan::link_leaves_source(wanted)),
+            _ => Err(fault(ErrorCode::PackageNotFound, wanted, "is not a folder in the source. Check `subdirectory`.")),
+        }
+    }
+
+    /// The first dialect that the folder has a manifest for. A manifest behind a link counts, so that
+    /// the link is what gets reported.
+    pub fn dialect_at(&mut self, folder: &str, wanted: Option<Dialect>) -> Result<Option<Dialect>> {
+        for dialect in Dialect::ALL.into_iter().filter(|dialect| wanted.is_none_or(|wanted| wanted == *dialect)) {
+            let file = path::join(folder, dialect.manifest_path());
+            let is_manifest = match self.resolve(&file)? {
+                Resolved::Found { entry, .. } if entry.is_file() && dialect == Dialect::AgentPlugins => {
+                    match self.read_config(&entry, &file) {
+                        Err(error) if error.details.get("limit").is_some_and(|limit| limit == "configBytes") => false,
+                        bytes => is_agent_plugins_manifest(&bytes?),
+                    }
+                }
+                Resolved::Found { entry, .. } => entry.is_file(),
+                Resolved::Outside => true,
+                Resolved::Missing | Resolved::Cycle => false,
+            };
+            if is_manifest {
+                return Ok(Some(dialect));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Packages up to four levels below `top`. A package's own folders are not searched.
+    pub fn packages_below(&mut self, top: &str, wanted: Option<Dialect>) -> Result<Vec<(String, Dialect)>> {
+        let mut packages = Vec::new();
+        let mut level: Vec<_> = self.find(top)?.map(|folder| (top.to_owned(), folder)).into_iter().collect();
+        for _ in 0..MAX_DEPTH {
+            let mut folders = Vec::new();
+            for (path, folder) in level {
+                let listing = self.list(&folder.node)?;
+                let children =
+                    listing.iter().filter(|entry| entry.kind == Kind::Folder && entry.name != "node_modules");
+                let before = folders.len();
+                folders.extend(children.map(|entry| (path::join(&path, &entry.name), entry.clone())));
+                self.count(folders.len() - before)?;
+            }
+            self.prefetch_files(
+                folders.iter().map(|(path, _)| path::join(path, Dialect::AgentPlugins.manifest_path())),
+            )?;
+            level = Vec::new();
+            for (path, folder) in folders {
+                match self.dialect_at(&path, wanted)? {
+                    Some(dialect) => packages.push((path, dialect)),
+                    None => level.push((path, folder)),
+                }
+            }
+        }
+        packages.sort_by(|one, other| one.0.cmp(&other.0));
+        Ok(packages)
+    }
+
+    pub fn prefetch_files(&mut self, paths: impl IntoIterator<Item = String>) -> Result<()> {
+        let mut files = Vec::new();
+        for path in paths {
+            files.extend(self.find(&path)?.filter(Entry::is_file));
+        }
+        self.tree.prefetch(&files.iter().map(|file| &file.node).collect::<Vec<_>>())
+    }
+
+    /// The catalogue entry for the folder `package`: the one that `source` names, or else the only one.
+    fn stand_in(&mut self, source: &Source, package: &str) -> Result<Option<Manifest>> {
+        let wanted = source.entry.as_ref();
+        if let Some(fields) = wanted.and_then(|entry| entry.definition.clone()) {
+            let dialect = source.dialect.filter(|dialect| *dialect != Dialect::AgentPlugins).unwrap_or(Dialect::Claude);
+            return Ok(Some(Manifest { dialect, fields, file: "marketplace.json".to_owned(), stands_in: true }));
+        }
+        let mut entries = Vec::new();
+        let above = std::iter::successors(Some(package), |folder| (!folder.is_empty()).then(|| path::parent(folder)));
+        for folder in above {
+            for listing in
+                self.catalogues_in(folder)?.into_iter().flat_map(|catalogue| catalogue.listings.unwrap_or_default())
+            {
+                if let Target::Folder(target) = &listing.target
+                    && wanted.is_none_or(|entry| entry.name == listing.name)
+                    && (wanted.is_some() || source.dialect.is_none_or(|dialect| dialect == listing.manifest.dialect))
+                    && matches!(self.resolve(&path::join(folder, target))?, Resolved::Found { path, .. } if path == package)
+                {
+                    entries.push(listing);
+                }
+            }
+        }
+        let names: BTreeSet<_> = entries.iter().map(|listing| listing.name.clone()).collect();
+        if names.len() > 1 {
+            let names = Vec::from_iter(names);
+            let message = format!(
+                "The source's catalogue offers several plugins: {}. Pick one through plugins.browseSource.",
+                some_of(&names)
+            );
+            return Err(Error::new(ErrorCode::MultiplePackages, message)
+                .with("candidates", Vec::<String>::new())
+                .with("entries", names));
+        }
+        if let Some(entry) = entries.into_iter().next() {
+            return Ok(Some(entry.manifest));
+        }
+        // Claude Code's manifest is optional, but only a caller can say that a folder is meant for it.
+        Ok((source.dialect == Some(Dialect::Claude) && wanted.is_none()).then(|| Manifest {
+            dialect: Dialect::Claude,
+            fields: serde_json::Map::new(),
+            file: Dialect::Claude.manifest_path().to_owned(),
+            stands_in: true,
+        }))
+    }
+}
+
+fn several(candidates: Vec<String>) -> Error {
+    let message = format!("The source has several plugins: {}. Choose one with `subdirectory`.", some_of(&candidates));
+    Error::new(ErrorCode::MultiplePackages, message).with("candidates", candidates)
+}
+
+fn no_package(folder: &str, dialect: Option<Dialect>) -> Error {
+    let manifests: Vec<_> = Dialect::ALL
+        .into_iter()
+        .filter(|one| dialect.is_none_or(|wanted| wanted == *one))
+        .map(Dialect::manifest_path)
+        .collect();
+    let place = if folder.is_empty() { "the source".to_owned() } else { format!("`{}`", visible(folder)) };
+    let message = format!(
+        "No plugin was found in {place}, or up to {MAX_DEPTH} levels below it. A plugin has a manifest at {}; a root `plugin.json` needs the Agent Plugins `$schema`.",
+        some_of(&manifests)
+    );
+    Error::new(ErrorCode::PackageNotFound, message).with("path", folder)
+}

@@ -1,0 +1,95 @@
+use std::path::{Path, PathBuf};
+
+use ape_format::{Error, ErrorCode, Location, Package, PackageFile, PackageView, ReadOptions, Result, Source, path};
+use ape_sys::{Stamp, fs};
+
+use crate::directory::DirectoryTree;
+use crate::extract::{Extracted, extract};
+use crate::git::GitTree;
+use crate::tree::{Explorer, Tree};
+use crate::zip::ZipTree;
+use crate::{Job, Phase};
+
+/// A checked package, not yet flushed to disk.
+pub struct Staged {
+    /// As requested, with the final address, the commit and the package's folder.
+    pub source: Source,
+    pub root: PathBuf,
+    /// In order of path.
+    pub files: Vec<PackageFile>,
+    /// One for each file, as it was written.
+    pub stamps: Vec<Stamp>,
+    pub digest: String,
+    pub package: Package,
+}
+
+impl Staged {
+    pub fn view(&self) -> PackageView<'_> {
+        view(&self.root, &self.files)
+    }
+}
+
+fn view<'a>(root: &'a Path, files: &'a [PackageFile]) -> PackageView<'a> {
+    PackageView::new(files.iter().map(|file| (file.path.as_str(), file.size)), |file| fs::read(&fs::under(root, file)))
+}
+
+pub fn stage(source: &Source, job: &Job) -> Result<Staged> {
+    let (mut explorer, mut source) = open(source, job)?;
+    let located = explorer.locate(&source)?;
+    let plan = crate::plan::plan(&mut explorer, &located)?;
+    let root = job.scratch.join("files");
+    let Extracted { files, stamps, findings } = extract(&mut explorer, plan, &root)?;
+    // The next archive will have another enclosing folder, such as `name-1.1.0`.
+    let saved_folder = explorer
+        .enclosing_folder()?
+        .and_then(|enclosing| path::within(&enclosing, &located.path))
+        .unwrap_or(&located.path);
+    // Gives back the download and its memory before the package is read.
+    drop(explorer);
+
+    (job.progress)(Phase::Reading, 0, None);
+    source.subdirectory = Some(located.path.clone()).filter(|folder| !folder.is_empty());
+    let folder_name = folder_name(&source);
+
+    let options = ReadOptions { dialect: source.dialect, entry: located.stand_in, folder_name, limits: job.limits };
+    let mut package = ape_format::read_package(&view(&root, &files), options)?;
+    package.add_findings(findings);
+    source.subdirectory = Some(saved_folder.to_owned()).filter(|folder| !folder.is_empty());
+    job.check_cancelled()?;
+    Ok(Staged { digest: ape_format::digest(&files), source, root, files, stamps, package })
+}
+
+/// The source's tree, and the source as it turned out to be.
+pub(crate) fn open<'a>(source: &Source, job: &'a Job<'a>) -> Result<(Explorer<'a>, Source)> {
+    let mut source = source.clone();
+    let tree: Box<dyn Tree> = match &source.location {
+        Location::Git { .. } => Box::new(GitTree::fetch(&mut source, job)?),
+        Location::Zip { path } => Box::new(ZipTree::open(&existing(path)?, job)?),
+        Location::Directory { path } => Box::new(DirectoryTree::open(existing(path)?)?),
+    };
+    Ok((Explorer::new(tree, job), source))
+}
+
+/// Checks how a local source is written, without touching it.
+pub fn local_path(path: &str) -> Result<&Path> {
+    if !Path::new(path).is_absolute() || path.contains('\0') {
+        return Err(Error::invalid_request("source.path", "expected an absolute path"));
+    }
+    Ok(Path::new(path))
+}
+
+fn existing(path: &str) -> Result<PathBuf> {
+    fs::real_path(local_path(path)?).map_err(|error| unavailable(path, &error))
+}
+
+pub(crate) fn unavailable(path: &str, error: &std::io::Error) -> Error {
+    Error::new(ErrorCode::SourceUnavailable, format!("{error}. Check the source's path and permissions."))
+        .with("path", path)
+}
+
+fn folder_name(source: &Source) -> &str {
+    let (Location::Git { url: whole, .. } | Location::Zip { path: whole } | Location::Directory { path: whole }) =
+        &source.location;
+    let last = whole.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or_default();
+    source.subdirectory.as_deref().map_or(last.trim_end_matches(".git").trim_end_matches(".zip"), path::file_name)
+}
