@@ -1,0 +1,109 @@
+//! Opens the SQLite file without ever mistaking a damaged one for an empty one.
+
+use std::path::Path;
+
+use ape_format::{Error, ErrorCode, Result};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode as SqliteCode, Row};
+use serde::de::DeserializeOwned;
+
+/// Entry N takes a store from version N to N + 1. Released entries never change.
+const MIGRATIONS: [&str; 1] = [include_str!("schema_1.sql")];
+/// "APE1"
+const APPLICATION_ID: i64 = 0x4150_4531;
+/// A larger file is mostly journal, and checking all of it would slow each start.
+const FULL_CHECK_BYTES: u64 = 4 << 20;
+
+pub fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
+    let message = format!(
+        "The plugin store `{}` is damaged ({cause}). It was left as it is. Restore it from a backup, or move its folder aside to start anew.",
+        path.display()
+    );
+    Error::new(ErrorCode::StoreDamaged, message).with("path", path.to_string_lossy())
+}
+
+pub fn explain(path: &Path, error: rusqlite::Error) -> Error {
+    match error.sqlite_error_code() {
+        Some(SqliteCode::DatabaseCorrupt | SqliteCode::NotADatabase | SqliteCode::Unknown) | None => {
+            damaged(path, error)
+        }
+        Some(_) => std::io::Error::other(format!("Could not use `{}`: {error}", path.display())).into(),
+    }
+}
+
+/// `has_plugins` says that folders beside the database hold plugins, so it cannot be new.
+pub fn open(path: &Path, has_plugins: bool) -> Result<Connection> {
+    let length = |path: &Path| std::fs::metadata(path).map_or(0, |metadata| metadata.len());
+    let size = length(path);
+    if size == 0 && has_plugins {
+        return Err(damaged(path, "it is missing or empty, but plugins are installed"));
+    }
+    let has_log = length(&path.with_extension("db-wal")) > 0;
+    let sql = |error| explain(path, error);
+    let mut connection = Connection::open(path).map_err(sql)?;
+    // Until it proves sound, even closing must not write to it.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log).map_err(sql)?;
+    connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE").map_err(sql)?;
+
+    let number = |query: &str| connection.query_row(query, [], |row| row.get::<_, i64>(0)).map_err(sql);
+    let version = number("PRAGMA user_version")?;
+    let is_new = version == 0 && !has_plugins && number("SELECT count(*) FROM sqlite_schema")? == 0;
+    if !is_new && (version < 1 || number("PRAGMA application_id")? != APPLICATION_ID) {
+        return Err(damaged(path, "it is not a plugin store, or has lost its tables"));
+    }
+    if version > MIGRATIONS.len() as i64 {
+        let message = format!(
+            "The plugin store `{}` was written by a newer version of the app, and was left as it is. Update the app.",
+            path.display()
+        );
+        return Err(Error::new(ErrorCode::StoreTooNew, message)
+            .with("version", version)
+            .with("supported", MIGRATIONS.len()));
+    }
+    let scopes: &[&str] =
+        if size <= FULL_CHECK_BYTES { &["1"] } else { &["plugins", "revisions", "assignments", "servers"] };
+    for scope in scopes {
+        let verdict: String =
+            connection.query_row(&format!("PRAGMA quick_check({scope})"), [], |row| row.get(0)).map_err(sql)?;
+        if verdict != "ok" {
+            return Err(damaged(path, verdict.replace('\n', " ")));
+        }
+    }
+
+    connection.set_prepared_statement_cache_capacity(64);
+    connection
+        .execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON",
+        )
+        .and_then(|()| migrate(&mut connection, version as usize))
+        .map_err(sql)?;
+    Ok(connection)
+}
+
+/// For a connection whose records have all been read without fault.
+pub fn trust(connection: &Connection) -> rusqlite::Result<()> {
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map(drop)
+}
+
+fn migrate(connection: &mut Connection, version: usize) -> rusqlite::Result<()> {
+    if version == MIGRATIONS.len() {
+        return Ok(());
+    }
+    let transaction = connection.transaction()?;
+    for migration in &MIGRATIONS[version..] {
+        transaction.execute_batch(migration)?;
+    }
+    transaction.execute("INSERT OR IGNORE INTO meta VALUES ('store_id', ?)", [uuid::Uuid::new_v4().to_string()])?;
+    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+    transaction.pragma_update(None, "user_version", MIGRATIONS.len() as i64)?;
+    transaction.commit()
+}
+
+pub fn json_column<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(row.get_ref(column)?.as_str()?)
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, error.into()))
+}
+
+pub fn to_json(value: &impl serde::Serialize) -> rusqlite::Result<String> {
+    serde_json::to_string(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+}

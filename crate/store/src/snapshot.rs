@@ -1,0 +1,160 @@
+//! A revision's files, and the check that they are still the reviewed ones.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use ape_format::text::visible;
+use ape_format::{Error, ErrorCode, PackageFile, Result};
+use ape_sys::{Folder, Stamp, fs};
+use parking_lot::RwLock;
+use sha2::{Digest, Sha256};
+
+use crate::database::{json_column, to_json};
+use crate::store::{SNAPSHOTS, Store, Survives};
+
+/// The reviewed files, and how each looked when it was last known to be right.
+#[derive(Debug)]
+pub struct Files {
+    list: Vec<PackageFile>,
+    stamps: RwLock<Vec<Stamp>>,
+}
+
+/// Path, size, executable, SHA-256, identity, change time.
+type StoredFile = (String, u64, bool, String, u64, u64);
+
+impl Files {
+    /// `list` is in order of path, with one stamp for each file.
+    pub fn new(list: Vec<PackageFile>, stamps: Vec<Stamp>) -> Self {
+        Self { list, stamps: RwLock::new(stamps) }
+    }
+
+    pub fn list(&self) -> &[PackageFile] {
+        &self.list
+    }
+
+    pub fn get(&self, path: &str) -> Option<&PackageFile> {
+        self.list.binary_search_by(|file| file.path.as_str().cmp(path)).ok().map(|index| &self.list[index])
+    }
+
+    /// Hashes only files whose stamp differs. Added files are no concern. Says whether a stamp was renewed.
+    pub fn verify(&self, root: &Path) -> Result<bool> {
+        let folder = Folder::open(root).ok();
+        let mut renewed = Vec::new();
+        for (index, (file, known)) in self.list.iter().zip(self.stamps.read().iter()).enumerate() {
+            let stamp = folder
+                .as_ref()
+                .and_then(|folder| folder.stamp(&file.path))
+                .ok_or_else(|| changed(file, "is missing"))?;
+            if stamp != *known {
+                check(root, file, &mut std::io::sink())?;
+                renewed.extend(stamp.is_settled().then_some((index, stamp)));
+            }
+        }
+        for (index, stamp) in &renewed {
+            self.stamps.write()[*index] = *stamp;
+        }
+        Ok(!renewed.is_empty())
+    }
+
+    /// The bytes of a reviewed file, and never any others.
+    pub fn read(&self, root: &Path, path: &str) -> Result<Vec<u8>> {
+        let file = self.get(path).ok_or_else(|| {
+            Error::not_found(format!("`{}` is not a file of the package.", visible(path))).with("path", path)
+        })?;
+        let mut bytes = Vec::with_capacity(file.size as usize);
+        check(root, file, &mut bytes).map(|()| bytes)
+    }
+
+    pub(crate) fn to_json(&self) -> rusqlite::Result<String> {
+        let stamps = self.stamps.read();
+        let rows = self.list.iter().zip(stamps.iter());
+        let rows = rows.map(|(file, stamp)| {
+            (&file.path, file.size, file.executable, hex::encode(file.sha256), stamp.identity, stamp.changed)
+        });
+        to_json(&rows.collect::<Vec<_>>())
+    }
+
+    fn from_stored(rows: Vec<StoredFile>) -> Option<Self> {
+        let entries = rows.into_iter().map(|(path, size, executable, sha256, identity, changed)| {
+            let sha256 = hex::FromHex::from_hex(sha256).ok()?;
+            Some((PackageFile { path, size, executable, sha256 }, Stamp { identity, changed, size }))
+        });
+        entries.collect::<Option<(Vec<_>, Vec<_>)>>().map(|(list, stamps)| Self::new(list, stamps))
+    }
+}
+
+/// Copies the file to `copy` while hashing it.
+fn check(root: &Path, file: &PackageFile, copy: &mut impl std::io::Write) -> Result<()> {
+    let opened =
+        fs::open_regular(&fs::under(root, &file.path)).map_err(|_| changed(file, "is missing or unreadable"))?;
+    let metadata = opened.metadata()?;
+    if fs::is_executable(&metadata).is_some_and(|executable| executable != file.executable) {
+        return Err(changed(file, "has another executable bit"));
+    }
+    let (mut hasher, mut chunk, mut rest) = (Sha256::new(), vec![0; 64 * 1024], opened.take(file.size + 1));
+    while let count @ 1.. = rest.read(&mut chunk)? {
+        hasher.update(&chunk[..count]);
+        copy.write_all(&chunk[..count])?;
+    }
+    if hasher.finalize()[..] == file.sha256 { Ok(()) } else { Err(changed(file, "was changed")) }
+}
+
+fn changed(file: &PackageFile, how: &str) -> Error {
+    let message = format!(
+        "`{}` {how} since the plugin was reviewed. To repair it, review an update from its source and apply it, or reinstall the plugin.",
+        visible(&file.path)
+    );
+    Error::new(ErrorCode::SnapshotChanged, message).with("path", file.path.as_str())
+}
+
+#[derive(Debug)]
+pub struct Snapshot {
+    name: String,
+    root: PathBuf,
+    files: OnceLock<Arc<Files>>,
+}
+
+impl Snapshot {
+    pub(crate) fn new(store: &Store, name: String, files: Option<Arc<Files>>) -> Self {
+        Self {
+            root: store.root.join(SNAPSHOTS).join(&name),
+            name,
+            files: files.map(OnceLock::from).unwrap_or_default(),
+        }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+}
+
+impl Store {
+    pub fn files<'s>(&self, snapshot: &'s Snapshot) -> Result<&'s Arc<Files>> {
+        if let Some(files) = snapshot.files.get() {
+            return Ok(files);
+        }
+        let files = self.read(|db| {
+            let rows = db.query_row("SELECT files FROM revision_files WHERE folder = ?", [&snapshot.name], |row| {
+                json_column(row, 0)
+            })?;
+            Files::from_stored(rows).ok_or(rusqlite::Error::InvalidQuery)
+        })?;
+        Ok(snapshot.files.get_or_init(|| Arc::new(files)))
+    }
+
+    pub fn verify(&self, snapshot: &Snapshot) -> Result<()> {
+        let files = self.files(snapshot)?;
+        // A store that was restored from a backup is hashed once, not at each start.
+        if files.verify(&snapshot.root)? {
+            self.write(Survives::Crash, |db| {
+                db.execute("UPDATE revision_files SET files = ? WHERE folder = ?", (files.to_json()?, &snapshot.name))
+            })?;
+        }
+        Ok(())
+    }
+}
