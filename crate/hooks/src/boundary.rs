@@ -1,0 +1,64 @@
+use ape_format::{Hook, HookEvent, fingerprint};
+
+/// Why session hooks run.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Start {
+    Startup,
+    /// Holds the ID of this run of the app.
+    Resume(String),
+    /// Holds the host's ID for the compaction.
+    Compact(String),
+    /// Holds the agent's type.
+    Subagent(String),
+}
+
+/// A moment in a session at which each matching hook runs once.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Boundary {
+    Start(Start),
+    /// Holds a fingerprint of the message and its prompt.
+    Prompt(String),
+}
+
+impl Boundary {
+    pub fn prompt(message_id: &str, prompt: &str) -> Self {
+        Self::Prompt(fingerprint(&[message_id, prompt]))
+    }
+
+    /// The journal knows the boundary by this, so it never changes.
+    pub fn key(&self) -> String {
+        match self {
+            Self::Start(Start::Startup) => "startup".to_owned(),
+            Self::Start(Start::Subagent(_)) => "subagent".to_owned(),
+            Self::Start(Start::Resume(boot)) => format!("resume:{boot}"),
+            Self::Start(Start::Compact(id)) => format!("compact:{id}"),
+            Self::Prompt(fingerprint) => format!("prompt:{fingerprint}"),
+        }
+    }
+
+    pub fn event(&self) -> HookEvent {
+        match self {
+            Self::Start(Start::Subagent(_)) => HookEvent::SubagentStart,
+            Self::Start(_) => HookEvent::SessionStart,
+            Self::Prompt(_) => HookEvent::UserPromptSubmit,
+        }
+    }
+
+    /// The `source` of a `SessionStart`.
+    pub(crate) fn source(&self) -> Option<&'static str> {
+        match self {
+            Self::Start(Start::Startup) => Some("startup"),
+            Self::Start(Start::Resume(_)) => Some("resume"),
+            Self::Start(Start::Compact(_)) => Some("compact"),
+            Self::Start(Start::Subagent(_)) | Self::Prompt(_) => None,
+        }
+    }
+
+    pub fn concerns(&self, hook: &Hook) -> bool {
+        let subject = match self {
+            Self::Start(Start::Subagent(agent_type)) => agent_type,
+            _ => self.source().unwrap_or_default(),
+        };
+        hook.event == self.event() && hook.matches(subject)
+    }
+}
