@@ -1,0 +1,190 @@
+//! What is saved for one server under one binding: its values, its OAuth state and its protocol era.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ape_format::{Error, McpServer, Result, Secret, fingerprint};
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Vault;
+use crate::mask::Mask;
+use crate::oauth::{Account, Renewal};
+use crate::resolve::{Values, steers};
+
+const MAX_VALUE_BYTES: usize = 16 * 1024;
+
+/// Writes the record in one transaction.
+pub type Persist = Box<dyn Fn(Value) -> BoxFuture<'static, Result<()>> + Send + Sync>;
+
+/// Names all that decides where a value goes. Saved records are found by this, so what goes in never changes.
+pub fn binding(server: &McpServer, origin: &str) -> String {
+    let defaults: Vec<_> =
+        server.variables().iter().filter_map(|variable| Some((&variable.name, variable.default.as_ref()?))).collect();
+    let oauth = server.oauth.clone().unwrap_or_default();
+    let client = (oauth.client_id, oauth.client_secret, oauth.resource, oauth.metadata_url);
+    let McpServer { r#type, command, args, env, cwd, url, headers, literal, .. } = server;
+    let templates = serde_json::json!([r#type, command, args, env, cwd, url, headers, literal, defaults, client]);
+    fingerprint(&[origin, &server.name, &templates.to_string()])
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Record {
+    /// In the clear, so that a listing can say what is missing without the key.
+    value_names: Vec<String>,
+    values: Option<String>,
+    account: Option<String>,
+    signed_in: bool,
+    /// The server did not answer `server/discover`.
+    is_legacy: bool,
+}
+
+pub struct Credentials {
+    pub(crate) vault: Arc<Vault>,
+    context: String,
+    persist: Persist,
+    record: Mutex<Record>,
+    /// Held from reading the record to saving its change.
+    writing: tokio::sync::Mutex<()>,
+    pub(crate) mask: Mask,
+    pub(crate) renewal: Renewal,
+}
+
+impl Credentials {
+    /// `context` names the plugin and the binding.
+    pub fn new(vault: Arc<Vault>, context: String, saved: Option<Value>, persist: Persist) -> Self {
+        let record = Mutex::new(saved.and_then(|saved| serde_json::from_value(saved).ok()).unwrap_or_default());
+        Self {
+            vault,
+            context,
+            persist,
+            record,
+            writing: tokio::sync::Mutex::default(),
+            mask: Mask::default(),
+            renewal: Renewal::default(),
+        }
+    }
+
+    fn context(&self, part: &str) -> String {
+        format!("{}/{part}", self.context)
+    }
+
+    pub fn value_names(&self) -> Vec<String> {
+        let record = self.record.lock();
+        let is_readable =
+            record.values.as_ref().is_some_and(|sealed| self.vault.may_open(&self.context("values"), sealed));
+        if is_readable { record.value_names.clone() } else { Vec::new() }
+    }
+
+    pub fn is_signed_in(&self) -> bool {
+        let record = self.record.lock();
+        record.signed_in
+            && record.account.as_ref().is_some_and(|sealed| self.vault.may_open(&self.context("account"), sealed))
+    }
+
+    pub(crate) fn is_legacy(&self) -> bool {
+        self.record.lock().is_legacy
+    }
+
+    pub(crate) async fn remember_legacy(&self, is_legacy: bool) -> Result<()> {
+        let _writing = self.writing.lock().await;
+        if self.is_legacy() == is_legacy { Ok(()) } else { self.save(|record| record.is_legacy = is_legacy).await }
+    }
+
+    pub(crate) async fn values(&self, server: &McpServer) -> Result<Values> {
+        let sealed = self.record.lock().values.clone();
+        let values: BTreeMap<String, String> = self.open("values", sealed).await?.unwrap_or_default();
+        for variable in server.variables().iter().filter(|variable| variable.sensitive) {
+            values.get(&variable.name).inspect(|value| self.mask.add(value));
+        }
+        Ok(values.into_iter().map(|(name, value)| (name, Secret::new(value))).collect())
+    }
+
+    /// Merges `given` into the saved values. If that changes where the server's secrets go, the
+    /// other values and the sign-in are dropped.
+    pub(crate) async fn set_values(&self, server: &McpServer, given: Values) -> Result<()> {
+        check_names(server, &given)?;
+        let _writing = self.writing.lock().await;
+        let saved = self.values(server).await?;
+        let mut values = saved.clone();
+        values.extend(given.clone());
+        let moved = steers(server, &saved).is_some_and(|before| steers(server, &values) != Some(before));
+        if moved {
+            let steering = crate::resolve::steering_names(server);
+            values.retain(|name, _| {
+                given.contains_key(name) || steering.contains(name.as_str()) && !is_sensitive(server, name)
+            });
+        }
+        crate::resolve::check_values(server, &values)?;
+        let plain: BTreeMap<_, _> = values.iter().map(|(name, value)| (name, value.expose())).collect();
+        let sealed = self.seal("values", &plain).await?;
+        self.save(|record| {
+            (record.value_names, record.values) = (values.keys().cloned().collect(), Some(sealed));
+            if moved {
+                (record.account, record.signed_in) = (None, false);
+            }
+        })
+        .await
+    }
+
+    pub(crate) async fn account(&self) -> Result<Option<Account>> {
+        let sealed = self.record.lock().account.clone();
+        let account: Option<Account> = self.open("account", sealed).await?;
+        account.iter().flat_map(Account::secrets).for_each(|secret| self.mask.add(secret));
+        Ok(account)
+    }
+
+    pub(crate) async fn set_account(&self, account: Option<&Account>) -> Result<()> {
+        let _writing = self.writing.lock().await;
+        let sealed = match account {
+            Some(account) => Some(self.seal("account", account).await?),
+            None => None,
+        };
+        self.save(|record| {
+            (record.account, record.signed_in) = (sealed, account.is_some_and(|account| account.grant.is_some()))
+        })
+        .await
+    }
+
+    async fn open<T: DeserializeOwned>(&self, part: &str, sealed: Option<String>) -> Result<Option<T>> {
+        let Some(sealed) = sealed else { return Ok(None) };
+        Ok(self.vault.open(&self.context(part), &sealed).await?.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+    }
+
+    async fn seal(&self, part: &str, value: &impl Serialize) -> Result<String> {
+        self.vault.seal(&self.context(part), serde_json::to_vec(value).map_err(Error::internal)?).await
+    }
+
+    /// Memory follows the disk, so nothing is used before it is saved.
+    async fn save(&self, change: impl FnOnce(&mut Record)) -> Result<()> {
+        let mut record = self.record.lock().clone();
+        change(&mut record);
+        (self.persist)(serde_json::to_value(&record).map_err(Error::internal)?).await?;
+        *self.record.lock() = record;
+        Ok(())
+    }
+}
+
+fn is_sensitive(server: &McpServer, name: &str) -> bool {
+    server.variables().iter().any(|variable| variable.name == name && variable.sensitive)
+}
+
+pub fn check_names(server: &McpServer, given: &Values) -> Result<()> {
+    for (name, value) in given {
+        let field = format!("values.{name}");
+        if server.variables().iter().all(|variable| variable.name != *name) {
+            return Err(Error::invalid_request(
+                &field,
+                format!("the server `{}` declares no such variable", server.name),
+            ));
+        }
+        if value.expose().len() > MAX_VALUE_BYTES || value.expose().contains('\0') {
+            return Err(Error::invalid_request(&field, "expected at most 16 KiB of text with no NUL character"));
+        }
+    }
+    Ok(())
+}

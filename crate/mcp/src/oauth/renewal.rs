@@ -1,0 +1,121 @@
+//! Keeps the bearer live. One refresh serves all who wait, outlives a caller that gives up, and is
+//! saved before it is used: a rotated refresh token that is lost or sent twice ends the whole grant.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ape_format::{Error, ErrorCode, Result};
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
+use reqwest::Client;
+
+use super::Account;
+use super::token::{Failure, now_ms};
+use crate::Credentials;
+
+type Refresh = Shared<BoxFuture<'static, Result<Option<String>>>>;
+
+#[derive(Default)]
+pub struct Renewal {
+    under_way: Mutex<Option<Refresh>>,
+    /// Held by whatever changes the account. It holds new tokens that could not be saved yet.
+    unsaved: tokio::sync::Mutex<Option<Account>>,
+    /// The server's latest `WWW-Authenticate`, which tells a sign-in where to go and what to ask for.
+    challenge: Mutex<Option<String>>,
+}
+
+impl Renewal {
+    pub fn note_challenge(&self, challenge: &str) {
+        *self.challenge.lock() = Some(challenge.to_owned()).filter(|challenge| !challenge.is_empty());
+    }
+
+    pub(super) fn challenge(&self) -> Option<String> {
+        self.challenge.lock().clone()
+    }
+
+    /// Runs `change` with no refresh under way.
+    pub async fn exclusively<T>(&self, change: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut unsaved = self.unsaved.lock().await;
+        change.await.inspect(|_| *unsaved = None)
+    }
+
+    /// Gives a refresh under way the chance to be saved.
+    pub async fn settled(&self) {
+        let under_way = self.under_way.lock().clone();
+        if let Some(refresh) = under_way {
+            let _ = tokio::time::timeout(Duration::from_secs(5), refresh).await;
+        }
+    }
+}
+
+/// The access token to send, if the user is signed in. `rejected` is one that the server just refused.
+pub async fn bearer(credentials: &Arc<Credentials>, http: &Client, rejected: Option<&str>) -> Result<Option<String>> {
+    let grant =
+        if credentials.is_signed_in() { credentials.account().await?.and_then(|account| account.grant) } else { None };
+    let Some(grant) = grant else { return Ok(None) };
+    let is_rejected = rejected == Some(grant.access_token.as_str());
+    let is_due = grant.refresh_token.is_some() && grant.renew_at.is_some_and(|time| time <= now_ms());
+    if !is_rejected && !is_due {
+        return Ok(Some(grant.access_token));
+    }
+    let refresh = credentials
+        .renewal
+        .under_way
+        .lock()
+        .get_or_insert_with(|| start(credentials.clone(), http.clone(), grant.access_token.clone()))
+        .clone();
+    match refresh.await {
+        // During an outage, a token that is only due may still work.
+        Err(error) if !is_rejected && error.code == ErrorCode::ServerUnavailable => Ok(Some(grant.access_token)),
+        renewed => renewed,
+    }
+}
+
+fn start(credentials: Arc<Credentials>, http: Client, stale: String) -> Refresh {
+    let task = tokio::spawn(async move {
+        let renewed = refresh(&credentials, &http, &stale).await;
+        credentials.renewal.under_way.lock().take();
+        renewed
+    });
+    task.map(|joined| joined.map_err(Error::internal).flatten()).boxed().shared()
+}
+
+async fn refresh(credentials: &Credentials, http: &Client, stale: &str) -> Result<Option<String>> {
+    let mut unsaved = credentials.renewal.unsaved.lock().await;
+    if unsaved.is_none() {
+        let Some((account, grant)) =
+            credentials.account().await?.and_then(|account| account.grant.clone().map(|grant| (account, grant)))
+        else {
+            return Ok(None);
+        };
+        if grant.access_token != stale {
+            return Ok(Some(grant.access_token));
+        }
+        let renewed = match &grant.refresh_token {
+            Some(token) => {
+                account.request_tokens(http, &[("grant_type", "refresh_token"), ("refresh_token", token)], &grant).await
+            }
+            None => Err(Failure::Grant("the server gave no refresh token".to_owned())),
+        };
+        match renewed {
+            Ok(grant) => *unsaved = Some(Account { grant: Some(grant), ..account }),
+            Err(Failure::Other(why)) => {
+                return Err(Error::new(
+                    ErrorCode::ServerUnavailable,
+                    format!("The sign-in could not be renewed just now ({why}). It is kept; try again."),
+                ));
+            }
+            Err(ref failure @ (Failure::Grant(ref why) | Failure::Client(ref why))) => {
+                credentials.set_account(account.after(failure).as_ref()).await?;
+                return Err(Error::new(
+                    ErrorCode::AuthRequired,
+                    format!("The sign-in has ended ({why}). Sign in again."),
+                ));
+            }
+        }
+    }
+    credentials.set_account(unsaved.as_ref()).await?;
+    unsaved.iter().flat_map(Account::secrets).for_each(|secret| credentials.mask.add(secret));
+    Ok(unsaved.take().and_then(|account| account.grant).map(|grant| grant.access_token))
+}

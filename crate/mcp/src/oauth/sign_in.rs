@@ -1,0 +1,309 @@
+//! Signing in and out.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ape_format::{Error, ErrorCode, OAuthSettings, Result, with_causes};
+use reqwest::Client;
+use rmcp::transport::auth::{
+    AuthError, AuthorizationManager, AuthorizationMetadata, InMemoryStateStore, OAuthClientConfig, StateStore,
+    StoredAuthorizationState,
+};
+use serde_json::Value;
+use url::Url;
+
+use super::callback::Callback;
+use super::discovery::Discovery;
+use super::token::Failure;
+use super::{Account, Grant, SecretIn};
+use crate::resolve::Filler;
+use crate::server::Task;
+use crate::{Server, ServerState};
+
+/// A sign-in that waits for the browser.
+struct Attempt {
+    account: Account,
+    secrets: StoredAuthorizationState,
+    resource: String,
+}
+
+fn failed(why: impl std::fmt::Display) -> Error {
+    Error::new(ErrorCode::SignInFailed, format!("Signing in failed: {why}."))
+}
+
+fn rmcp_failed(error: AuthError) -> Error {
+    failed(with_causes(&error))
+}
+
+impl Server {
+    /// The address for the user's browser. It replaces any sign-in under way.
+    pub async fn sign_in(self: &Arc<Self>) -> Result<String> {
+        if self.config.url.is_none() {
+            return Err(Error::invalid_request("serverName", "only an HTTP or SSE server has a sign-in"));
+        }
+        let cancel = self.running_permit()?.child_token();
+        let mut under_way = self.sign_in.lock().await;
+        Task::end(under_way.take()).await;
+        let http = self.host.network.mcp_client().await?.clone();
+        let begun =
+            cancel.run_until_cancelled(self.begin(&http)).await.ok_or_else(|| failed("the server was stopped"))?;
+        let (url, callback, attempt) = begun.map_err(|error| self.credentials.mask.error(error))?;
+
+        let (server, cancelled) = (self.clone(), cancel.clone());
+        let done = tokio::spawn(async move {
+            let patience = Duration::from_millis(server.host.limits.sign_in_ms);
+            let visit = tokio::time::timeout(patience, callback.visit(&attempt.secrets.csrf_token));
+            match cancelled.run_until_cancelled(visit).await {
+                None => {}
+                Some(Err(_)) => server.report_failed_sign_in(failed(format!("it timed out after {patience:?}"))),
+                Some(Ok(visit)) => match server.finish(&http, attempt, &visit.query).await {
+                    Ok(()) => {
+                        server.relaunch(async {}).await;
+                        visit
+                            .answer("200 OK", "You are signed in. You can close this tab and return to the app.")
+                            .await;
+                    }
+                    Err(error) => {
+                        server.report_failed_sign_in(error);
+                        visit
+                            .answer("400 Bad Request", "Signing in did not succeed. Return to the app to see why.")
+                            .await;
+                    }
+                },
+            }
+        });
+        *under_way = Some(Task { cancel, done });
+        Ok(url.into())
+    }
+
+    /// Also forgets a client that we registered, which is the way out if the server no longer knows it.
+    pub async fn sign_out(self: &Arc<Self>) -> Result<()> {
+        Task::end(self.sign_in.lock().await.take()).await;
+        let forget = async {
+            // A keyring that is not available is no reason to stay signed in.
+            let account = self.credentials.account().await.ok().flatten();
+            self.credentials.set_account(None).await?;
+            if let Some((account, http)) = account.zip(self.host.network.mcp_client().await.ok()) {
+                account.revoke(http).await;
+            }
+            Ok(())
+        };
+        // The session is ended first, while its bearer still works.
+        self.relaunch(self.credentials.renewal.exclusively(forget)).await
+    }
+
+    fn report_failed_sign_in(&self, error: Error) {
+        let message = self.credentials.mask.error(error).message;
+        tracing::warn!("{}: {message}", self.id);
+        if self.status().state == ServerState::NeedsAuth {
+            self.publish(ServerState::NeedsAuth, Some(message), None);
+        }
+    }
+
+    async fn begin(&self, http: &Client) -> Result<(Url, Callback, Attempt)> {
+        self.credentials.vault.retry_keyring().await;
+        // Its first answer says where to sign in.
+        let _ = tokio::time::timeout(Duration::from_secs(5), self.settled()).await;
+        let values = self.credentials.values(&self.config).await?;
+        if let Some(name) = self.config.required_variables.iter().find(|name| !values.contains_key(*name)) {
+            return Err(failed(format!("the server needs a value for `{name}` first")));
+        }
+        let filler = Filler::new(&self.config, &values, &self.site);
+        let mut settings = self.config.oauth.clone().unwrap_or_default();
+        for text in [&mut settings.client_id, &mut settings.client_secret] {
+            *text =
+                text.as_deref().map(|template| filler.fill_unless_literal(template)).filter(|text| !text.is_empty());
+        }
+
+        let server_url = filler.url()?;
+        let discovery = Arc::new(Discovery::new(http.clone(), &server_url));
+        let mut manager = AuthorizationManager::new_with_oauth_http_client(server_url.clone(), discovery.clone())
+            .await
+            .map_err(rmcp_failed)?;
+        let metadata = match &settings.metadata_url {
+            Some(address) => discovery.metadata_at(address).await.map_err(failed)?,
+            None => {
+                match manager.resolve_metadata_from_challenge(self.credentials.renewal.challenge().as_deref()).await {
+                    Ok(resolved) => resolved.metadata,
+                    Err(error) => discovery.legacy_metadata(&server_url).await.ok_or_else(|| rmcp_failed(error))?,
+                }
+            }
+        };
+        discovery.check(&metadata.token_endpoint).map_err(failed)?;
+        let pending = InMemoryStateStore::new();
+        manager.set_metadata(metadata.clone());
+        manager.set_state_store(pending.clone());
+
+        let saved =
+            self.credentials.account().await?.filter(|account| account.token_endpoint == metadata.token_endpoint);
+        let scopes = self.scopes(&manager, &settings, saved.as_ref(), &server_url).await;
+        let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
+        let (callback, mut account) = self.client(&mut manager, &metadata, &settings, saved.as_ref(), &scopes).await?;
+        account.revocation_endpoint.take_if(|endpoint| discovery.check(endpoint).is_err());
+        if saved.is_none_or(|saved| saved.grant.is_none()) {
+            // Also shows at once, rather than after the consent page, that there is nowhere to save tokens.
+            self.credentials.renewal.exclusively(self.credentials.set_account(Some(&account))).await?;
+        }
+
+        manager
+            .configure_client(OAuthClientConfig::new(&account.client_id, &account.redirect_uri))
+            .map_err(rmcp_failed)?;
+        let mut url =
+            discovery.check(&manager.get_authorization_url(&scopes).await.map_err(rmcp_failed)?).map_err(failed)?;
+        let mut query: Vec<_> = url.query_pairs().into_owned().collect();
+        let last = |query: &[(String, String)], name: &str| {
+            query.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone()).unwrap_or_default()
+        };
+        // The server's own query may hold a secret, which must not reach the browser's history.
+        let resource = settings
+            .resource
+            .unwrap_or_else(|| last(&query, "resource").split('?').next().unwrap_or_default().to_owned());
+        query.retain(|(key, _)| key != "resource");
+        url.query_pairs_mut().clear().extend_pairs(&query).append_pair("resource", &resource);
+        let secrets = pending
+            .load(&last(&query, "state"))
+            .await
+            .map_err(rmcp_failed)?
+            .ok_or_else(|| Error::internal("the sign-in has no state"))?;
+        Ok((url, callback, Attempt { account, secrets, resource }))
+    }
+
+    /// What the package or else the server asks for, plus what a refused call needed and what is held already.
+    async fn scopes(
+        &self,
+        manager: &AuthorizationManager,
+        settings: &OAuthSettings,
+        saved: Option<&Account>,
+        server: &Url,
+    ) -> Vec<String> {
+        let challenge = rmcp::transport::auth::WWWAuthenticateParams::parse(
+            &self.credentials.renewal.challenge().unwrap_or_default(),
+            server,
+        );
+        let needed = challenge.scope.as_deref().filter(|_| challenge.is_insufficient_scope()).unwrap_or_default();
+        let held =
+            saved.and_then(|account| account.grant.as_ref()).map(|grant| grant.scopes.clone()).unwrap_or_default();
+        let asked = match &settings.scopes {
+            Some(scopes) => scopes.clone(),
+            None => manager.select_initial_scopes(&[]).await,
+        };
+        let mut seen = std::collections::HashSet::new();
+        held.into_iter()
+            .chain(asked)
+            .chain(needed.split_whitespace().map(str::to_owned))
+            .filter(|scope| seen.insert(scope.clone()))
+            .collect()
+    }
+
+    /// The package's own client, the app's metadata document, our earlier registration, or a new one.
+    async fn client(
+        &self,
+        manager: &mut AuthorizationManager,
+        metadata: &AuthorizationMetadata,
+        settings: &OAuthSettings,
+        saved: Option<&Account>,
+        scopes: &[&str],
+    ) -> Result<(Callback, Account)> {
+        let field = |name: &str| metadata.additional_fields.get(name).unwrap_or(&Value::Null);
+        let registered = saved.filter(|account| account.is_dynamic);
+        // A registration names its port, so it can be used again only if that port is free.
+        let earlier_port = registered.and_then(|account| Url::parse(&account.redirect_uri).ok()?.port());
+        let (callback, host) = match (settings.callback_port, earlier_port) {
+            (Some(port), _) => (Callback::listen(port).await, self.site.fixed_callback_host),
+            (None, Some(port)) if let Ok(callback) = Callback::listen(port).await => (Ok(callback), "127.0.0.1"),
+            (None, _) => (Callback::listen(0).await, "127.0.0.1"),
+        };
+        let port = settings.callback_port.map(|port| format!(" {port}")).unwrap_or_default();
+        let callback =
+            callback.map_err(|error| failed(format!("the callback port{port} could not be opened ({error})")))?;
+        let redirect_uri = callback.redirect_uri(host);
+
+        let document =
+            self.host.client_metadata_url.as_ref().filter(|_| *field("client_id_metadata_document_supported") == true);
+        let (client_id, client_secret) =
+            match (&settings.client_id, document, registered.filter(|account| account.redirect_uri == redirect_uri)) {
+                (Some(id), ..) => (id.clone(), settings.client_secret.clone()),
+                (None, Some(document), _) => (document.clone(), None),
+                (None, None, Some(account)) => (account.client_id.clone(), account.client_secret.clone()),
+                (None, None, None) => {
+                    let client = manager
+                        .register_client(&self.host.app_name, &redirect_uri, scopes)
+                        .await
+                        .map_err(rmcp_failed)?;
+                    (client.client_id, client.client_secret)
+                }
+            };
+        let supports = |method: &str| {
+            field("token_endpoint_auth_methods_supported")
+                .as_array()
+                .is_none_or(|methods| methods.contains(&method.into()))
+        };
+        let account = Account {
+            client_id,
+            client_secret,
+            secret_in: match () {
+                () if supports("client_secret_basic") => SecretIn::Header,
+                () if supports("client_secret_post") => SecretIn::Body,
+                () => SecretIn::Nowhere,
+            },
+            is_dynamic: settings.client_id.is_none() && document.is_none(),
+            redirect_uri,
+            token_endpoint: metadata.token_endpoint.clone(),
+            revocation_endpoint: field("revocation_endpoint").as_str().map(str::to_owned),
+            grant: None,
+        };
+        account.secrets().for_each(|secret| self.credentials.mask.add(secret));
+        Ok((callback, account))
+    }
+
+    async fn finish(&self, http: &Client, attempt: Attempt, query: &HashMap<String, String>) -> Result<()> {
+        let Attempt { account, secrets, resource } = attempt;
+        // RFC 9207: an answer from another issuer is a mix-up, and even its error is not to be believed.
+        match query.get("iss") {
+            Some(issuer) if Some(issuer) != secrets.expected_issuer.as_ref() => {
+                return Err(failed("the answer came from another issuer"));
+            }
+            None if secrets.require_issuer => return Err(failed("the answer does not name its issuer")),
+            _ => {}
+        }
+        let outcome = match (query.get("code"), query.get("error")) {
+            (Some(code), None) => {
+                self.credentials.mask.add(code);
+                let fields = [
+                    ("grant_type", "authorization_code"),
+                    ("code", code),
+                    ("redirect_uri", &account.redirect_uri),
+                    ("code_verifier", &secrets.pkce_verifier),
+                ];
+                let base = Grant {
+                    access_token: String::new(),
+                    refresh_token: None,
+                    renew_at: None,
+                    scopes: secrets.requested_scopes.clone(),
+                    resource,
+                };
+                account.request_tokens(http, &fields, &base).await
+            }
+            (_, error) => {
+                let why = error
+                    .into_iter()
+                    .chain(query.get("error_description"))
+                    .cloned()
+                    .reduce(|error, detail| format!("{error}, {detail}"));
+                let why = why.unwrap_or_else(|| "the answer has no code".to_owned());
+                // A client that was registered for fewer scopes is of no more use either.
+                let is_dead = error.is_some_and(|error| {
+                    matches!(error.as_str(), "invalid_client" | "unauthorized_client" | "invalid_scope")
+                });
+                Err(if is_dead { Failure::Client(why) } else { Failure::Other(why) })
+            }
+        };
+        let (account, result) = match outcome {
+            Ok(grant) => (Some(Account { grant: Some(grant), ..account }), Ok(())),
+            Err(Failure::Client(why)) => (None, Err(failed(why))),
+            Err(Failure::Grant(why) | Failure::Other(why)) => return Err(failed(why)),
+        };
+        self.credentials.renewal.exclusively(self.credentials.set_account(account.as_ref())).await.and(result)
+    }
+}

@@ -1,0 +1,237 @@
+//! Keeps one server up: connects, watches, restarts with back-off, and gives up visibly.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ape_format::{Error, ErrorCode, Result, Transport};
+use futures::FutureExt;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::connection::{Connection, Service, Timeouts, shake_hands};
+use crate::resolve::{Filler, Values};
+use crate::tools::Tools;
+use crate::transport::{LegacySse, Process, Remote, Stdio, Streamable, Wire};
+use crate::{ListKind, Notice, Server, ServerState};
+
+/// A server that stayed up this long starts its count of restarts anew.
+const STABLE: Duration = Duration::from_secs(60);
+/// Between listings, so that a server that never stops announcing changes costs little.
+const RELIST_PAUSE: Duration = Duration::from_millis(50);
+
+/// What must be shut down, however an attempt ends.
+#[derive(Default)]
+struct Parts {
+    wire: Option<Arc<Wire>>,
+    service: Option<Service>,
+    process: Option<Process>,
+}
+
+impl Parts {
+    async fn shut_down(&mut self, cause: Error) {
+        self.wire.take().inspect(|wire| wire.end(cause));
+        if let Some(mut service) = self.service.take() {
+            // Closes stdin, or ends the HTTP session: servers cap how many a user may have.
+            let _ = service.close_with_timeout(Duration::from_secs(3)).await;
+        }
+        if let Some(process) = self.process.take() {
+            process.stop().await;
+        }
+    }
+}
+
+enum Ending {
+    /// Another attempt may do better.
+    Lost(Error),
+    /// Only the user can help.
+    Blocked(ServerState, Option<Error>),
+}
+
+impl From<Error> for Ending {
+    fn from(error: Error) -> Self {
+        match error.code {
+            ErrorCode::AuthRequired => Self::Blocked(ServerState::NeedsAuth, Some(error)),
+            ErrorCode::SecretStoreUnavailable => Self::Blocked(ServerState::NeedsSetup, Some(error)),
+            _ => Self::Lost(error),
+        }
+    }
+}
+
+fn hopeless(error: Error) -> Ending {
+    Ending::Blocked(ServerState::Failed, Some(error))
+}
+
+impl Server {
+    pub(crate) async fn supervise(self: Arc<Self>, cancel: CancellationToken) {
+        let limits = &self.host.limits;
+        let stopped =
+            || Error::new(ErrorCode::ServerUnavailable, "The server was stopped during the call, which may have run.");
+        let mut restarts = 0;
+        loop {
+            let (mut parts, mut running_since) = (Parts::default(), None);
+            let attempt = AssertUnwindSafe(self.attempt(&mut parts, &mut running_since)).catch_unwind();
+            let Some(ending) = cancel.run_until_cancelled(attempt).await else {
+                return parts.shut_down(stopped()).await;
+            };
+            if running_since.is_some_and(|since| since.elapsed() > STABLE) {
+                restarts = 0;
+            }
+            let (state, error) = match ending.unwrap_or_else(|_| hopeless(Error::internal("a panic in the MCP client")))
+            {
+                Ending::Blocked(state, error) => (state, error),
+                Ending::Lost(error) if restarts < limits.mcp_restarts => (ServerState::Starting, Some(error)),
+                Ending::Lost(error) => (ServerState::Failed, Some(error)),
+            };
+            let error = match (error, &mut parts.process) {
+                (Some(error), Some(process)) => Some(process.explain(error, &self.credentials.mask).await),
+                (error, _) => error,
+            };
+            let last_error = error.map(|error| self.credentials.mask.error(error).message);
+            if !cancel.is_cancelled() {
+                tracing::debug!(
+                    "the MCP server {} is not running: {}",
+                    self.id,
+                    last_error.as_deref().unwrap_or("it needs setup")
+                );
+                self.publish(state, last_error, None);
+            }
+            parts.shut_down(stopped()).await;
+            let delay = Duration::from_millis(limits.mcp_restart_delay_ms << restarts.min(6));
+            if state != ServerState::Starting || cancel.run_until_cancelled(sleep(delay)).await.is_none() {
+                return;
+            }
+            restarts += 1;
+        }
+    }
+
+    async fn attempt(self: &Arc<Self>, parts: &mut Parts, running_since: &mut Option<Instant>) -> Ending {
+        let values = match self.credentials.values(&self.config).await {
+            Ok(values) if self.config.required_variables.iter().all(|name| values.contains_key(name)) => values,
+            Ok(_) => return Ending::Blocked(ServerState::NeedsSetup, None),
+            Err(error) => return error.into(),
+        };
+        let patience = self
+            .config
+            .startup_timeout
+            .map_or(Duration::from_millis(self.host.limits.mcp_startup_ms), Duration::from_secs_f64);
+        let (connection, tools) = match timeout(patience, self.come_up(parts, &values)).await {
+            Ok(Ok(running)) => running,
+            Ok(Err(ending)) => return ending,
+            Err(_) => {
+                // It may be an older server that ignores the probe and was given too little time to be asked again.
+                let _ = self.credentials.remember_legacy(true).await;
+                return Ending::Lost(Error::new(
+                    ErrorCode::Timeout,
+                    format!("The server timed out: it did not start within {patience:?}."),
+                ));
+            }
+        };
+        *running_since = Some(Instant::now());
+        self.publish(ServerState::Running, None, Some((connection.clone(), tools)));
+        tokio::select! {
+            cause = watch(&connection.wire, &mut parts.process) => cause.into(),
+            () = connection.stay_subscribed() => Ending::Lost(Error::internal("the subscription ended")),
+            ending = self.follow_changes(&connection) => ending,
+        }
+    }
+
+    /// Tries the protocol era that worked last time, and then the other on a fresh transport, as some
+    /// older servers exit on meeting `server/discover`.
+    async fn come_up(self: &Arc<Self>, parts: &mut Parts, values: &Values) -> Result<(Arc<Connection>, Tools), Ending> {
+        let is_sse = self.config.r#type == Transport::Sse;
+        let legacy = is_sse || self.credentials.is_legacy();
+        let connection = match self.connect(parts, values, legacy).await {
+            Err(Ending::Lost(error)) if !is_sse => {
+                parts.shut_down(error).await;
+                self.connect(parts, values, !legacy).await?
+            }
+            connected => connected?,
+        };
+        if !is_sse && let Err(error) = self.credentials.remember_legacy(connection.is_legacy()).await {
+            tracing::warn!("{error}");
+        }
+        let tools = if connection.offers("tools") { self.list_tools(&connection).await? } else { Tools::default() };
+        Ok((Arc::new(connection), tools))
+    }
+
+    async fn connect(self: &Arc<Self>, parts: &mut Parts, values: &Values, legacy: bool) -> Result<Connection, Ending> {
+        let (limits, app_name) = (&self.host.limits, &self.host.app_name);
+        let wire = parts.wire.insert(Wire::new(limits.mcp_message_bytes as usize)).clone();
+        let handshake = match self.config.r#type {
+            Transport::Stdio => {
+                (self.site.verify)().await.map_err(hopeless)?;
+                let (server, values) = (self.clone(), values.clone());
+                let command = tokio::task::spawn_blocking(move || {
+                    Filler::new(&server.config, &values, &server.site).command(&server.site)
+                });
+                let command = command.await.map_err(Error::internal).flatten().map_err(hopeless)?;
+                let (transport, process) = Stdio::spawn(command, wire.clone()).await?;
+                parts.process = Some(process);
+                shake_hands(transport, app_name, legacy).boxed()
+            }
+            Transport::Http => {
+                shake_hands(Streamable::transport(self.remote(values).await?, wire.clone()), app_name, legacy).boxed()
+            }
+            Transport::Sse => {
+                shake_hands(LegacySse::connect(self.remote(values).await?, wire.clone()).await?, app_name, legacy)
+                    .boxed()
+            }
+        };
+        let service = tokio::select! {
+            biased;
+            service = handshake => service.map_err(|error| wire.end_cause().unwrap_or(error))?,
+            cause = watch(&wire, &mut parts.process) => return Err(cause.into()),
+        };
+        let idle = self.config.tool_timeout.map_or(Duration::from_millis(limits.mcp_idle_ms), Duration::from_secs_f64);
+        Ok(Connection::new(
+            parts.service.insert(service),
+            wire,
+            Timeouts { idle, total: Duration::from_millis(limits.mcp_call_ms) },
+        ))
+    }
+
+    async fn remote(&self, values: &Values) -> Result<Arc<Remote>, Ending> {
+        let filler = Filler::new(&self.config, values, &self.site);
+        let client = self.host.network.mcp_client().await.map_err(hopeless)?.clone();
+        Ok(Remote::new(
+            client,
+            filler.url().map_err(hopeless)?,
+            filler.headers().map_err(hopeless)?,
+            self.credentials.clone(),
+        ))
+    }
+
+    /// Honours a notice whether or not the server said it would send any. Never returns.
+    async fn follow_changes(&self, connection: &Arc<Connection>) -> Ending {
+        loop {
+            for list in connection.wire.changes().await {
+                if list == ListKind::Tools
+                    && let Err(error) = self.relist_tools(connection).await
+                {
+                    tracing::warn!(
+                        "the tools of {} could not be listed again: {}",
+                        self.id,
+                        self.credentials.mask.error(error)
+                    );
+                    continue;
+                }
+                (self.site.notify)(Notice::ListChanged(list));
+            }
+            sleep(RELIST_PAUSE).await;
+        }
+    }
+}
+
+/// Why the connection is lost. A child of the server may hold its pipes open after it has exited.
+async fn watch(wire: &Wire, process: &mut Option<Process>) -> Error {
+    if let Some(process) = process {
+        tokio::select! {
+            cause = wire.ended() => return cause,
+            // Its last answers may still be in the pipe.
+            () = process.exited() => drop(timeout(Duration::from_millis(250), wire.ended()).await),
+        }
+        wire.end(Error::new(ErrorCode::ServerUnavailable, "The server exited. A call under way may have run."));
+    }
+    wire.ended().await
+}

@@ -1,0 +1,200 @@
+//! The HTTP side of rmcp's Streamable HTTP worker, which keeps the session and renews it after a 404.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ape_format::text::decode_lossy;
+use ape_format::{Error, ErrorCode};
+use futures::StreamExt;
+use http::header::ACCEPT;
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use rmcp::ErrorData;
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::transport::streamable_http_client::{
+    StreamableHttpClient, StreamableHttpClientTransport, StreamableHttpClientTransportConfig, StreamableHttpError,
+    StreamableHttpPostResponse,
+};
+use serde_json::json;
+use sse_stream::Sse;
+
+use super::events::{Events, events};
+use super::remote::{has_media_type, read_body, refusal};
+use super::{Remote, Wire};
+
+const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
+const EVENT_STREAM: &str = "text/event-stream";
+
+type Outcome<T> = Result<T, StreamableHttpError<Error>>;
+type Headers = HashMap<HeaderName, HeaderValue>;
+
+#[derive(Clone)]
+pub struct Streamable {
+    remote: Arc<Remote>,
+    wire: Arc<Wire>,
+}
+
+impl Streamable {
+    pub fn transport(remote: Arc<Remote>, wire: Arc<Wire>) -> StreamableHttpClientTransport<Self> {
+        // The real address stays out of rmcp's errors, as it may hold a secret.
+        let mut config = StreamableHttpClientTransportConfig::with_uri("server");
+        config.max_concurrent_requests = 256;
+        config.session_recovery_timeout = Duration::from_secs(30);
+        StreamableHttpClientTransport::with_client(Self { remote, wire }, config)
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        accept: &'static str,
+        session: Option<&str>,
+        headers: Headers,
+        body: Option<Vec<u8>>,
+    ) -> Outcome<reqwest::Response> {
+        let mut headers = HeaderMap::from_iter(headers);
+        headers.insert(ACCEPT, HeaderValue::from_static(accept));
+        headers.extend(session.and_then(|id| Some((SESSION, HeaderValue::try_from(id).ok()?))));
+        let response =
+            self.remote.send(method, &self.remote.url, headers, body).await.map_err(StreamableHttpError::Client)?;
+        if session.is_some() && response.status() == StatusCode::NOT_FOUND {
+            Err(StreamableHttpError::SessionExpired)
+        } else {
+            Ok(response)
+        }
+    }
+
+    async fn post(
+        &self,
+        message: &ClientJsonRpcMessage,
+        session: Option<&str>,
+        headers: Headers,
+    ) -> Outcome<StreamableHttpPostResponse> {
+        let response = self
+            .send(
+                Method::POST,
+                "application/json, text/event-stream",
+                session,
+                headers,
+                Some(serde_json::to_vec(message)?),
+            )
+            .await?;
+        let status = response.status();
+        let JsonRpcMessage::Request(request) = message else {
+            return if status.is_success() {
+                Ok(StreamableHttpPostResponse::Accepted)
+            } else {
+                Err(StreamableHttpError::Client(refusal(response).await.0))
+            };
+        };
+        let session = response.headers().get(SESSION).and_then(|id| id.to_str().ok()).map(str::to_owned);
+        if !status.is_success() {
+            let (refused, body) = refusal(response).await;
+            let error = serde_json::from_str::<serde_json::Value>(&body)
+                .ok()
+                .and_then(|mut body| serde_json::from_value(body.get_mut("error")?.take()).ok());
+            let error = match (&request.request, error) {
+                (_, Some(error)) if !status.is_server_error() => error,
+                // To an older server the probe is just a bad request.
+                (ClientRequest::DiscoverRequest(_), _) if status.is_client_error() => {
+                    ErrorData::invalid_request(refused.message, None)
+                }
+                _ => return Err(StreamableHttpError::Client(refused)),
+            };
+            return Ok(StreamableHttpPostResponse::Json(
+                ServerJsonRpcMessage::error(error, Some(request.id.clone())),
+                None,
+            ));
+        }
+        if status == StatusCode::ACCEPTED {
+            return Ok(StreamableHttpPostResponse::Accepted);
+        }
+        if has_media_type(&response, EVENT_STREAM) {
+            return Ok(StreamableHttpPostResponse::Sse(self.reply_events(response, json!(request.id)), session));
+        }
+        let body =
+            read_body(response, self.wire.max_bytes).await.and_then(|body| body.ok_or_else(|| self.wire.too_large()));
+        let body = body.map_err(StreamableHttpError::Client)?;
+        let reply = self.wire.received(&decode_lossy(&body)).and_then(|text| serde_json::from_str(&text).ok());
+        let not_mcp = || {
+            Error::new(ErrorCode::ServerUnavailable, "The server's answer is not MCP. Check its address and transport.")
+        };
+        Ok(StreamableHttpPostResponse::Json(reply.ok_or_else(|| StreamableHttpError::Client(not_mcp()))?, session))
+    }
+
+    /// An event that is too large fails its own call, and is not asked for again.
+    fn reply_events(&self, response: reqwest::Response, id: serde_json::Value) -> Events {
+        let stand_in = Arc::new(parking_lot::Mutex::new(None));
+        let (wire, slot) = (self.wire.clone(), stand_in.clone());
+        let stream = events(response.bytes_stream(), self.wire.clone(), move |error| {
+            match wire.answer(&id, Err(error.clone())) {
+                Some(text) => *slot.lock() = Some(text),
+                None => wire.end(error),
+            }
+        });
+        stream
+            .map(move |event| {
+                event.or_else(|error| stand_in.lock().take().map(|text| Sse::default().data(text)).ok_or(error))
+            })
+            .boxed()
+    }
+}
+
+impl StreamableHttpClient for Streamable {
+    type Error = Error;
+
+    async fn post_message(
+        &self,
+        _uri: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        _auth: Option<String>,
+        headers: Headers,
+    ) -> Outcome<StreamableHttpPostResponse> {
+        self.wire.sending(&message);
+        let outcome = self.post(&message, session.as_deref(), headers).await;
+        self.wire.sent(&message);
+        if let Err(StreamableHttpError::Client(error @ Error { code: ErrorCode::AuthRequired, .. })) = &outcome {
+            self.wire.end(error.clone());
+        }
+        outcome
+    }
+
+    async fn delete_session(
+        &self,
+        _uri: Arc<str>,
+        session: Arc<str>,
+        _auth: Option<String>,
+        headers: Headers,
+    ) -> Outcome<()> {
+        self.send(Method::DELETE, "application/json", Some(&session), headers, None).await.map(drop)
+    }
+
+    async fn get_stream(
+        &self,
+        _uri: Arc<str>,
+        session: Option<Arc<str>>,
+        last_event_id: Option<String>,
+        _auth: Option<String>,
+        mut headers: Headers,
+    ) -> Outcome<Events> {
+        headers.extend(
+            last_event_id
+                .and_then(|id| Some((HeaderName::from_static("last-event-id"), HeaderValue::try_from(id).ok()?))),
+        );
+        let response = match self.send(Method::GET, EVENT_STREAM, session.as_deref(), headers, None).await {
+            // The stream is optional, so only a call decides that a sign-in is needed.
+            Err(StreamableHttpError::Client(Error { code: ErrorCode::AuthRequired, .. })) => {
+                return Err(StreamableHttpError::ServerDoesNotSupportSse);
+            }
+            response => response?,
+        };
+        if response.status().is_server_error() {
+            return Err(StreamableHttpError::Client(refusal(response).await.0));
+        }
+        if !response.status().is_success() || !has_media_type(&response, EVENT_STREAM) {
+            return Err(StreamableHttpError::ServerDoesNotSupportSse);
+        }
+        let wire = self.wire.clone();
+        Ok(events(response.bytes_stream(), self.wire.clone(), move |error| wire.end(error)))
+    }
+}

@@ -1,0 +1,144 @@
+//! Encrypts records with AES-256-GCM under one key, which the host gives or the OS keyring holds.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use ape_format::{Error, ErrorCode, Result};
+use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use tokio::sync::{Mutex, oneshot};
+
+/// Long enough to answer an unlock prompt.
+const KEYRING_PATIENCE: Duration = Duration::from_secs(60);
+
+type Answer = Result<Option<[u8; 32]>, String>;
+
+enum Keyring {
+    Unasked,
+    /// Kept across callers that give up, so that the user never sees a second prompt.
+    Asking(oneshot::Receiver<Answer>),
+    HasNoKey,
+    /// Lasts until the user does something that needs the key.
+    Refused(String),
+}
+
+pub struct Vault {
+    key: OnceLock<RandomizedNonceKey>,
+    keyring: Mutex<Keyring>,
+    service: String,
+    account: String,
+}
+
+impl Vault {
+    pub fn new(key: Option<[u8; 32]>, app_name: &str, store_id: &str) -> Result<Self> {
+        Ok(Self {
+            key: key.map(|key| cipher(&key)).transpose()?.map(OnceLock::from).unwrap_or_default(),
+            keyring: Mutex::new(Keyring::Unasked),
+            service: app_name.to_owned(),
+            account: format!("plugin-store-{store_id}"),
+        })
+    }
+
+    /// `context` ties the result to its place, so that it cannot be moved to another server's record.
+    pub(crate) async fn seal(&self, context: &str, mut bytes: Vec<u8>) -> Result<String> {
+        let nonce =
+            self.unlock().await?.seal_in_place_append_tag(Aad::from(context), &mut bytes).map_err(Error::internal)?;
+        Ok(BASE64_STANDARD.encode([&nonce.as_ref()[..], &bytes].concat()))
+    }
+
+    /// The key, made if there is none yet.
+    pub(crate) async fn unlock(&self) -> Result<&RandomizedNonceKey> {
+        self.retry_keyring().await;
+        self.key(true).await?.ok_or_else(|| unavailable("it kept no key"))
+    }
+
+    /// `None` if the key that sealed it is gone.
+    pub(crate) async fn open(&self, context: &str, sealed: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.key(false).await?.and_then(|key| unseal(key, context, sealed)))
+    }
+
+    /// False only when `sealed` is known to be lost. Never asks the keyring.
+    pub(crate) fn may_open(&self, context: &str, sealed: &str) -> bool {
+        match self.key.get() {
+            Some(key) => unseal(key, context, sealed).is_some(),
+            None => !self.keyring.try_lock().is_ok_and(|keyring| matches!(*keyring, Keyring::HasNoKey)),
+        }
+    }
+
+    /// For an action of the user's, which may follow their unlocking the keyring.
+    pub(crate) async fn retry_keyring(&self) {
+        if let Ok(mut keyring) = self.keyring.try_lock()
+            && matches!(*keyring, Keyring::Refused(_))
+        {
+            *keyring = Keyring::Unasked;
+        }
+    }
+
+    async fn key(&self, create: bool) -> Result<Option<&RandomizedNonceKey>> {
+        let mut keyring = self.keyring.lock().await;
+        while self.key.get().is_none() {
+            *keyring = match &mut *keyring {
+                Keyring::Refused(why) => return Err(unavailable(why)),
+                Keyring::HasNoKey if !create => break,
+                Keyring::Unasked | Keyring::HasNoKey => Keyring::Asking(self.ask(create)?),
+                Keyring::Asking(answer) => match tokio::time::timeout(KEYRING_PATIENCE, answer).await {
+                    Err(_) => return Err(unavailable("it does not answer; it may be waiting to be unlocked")),
+                    Ok(Err(_)) => Keyring::Refused("it failed".to_owned()),
+                    Ok(Ok(Err(why))) => Keyring::Refused(why),
+                    Ok(Ok(Ok(None))) => Keyring::HasNoKey,
+                    Ok(Ok(Ok(Some(key)))) => {
+                        let _ = self.key.set(cipher(&key)?);
+                        Keyring::Unasked
+                    }
+                },
+            };
+        }
+        Ok(self.key.get())
+    }
+
+    /// On a thread of its own, so that a prompt that nobody answers does not hold up `close()`.
+    fn ask(&self, create: bool) -> Result<oneshot::Receiver<Answer>> {
+        let (reply, answer) = oneshot::channel();
+        let (service, account) = (self.service.clone(), self.account.clone());
+        std::thread::Builder::new()
+            .name("plugin-keyring".into())
+            .spawn(move || drop(reply.send(read_key(&service, &account, create))))?;
+        Ok(answer)
+    }
+}
+
+fn read_key(service: &str, account: &str, create: bool) -> Answer {
+    keyring::Entry::store_status().as_ref().map_err(ToString::to_string)?;
+    let entry = keyring::Entry::new(service, account).map_err(|error| error.to_string())?;
+    let found = match entry.get_password() {
+        Ok(text) => hex::FromHex::from_hex(text).ok(),
+        Err(keyring::Error::NoEntry | keyring::Error::BadEncoding(_)) => None,
+        Err(error) => return Err(error.to_string()),
+    };
+    if found.is_some() || !create {
+        return Ok(found);
+    }
+    let mut key = [0; 32];
+    aws_lc_rs::rand::fill(&mut key).map_err(|error| error.to_string())?;
+    entry.set_password(&hex::encode(key)).map_err(|error| error.to_string())?;
+    Ok(Some(key))
+}
+
+fn cipher(key: &[u8; 32]) -> Result<RandomizedNonceKey> {
+    RandomizedNonceKey::new(&AES_256_GCM, key).map_err(Error::internal)
+}
+
+fn unseal(key: &RandomizedNonceKey, context: &str, sealed: &str) -> Option<Vec<u8>> {
+    let mut bytes = BASE64_STANDARD.decode(sealed).ok()?;
+    let (nonce, ciphertext) = bytes.split_at_mut_checked(NONCE_LEN)?;
+    Some(
+        key.open_in_place(Nonce::try_assume_unique_for_key(nonce).ok()?, Aad::from(context), ciphertext).ok()?.to_vec(),
+    )
+}
+
+fn unavailable(why: &str) -> Error {
+    let message = format!(
+        "The system keyring is not available: {why}. Unlock or install one and try again, or have the app pass `secretKey`."
+    );
+    Error::new(ErrorCode::SecretStoreUnavailable, message)
+}
