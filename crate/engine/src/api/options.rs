@@ -1,0 +1,54 @@
+use ape_format::Limits;
+use serde::Deserialize;
+use ts_rs::TS;
+
+/// `secretKey` travels apart from these, so that it is never part of a JSON text.
+#[derive(Clone, Debug, Default, Deserialize, TS)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[ts(optional_fields, rename = "EngineSettings")]
+pub struct Options {
+    /// Where plugins and their state are kept. Made if missing.
+    pub data_dir: String,
+    /// Names the keyring entry, and the OAuth and MCP client.
+    pub app_name: Option<String>,
+    /// Folders put first on the PATH of hooks and stdio servers.
+    pub toolchain_paths: Option<Vec<String>>,
+    /// Also use the PATH of the user's login shell, read once. Linux and macOS. Default false.
+    pub login_shell_path: Option<bool>,
+    pub network: Option<NetworkOptions>,
+    pub compatibility: Option<Compatibility>,
+    pub oauth: Option<OAuthOptions>,
+    #[ts(type = "Partial<Limits>", optional)]
+    pub limits: Option<Limits>,
+}
+
+/// For Git, MCP and OAuth alike.
+#[derive(Clone, Debug, Default, Deserialize, TS)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[ts(optional_fields)]
+pub struct NetworkOptions {
+    /// Certificates to trust besides the system's.
+    pub extra_ca_pem: Option<Vec<String>>,
+    /// An http(s) proxy address. Default: the system's proxy settings.
+    pub proxy: Option<String>,
+    /// Hosts, domains and IP ranges reached without `proxy`.
+    pub no_proxy: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, TS)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[ts(optional_fields)]
+pub struct Compatibility {
+    /// Copy the target of a link that stays inside the source. Default false: links are refused.
+    pub copy_links: Option<bool>,
+    /// Take a hook's plain output as context. Default false: only the JSON envelope counts.
+    pub plain_text_context: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, TS)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[ts(optional_fields)]
+pub struct OAuthOptions {
+    /// The HTTPS address of the app's Client ID Metadata Document, for servers that accept one.
+    pub client_metadata_url: Option<String>,
+}

@@ -1,0 +1,233 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ape_format::{CatalogueEntry, ErrorCode, HookEvent, Package, PromptKind, Selection, Source};
+use ape_mcp::ServerState;
+use ape_store::RunStatus;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use ts_rs::TS;
+
+macro_rules! replies {
+    ($($item:item)*) => {
+        $(
+            #[serde_with::skip_serializing_none]
+            #[derive(Clone, Debug, Serialize, TS)]
+            #[serde(rename_all = "camelCase")]
+            #[ts(optional_fields)]
+            $item
+        )*
+    };
+}
+pub(super) use replies;
+
+replies! {
+
+
+    /// A package that is staged and awaits the user's decision.
+    pub struct Prepared {
+        pub operation_id: String,
+        pub source: Source,
+        /// SHA-256 over the package's paths, bytes and executable bits.
+        pub digest: String,
+        pub package: Arc<Package>,
+    }
+
+    pub struct PreparedReply {
+        pub prepared: Prepared,
+    }
+
+    pub struct ReviewUpdateReply {
+        pub prepared: Prepared,
+        pub changes: super::Changes,
+    }
+
+    pub struct BrowseReply {
+        pub entries: Vec<CatalogueEntry>,
+    }
+
+    #[ts(rename = "Result")]
+    pub struct Outcome {
+        pub ok: bool,
+        pub status: Option<Plugin>,
+        pub error: Option<String>,
+        pub code: Option<ErrorCode>,
+    }
+
+    pub struct ResultReply {
+        pub result: Outcome,
+    }
+
+    pub struct Plugin {
+        /// `user.<uuid>`
+        pub id: String,
+        pub name: String,
+        pub version: String,
+        pub publisher: String,
+        #[ts(type = "true")]
+        pub installed: bool,
+        pub enabled: bool,
+        /// Why the plugin is stopped although it is enabled. Starts with the error's code.
+        pub activation_error: Option<String>,
+        /// The selected servers.
+        pub mcp_servers: Vec<McpServerStatus>,
+        pub user_plugin: UserPlugin,
+    }
+
+    pub struct McpServerStatus {
+        /// `<pluginId>.<declared name>`
+        pub server_id: String,
+        pub enabled: bool,
+        pub running: bool,
+        pub last_error: Option<String>,
+        pub state: ServerState,
+        /// Present, and true, while the server is reached with an OAuth grant.
+        pub signed_in: Option<bool>,
+        /// Tools that were set aside, and why.
+        pub warnings: Option<Vec<String>>,
+    }
+
+    pub struct UserPlugin {
+        pub source: Source,
+        pub digest: String,
+        /// The revision that `plugins.rollback` returns to.
+        pub previous_digest: Option<String>,
+        pub package: Arc<Package>,
+        pub selection: Selection,
+        /// For each server's ID, the variables still missing.
+        #[ts(type = "Record<string, string[]>")]
+        pub setup: BTreeMap<String, Vec<String>>,
+        /// For each skill that is not for every agent, its agents.
+        #[ts(type = "Record<string, string[]>")]
+        pub assignments: BTreeMap<String, Vec<String>>,
+        /// The latest 50 hook runs, newest first.
+        pub diagnostics: Vec<Diagnostic>,
+    }
+
+    /// One run of a hook.
+    pub struct Diagnostic {
+        pub invocation_id: String,
+        pub plugin_id: String,
+        pub hook_id: String,
+        pub event: HookEvent,
+        pub session_id: String,
+        /// Milliseconds since 1970.
+        #[ts(type = "number")]
+        pub at: i64,
+        pub status: RunStatus,
+        /// What went wrong, what was ignored or cut, and the hook's `systemMessage`.
+        pub message: Option<String>,
+        #[ts(type = "number", optional)]
+        pub duration_ms: Option<i64>,
+        pub exit_code: Option<i32>,
+        pub system_message: Option<String>,
+        /// The end of the hook's stderr.
+        pub stderr: Option<String>,
+        /// Whether `plugins.retryHook` can run it again.
+        pub retryable: bool,
+    }
+
+    pub struct PluginsReply {
+        pub plugins: Vec<Plugin>,
+    }
+
+    pub struct PluginReply {
+        pub plugin: Option<Plugin>,
+    }
+
+    pub struct IconReply {
+        /// A `data:` address for an `<img>`, where an SVG is inert. Absent without an icon.
+        pub data_url: Option<String>,
+    }
+
+    pub struct DescribeReply {
+        /// Absent when the call needs no confirmation.
+        pub confirmation: Option<super::Confirmation>,
+    }
+
+    pub struct SignInReply {
+        /// Always http(s). Open it in the user's browser.
+        pub authorization_url: String,
+    }
+
+    pub struct Contribution {
+        pub plugin_id: String,
+        pub digest: String,
+        pub invocation_id: String,
+        pub content: String,
+    }
+
+    pub struct ContextReply {
+        pub contributions: Vec<Contribution>,
+    }
+
+    pub struct RunsReply {
+        /// The session's latest 1,000 hook runs, newest first.
+        pub runs: Vec<Diagnostic>,
+    }
+
+    pub struct ListedSkill {
+        pub plugin_id: String,
+        pub name: String,
+        /// `<plugin name>:<skill name>`, made unique where two plugins share a name.
+        pub qualified_name: String,
+        pub description: String,
+        /// The skill's own folder.
+        pub root: String,
+    }
+
+    pub struct SkillsReply {
+        pub skills: Vec<ListedSkill>,
+    }
+
+    pub struct ListedPrompt {
+        pub plugin_id: String,
+        pub kind: PromptKind,
+        pub name: String,
+        pub qualified_name: String,
+        pub description: String,
+    }
+
+    pub struct PromptsReply {
+        pub prompts: Vec<ListedPrompt>,
+    }
+
+    pub struct ContentReply {
+        pub content: String,
+    }
+
+    pub struct ListedTool {
+        pub plugin_id: String,
+        pub server_name: String,
+        pub name: String,
+        /// Stable, unique, and accepted by model providers.
+        pub alias: String,
+        pub title: Option<String>,
+        pub description: Option<String>,
+        #[ts(type = "{ type: 'object'; [key: string]: unknown }")]
+        pub input_schema: Arc<Map<String, Value>>,
+        #[ts(type = "Record<string, unknown>", optional)]
+        pub output_schema: Option<Arc<Map<String, Value>>>,
+        #[ts(type = "McpToolAnnotations", optional)]
+        pub annotations: Option<Arc<Map<String, Value>>>,
+    }
+
+    pub struct ToolsReply {
+        pub tools: Vec<ListedTool>,
+    }
+
+    pub struct CallToolReply {
+        #[ts(type = "McpToolResult")]
+        pub result: Box<RawValue>,
+    }
+}
+
+/// A result of MCP's own.
+#[derive(Debug, Serialize, TS)]
+#[ts(type = "unknown")]
+pub struct McpReply(pub Box<RawValue>);
+
+#[derive(Debug, Serialize, TS)]
+#[ts(type = "Record<string, never>")]
+pub struct EmptyReply {}

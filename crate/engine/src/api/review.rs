@@ -1,0 +1,114 @@
+//! What the user is shown before they decide.
+
+use std::sync::Arc;
+
+use ape_format::{Package, Selection, Source};
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::replies::replies;
+
+replies! {
+    /// How a prepared package differs from the installed revision.
+    pub struct Changes {
+        /// True when the bytes, the components and the origin are all the same.
+        pub unchanged: bool,
+        pub files: Vec<FileChange>,
+        pub name: Option<Transition>,
+        pub version: Option<Transition>,
+        /// A Git address, or `local`.
+        pub origin: Option<Transition>,
+        pub skills: Vec<ComponentChange>,
+        pub prompts: Vec<ComponentChange>,
+        pub hooks: Vec<ComponentChange>,
+        pub mcp_servers: Vec<ComponentChange>,
+        /// Variables that a server did not ask for before.
+        pub new_variables: Vec<ServerVariables>,
+        /// Saved values and sign-ins that the update leaves behind.
+        pub needs_setup: Vec<LostSetup>,
+    }
+
+    #[derive(Copy, PartialEq, Eq)]
+    pub enum ChangeKind {
+        Added,
+        Removed,
+        Modified,
+    }
+
+    pub struct FileChange {
+        pub path: String,
+        pub change: ChangeKind,
+        /// A unified diff.
+        pub diff: Option<String>,
+        /// Why `diff` is absent or incomplete.
+        pub diff_omitted: Option<DiffOmitted>,
+        /// The new executable bit, where it changed.
+        pub executable: Option<bool>,
+    }
+
+    pub enum DiffOmitted {
+        Binary,
+        #[serde(rename = "too-large")]
+        TooLarge,
+        Unreadable,
+    }
+
+    pub struct Transition {
+        pub from: String,
+        pub to: String,
+    }
+
+    pub struct ComponentChange {
+        /// A skill's or server's name, a prompt's path, or a hook's ID.
+        pub name: String,
+        pub change: ChangeKind,
+        /// The fields that differ, such as `command` or `url`; `files` for a skill's or prompt's contents.
+        pub fields: Vec<String>,
+        /// The hook's command or the server's destination, before and after.
+        pub before: Option<String>,
+        pub after: Option<String>,
+    }
+
+    pub struct ServerVariables {
+        pub server_name: String,
+        pub variables: Vec<String>,
+    }
+
+    pub struct LostSetup {
+        pub server_name: String,
+        pub variables: Vec<String>,
+        pub sign_in: bool,
+    }
+
+    pub enum ConfirmAction {
+        #[serde(rename = "read-path")]
+        ReadPath,
+        Enable,
+        Update,
+        Rollback,
+        #[serde(rename = "retry-hook")]
+        RetryHook,
+        #[serde(rename = "configure-mcp")]
+        ConfigureMcp,
+    }
+
+    /// The facts for a confirmation dialog. They come from the engine, never from the page.
+    pub struct Confirmation {
+        pub action: ConfirmAction,
+        /// A one-line question. Control characters from the package are escaped, here and in `detail`.
+        pub message: String,
+        /// What would be read, run or reached, one item a line.
+        pub detail: String,
+        /// For `read-path`.
+        pub path: Option<String>,
+        pub plugin_id: Option<String>,
+        /// These four describe the revision that would run.
+        pub source: Option<Source>,
+        pub digest: Option<String>,
+        pub package: Option<Arc<Package>>,
+        pub selection: Option<Selection>,
+        /// For `configure-mcp`: the server, and the names being set. Never the values.
+        pub server_name: Option<String>,
+        pub variables: Option<Vec<String>>,
+    }
+}

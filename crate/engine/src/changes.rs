@@ -1,0 +1,188 @@
+//! Says what an update changes. Bytes decide, not the version.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ape_format::{Hook, McpServer, Package, Source, path, text};
+use ape_mcp::{Credentials, binding};
+use ape_store::Files;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::api::{
+    ChangeKind, Changes, ComponentChange, DiffOmitted, FileChange, LostSetup, ServerVariables, Transition,
+};
+
+const MAX_DIFFED_FILE: u64 = 512 * 1024;
+const MAX_DIFF: usize = 32 * 1024;
+const MAX_ALL_DIFFS: usize = 512 * 1024;
+/// After this, diffs are still right but no longer minimal.
+const DIFF_PATIENCE: Duration = Duration::from_secs(2);
+
+pub struct Side<'a> {
+    pub source: &'a Source,
+    pub package: &'a Package,
+    pub files: &'a Files,
+    pub root: &'a Path,
+}
+
+/// `credentials` are the plugin's, by binding.
+pub fn between(old: &Side, new: &Side, plugin_id: &str, credentials: &HashMap<String, Arc<Credentials>>) -> Changes {
+    let files = files(old, new);
+    let is_touched =
+        |folder: &str| files.iter().any(|file| folder == "." || path::within(folder, &file.path).is_some());
+    let transition =
+        |from: &str, to: &str| (from != to).then(|| Transition { from: from.to_owned(), to: to.to_owned() });
+    let (before, after) = (old.package, new.package);
+    let mut changes = Changes {
+        unchanged: false,
+        name: transition(&before.name, &after.name),
+        version: transition(&before.version, &after.version),
+        origin: transition(old.source.origin(), new.source.origin()),
+        skills: components(
+            &before.skills,
+            &after.skills,
+            |skill| skill.name.clone(),
+            |_| None,
+            |skill| is_touched(&skill.path),
+        ),
+        prompts: components(
+            &before.prompts,
+            &after.prompts,
+            |prompt| prompt.path.clone(),
+            |_| None,
+            |prompt| is_touched(&prompt.path),
+        ),
+        hooks: components(
+            &before.hooks,
+            &after.hooks,
+            |hook| hook.id.clone(),
+            |hook| Some(Hook::command_line(hook)),
+            |_| false,
+        ),
+        mcp_servers: components(
+            &before.mcp_servers,
+            &after.mcp_servers,
+            |server| server.name.clone(),
+            |server| Some(McpServer::destination(server)),
+            |_| false,
+        ),
+        new_variables: Vec::new(),
+        needs_setup: Vec::new(),
+        files,
+    };
+    for server in &after.mcp_servers {
+        let server_name = format!("{plugin_id}.{}", server.name);
+        let earlier = before.mcp_servers.iter().find(|earlier| earlier.name == server.name);
+        let is_new = |name: &String| {
+            earlier.is_none_or(|earlier| earlier.variables().iter().all(|variable| variable.name != *name))
+        };
+        let (variables, carried): (Vec<_>, Vec<_>) =
+            server.variables().iter().map(|variable| variable.name.clone()).partition(is_new);
+        if !variables.is_empty() {
+            changes.new_variables.push(ServerVariables { server_name: server_name.clone(), variables });
+        }
+        let saved = |server: &McpServer, side: &Side| {
+            let saved = credentials.get(&binding(server, side.source.origin()));
+            saved.map(|saved| (saved.value_names(), saved.is_signed_in())).unwrap_or_default()
+        };
+        let ((had, was_signed_in), (has, is_signed_in)) =
+            (earlier.map(|earlier| saved(earlier, old)).unwrap_or_default(), saved(server, new));
+        let variables: Vec<_> = carried.into_iter().filter(|name| had.contains(name) && !has.contains(name)).collect();
+        let sign_in = was_signed_in && !is_signed_in;
+        if sign_in || !variables.is_empty() {
+            changes.needs_setup.push(LostSetup { server_name, variables, sign_in });
+        }
+    }
+    let lists = [&changes.skills, &changes.prompts, &changes.hooks, &changes.mcp_servers];
+    changes.unchanged = changes.files.is_empty()
+        && changes.origin.is_none()
+        && changes.name.is_none()
+        && lists.iter().all(|list| list.is_empty());
+    changes
+}
+
+fn kind_of(was_there: bool, is_there: bool) -> ChangeKind {
+    match (was_there, is_there) {
+        (false, _) => ChangeKind::Added,
+        (_, false) => ChangeKind::Removed,
+        (true, true) => ChangeKind::Modified,
+    }
+}
+
+fn components<T: Serialize>(
+    before: &[T],
+    after: &[T],
+    name_of: impl Fn(&T) -> String,
+    summary: impl Fn(&T) -> Option<String>,
+    has_changed_files: impl Fn(&T) -> bool,
+) -> Vec<ComponentChange> {
+    let mut pairs: BTreeMap<String, (Option<&T>, Option<&T>)> =
+        before.iter().map(|item| (name_of(item), (Some(item), None))).collect();
+    for item in after {
+        pairs.entry(name_of(item)).or_default().1 = Some(item);
+    }
+    let changes = pairs.into_iter().filter_map(|(name, (old, new))| {
+        let mut fields = Vec::new();
+        if let Some((old, new)) = old.zip(new) {
+            fields = differing_fields(&serde_json::json!(old), &serde_json::json!(new));
+            fields.extend(has_changed_files(new).then(|| "files".to_owned()));
+            fields.first()?;
+        }
+        Some(ComponentChange {
+            name,
+            change: kind_of(old.is_some(), new.is_some()),
+            fields,
+            before: old.and_then(&summary),
+            after: new.and_then(&summary),
+        })
+    });
+    changes.collect()
+}
+
+fn differing_fields(old: &Value, new: &Value) -> Vec<String> {
+    let keys: BTreeSet<_> =
+        [old, new].into_iter().filter_map(Value::as_object).flat_map(|fields| fields.keys()).collect();
+    keys.into_iter().filter(|key| old.get(key) != new.get(key)).cloned().collect()
+}
+
+fn files(old: &Side, new: &Side) -> Vec<FileChange> {
+    let paths: BTreeSet<_> = old.files.list().iter().chain(new.files.list()).map(|file| file.path.as_str()).collect();
+    let (mut room, deadline) = (MAX_ALL_DIFFS, Instant::now() + DIFF_PATIENCE);
+    let changes = paths.into_iter().filter(|path| old.files.get(path) != new.files.get(path)).map(|path| {
+        let (before, after) = (old.files.get(path), new.files.get(path));
+        let (diff, diff_omitted) = match diff(old, new, path, room, deadline) {
+            Ok(diff) if diff.len() > MAX_DIFF.min(room) => {
+                (Some(text::head(&diff, MAX_DIFF.min(room))), Some(DiffOmitted::TooLarge))
+            }
+            Ok(diff) => (Some(diff).filter(|diff| !diff.is_empty()), None),
+            Err(why) => (None, Some(why)),
+        };
+        room = room.saturating_sub(diff.as_ref().map_or(0, String::len));
+        let executable =
+            after.map(|file| file.executable).filter(|now| *now != before.is_some_and(|file| file.executable));
+        FileChange {
+            path: path.to_owned(),
+            change: kind_of(before.is_some(), after.is_some()),
+            diff,
+            diff_omitted,
+            executable,
+        }
+    });
+    changes.collect()
+}
+
+fn diff(old: &Side, new: &Side, path: &str, room: usize, deadline: Instant) -> Result<String, DiffOmitted> {
+    let read = |side: &Side| match side.files.get(path) {
+        None => Ok(String::new()),
+        Some(file) if file.size > MAX_DIFFED_FILE || room == 0 => Err(DiffOmitted::TooLarge),
+        Some(_) => {
+            let bytes = side.files.read(side.root, path).map_err(|_| DiffOmitted::Unreadable)?;
+            String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or(DiffOmitted::Binary)
+        }
+    };
+    let (before, after) = (read(old)?, read(new)?);
+    Ok(similar::TextDiff::configure().deadline(deadline).diff_lines(&before, &after).unified_diff().to_string())
+}

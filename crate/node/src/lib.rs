@@ -1,0 +1,6 @@
+//! The Node addon. Only strings and copied bytes cross, which is what Electron allows.
+//!
+//! Every export is synchronous, returns at once and catches panics. `npm/lib/binding.d.ts` describes them.
+
+mod engine;
+mod promise;

@@ -1,0 +1,78 @@
+// Generated from the Rust types by `UPDATE_TYPES=1 cargo test --workspace`. Do not edit.
+
+'use strict'
+
+/** @type {readonly string[]} */
+const channels = [
+  'plugins.inspectSource',
+  'plugins.discardPrepared',
+  'plugins.installUser',
+  'plugins.list',
+  'plugins.get',
+  'plugins.enable',
+  'plugins.disable',
+  'plugins.uninstallUser',
+  'plugins.configureMcp',
+  'plugins.retryHook',
+  'plugins.reviewUpdate',
+  'plugins.rollback',
+  'plugins.browseSource',
+  'plugins.readIcon',
+  'mcp.signIn',
+  'mcp.signOut',
+  'mcp.restart',
+  'skills.assign',
+  'plugins.describe',
+  'sessions.acceptInput',
+  'sessions.compacted',
+  'sessions.getContext',
+  'sessions.beginTurn',
+  'sessions.endTurn',
+  'sessions.clear',
+  'sessions.delete',
+  'sessions.listRuns',
+  'skills.list',
+  'skills.read',
+  'prompts.list',
+  'prompts.read',
+  'mcp.listTools',
+  'mcp.callTool',
+  'mcp.listResources',
+  'mcp.listResourceTemplates',
+  'mcp.readResource',
+  'mcp.listPrompts',
+  'mcp.getPrompt',
+]
+
+/** @type {readonly string[]} */
+const rendererChannels = [
+  'plugins.inspectSource',
+  'plugins.discardPrepared',
+  'plugins.installUser',
+  'plugins.list',
+  'plugins.get',
+  'plugins.enable',
+  'plugins.disable',
+  'plugins.uninstallUser',
+  'plugins.configureMcp',
+  'plugins.retryHook',
+  'plugins.reviewUpdate',
+  'plugins.rollback',
+  'plugins.browseSource',
+  'plugins.readIcon',
+  'mcp.signIn',
+  'mcp.signOut',
+  'mcp.restart',
+  'skills.assign',
+]
+
+/** @type {readonly string[]} */
+const rendererEvents = [
+  'source.progress',
+  'plugin.changed',
+  'hook.started',
+  'hook.finished',
+  'mcp.state',
+]
+
+module.exports = { channels, rendererChannels, rendererEvents }

@@ -1,0 +1,836 @@
+// Generated from the Rust types by `UPDATE_TYPES=1 cargo test --workspace`. Do not edit.
+
+import type { McpPrompt, McpPromptList, McpResource, McpResourceList, McpResourceTemplateList, McpToolAnnotations, McpToolResult } from './mcp-types'
+
+export interface Channels {
+  /** Stages a package for review. Runs nothing from it, and connects to nothing that it names. */
+  'plugins.inspectSource': { request: SourceRequest; reply: PreparedReply }
+  /** Drops a prepared package, or cancels a running inspection. */
+  'plugins.discardPrepared': { request: DiscardRequest; reply: EmptyReply }
+  /** Installs a prepared package as a disabled plugin, or applies it as an update. */
+  'plugins.installUser': { request: InstallRequest; reply: ResultReply }
+  /** In order of installation. */
+  'plugins.list': { request: EmptyRequest; reply: PluginsReply }
+  /** One plugin, if it is installed. */
+  'plugins.get': { request: PluginRequest; reply: PluginReply }
+  /** Lets the selected components run. Servers start in the background. */
+  'plugins.enable': { request: PluginRequest; reply: ResultReply }
+  /** Withdraws context and skills at once, and ends the plugin's processes. */
+  'plugins.disable': { request: PluginRequest; reply: ResultReply }
+  /** Also removes the plugin's data, assignments and MCP setup. */
+  'plugins.uninstallUser': { request: PluginRequest; reply: ResultReply }
+  /** Saves values for a server's declared variables. They can never be read back. */
+  'plugins.configureMcp': { request: ConfigureRequest; reply: ResultReply }
+  /** Runs a failed or uncertain hook again, which may repeat its side effects. */
+  'plugins.retryHook': { request: RetryHookRequest; reply: EmptyReply }
+  /** Stages the next revision and says what it changes. */
+  'plugins.reviewUpdate': { request: ReviewUpdateRequest; reply: ReviewUpdateReply }
+  /** Returns, offline, to the previous revision with its selection and setup. */
+  'plugins.rollback': { request: PluginRequest; reply: ResultReply }
+  /** Lists the plugins that a source offers. */
+  'plugins.browseSource': { request: SourceRequest; reply: BrowseReply }
+  /** The icon of an installed plugin or a prepared package. */
+  'plugins.readIcon': { request: IconRequest; reply: IconReply }
+  /** Starts an OAuth sign-in. The server's state changes when it ends. */
+  'mcp.signIn': { request: ServerRequest; reply: SignInReply }
+  /** Ends the session and forgets the server's tokens. */
+  'mcp.signOut': { request: ServerRequest; reply: ResultReply }
+  /** Starts the server anew, also after it was given up. */
+  'mcp.restart': { request: ServerRequest; reply: ResultReply }
+  /** Chooses the agents that get a skill. */
+  'skills.assign': { request: AssignRequest; reply: ResultReply }
+  /** Validates a renderer's call without making it, and gives the facts that the user must confirm. */
+  'plugins.describe': { request: DescribeRequest; reply: DescribeReply }
+  /** Runs the hooks that are due for an input, and gives all the context that holds for it. */
+  'sessions.acceptInput': { request: AcceptInputRequest; reply: ContextReply }
+  /** Runs the `compact` hooks once, and gives the session's context. */
+  'sessions.compacted': { request: CompactedRequest; reply: ContextReply }
+  /** The context that holds for a message. Runs nothing. */
+  'sessions.getContext': { request: ContextRequest; reply: ContextReply }
+  /** While a turn is open, updates and rollbacks are refused. */
+  'sessions.beginTurn': { request: TurnRequest; reply: EmptyReply }
+  /** Ends one turn, or all of the session's. */
+  'sessions.endTurn': { request: TurnRequest; reply: EmptyReply }
+  /** Forgets the session's hook history, so that the next input is a startup. */
+  'sessions.clear': { request: SessionRequest; reply: EmptyReply }
+  /** Also removes the session's records. */
+  'sessions.delete': { request: SessionRequest; reply: EmptyReply }
+  /** The session's hook runs, including those of uninstalled plugins. */
+  'sessions.listRuns': { request: SessionRequest; reply: RunsReply }
+  /** The skills of enabled plugins. */
+  'skills.list': { request: ListSkillsRequest; reply: SkillsReply }
+  /** A skill's text, or another reviewed text file of its package. */
+  'skills.read': { request: ReadSkillRequest; reply: ContentReply }
+  /** The commands, agents and rules of enabled plugins. Every agent gets all of them. */
+  'prompts.list': { request: ListSkillsRequest; reply: PromptsReply }
+  /** A prompt's text, as written. */
+  'prompts.read': { request: ReadPromptRequest; reply: ContentReply }
+  /** The tools of running servers. */
+  'mcp.listTools': { request: ListToolsRequest; reply: ToolsReply }
+  /** Waits for a server that is starting. A call that may have run is never repeated. */
+  'mcp.callTool': { request: CallToolRequest; reply: CallToolReply }
+  /** Every page. */
+  'mcp.listResources': { request: ServerListRequest; reply: McpResourceList }
+  /** Every page. */
+  'mcp.listResourceTemplates': { request: ServerListRequest; reply: McpResourceTemplateList }
+  /** As the server sent it. */
+  'mcp.readResource': { request: ReadResourceRequest; reply: McpResource }
+  /** Every page. */
+  'mcp.listPrompts': { request: ServerListRequest; reply: McpPromptList }
+  /** As the server sent it. */
+  'mcp.getPrompt': { request: GetPromptRequest; reply: McpPrompt }
+}
+
+export type RendererChannel =
+  | 'plugins.inspectSource'
+  | 'plugins.discardPrepared'
+  | 'plugins.installUser'
+  | 'plugins.list'
+  | 'plugins.get'
+  | 'plugins.enable'
+  | 'plugins.disable'
+  | 'plugins.uninstallUser'
+  | 'plugins.configureMcp'
+  | 'plugins.retryHook'
+  | 'plugins.reviewUpdate'
+  | 'plugins.rollback'
+  | 'plugins.browseSource'
+  | 'plugins.readIcon'
+  | 'mcp.signIn'
+  | 'mcp.signOut'
+  | 'mcp.restart'
+  | 'skills.assign'
+
+export type RendererEventType =
+  | 'source.progress'
+  | 'plugin.changed'
+  | 'hook.started'
+  | 'hook.finished'
+  | 'mcp.state'
+
+export type AcceptInputRequest = { sessionId: string, messageId: string, prompt: string,
+/**
+ * Where hooks run. If null or missing, the plugin's data folder.
+ */
+cwd?: string | null, model?: string | null,
+/**
+ * Makes this a child session.
+ */
+parentSessionId?: string | null, agentId?: string | null, };
+
+export type AssignRequest = { pluginId: string, name: string,
+/**
+ * Null is every agent.
+ */
+agentIds: string[] | null, };
+
+export type BrowseReply = { entries: Array<CatalogueEntry>, };
+
+export type CallToolReply = { result: McpToolResult, };
+
+/**
+ * Names the tool by `alias`, or by `serverName` and `name`.
+ */
+export type CallToolRequest = { serverName?: string, name?: string, alias?: string, arguments?: Record<string, unknown>,
+/**
+ * Names this call in `mcp.progress` events.
+ */
+callId?: string, };
+
+/**
+ * One plugin that a source offers. It has either `source` or `unavailable`.
+ */
+export type CatalogueEntry = { name: string, description?: string, source?: Source,
+/**
+ * Why the entry cannot be installed.
+ */
+unavailable?: string, };
+
+export type ChangeKind = "added" | "removed" | "modified";
+
+/**
+ * How a prepared package differs from the installed revision.
+ */
+export type Changes = {
+/**
+ * True when the bytes, the components and the origin are all the same.
+ */
+unchanged: boolean, files: Array<FileChange>, name?: Transition, version?: Transition,
+/**
+ * A Git address, or `local`.
+ */
+origin?: Transition, skills: Array<ComponentChange>, prompts: Array<ComponentChange>, hooks: Array<ComponentChange>, mcpServers: Array<ComponentChange>,
+/**
+ * Variables that a server did not ask for before.
+ */
+newVariables: Array<ServerVariables>,
+/**
+ * Saved values and sign-ins that the update leaves behind.
+ */
+needsSetup: Array<LostSetup>, };
+
+export type CompactedRequest = { sessionId: string,
+/**
+ * Names the committed compaction. Its hooks run once.
+ */
+boundaryId: string, cwd?: string | null, model?: string | null, };
+
+export type Compatibility = {
+/**
+ * Copy the target of a link that stays inside the source. Default false: links are refused.
+ */
+copyLinks?: boolean,
+/**
+ * Take a hook's plain output as context. Default false: only the JSON envelope counts.
+ */
+plainTextContext?: boolean, };
+
+export type ComponentChange = {
+/**
+ * A skill's or server's name, a prompt's path, or a hook's ID.
+ */
+name: string, change: ChangeKind,
+/**
+ * The fields that differ, such as `command` or `url`; `files` for a skill's or prompt's contents.
+ */
+fields: Array<string>,
+/**
+ * The hook's command or the server's destination, before and after.
+ */
+before?: string, after?: string, };
+
+export type ConfigureRequest = { pluginId: string,
+/**
+ * The server's ID, or its declared name.
+ */
+serverName: string,
+/**
+ * Merged into the saved values.
+ */
+values: Record<string, string>, };
+
+export type ConfirmAction = "read-path" | "enable" | "update" | "rollback" | "retry-hook" | "configure-mcp";
+
+/**
+ * The facts for a confirmation dialog. They come from the engine, never from the page.
+ */
+export type Confirmation = { action: ConfirmAction,
+/**
+ * A one-line question. Control characters from the package are escaped, here and in `detail`.
+ */
+message: string,
+/**
+ * What would be read, run or reached, one item a line.
+ */
+detail: string,
+/**
+ * For `read-path`.
+ */
+path?: string, pluginId?: string,
+/**
+ * These four describe the revision that would run.
+ */
+source?: Source, digest?: string, package?: Package, selection?: Selection,
+/**
+ * For `configure-mcp`: the server, and the names being set. Never the values.
+ */
+serverName?: string, variables?: Array<string>, };
+
+export type ContentReply = { content: string, };
+
+export type ContextReply = { contributions: Array<Contribution>, };
+
+export type ContextRequest = { sessionId: string, messageId: string, };
+
+export type Contribution = { pluginId: string, digest: string, invocationId: string, content: string, };
+
+export type DescribeReply = {
+/**
+ * Absent when the call needs no confirmation.
+ */
+confirmation?: Confirmation, };
+
+export type DescribeRequest = { channel: string, request: unknown, };
+
+/**
+ * One run of a hook.
+ */
+export type Diagnostic = { invocationId: string, pluginId: string, hookId: string, event: HookEvent, sessionId: string,
+/**
+ * Milliseconds since 1970.
+ */
+at: number, status: HookStatus,
+/**
+ * What went wrong, what was ignored or cut, and the hook's `systemMessage`.
+ */
+message?: string, durationMs?: number, exitCode?: number, systemMessage?: string,
+/**
+ * The end of the hook's stderr.
+ */
+stderr?: string,
+/**
+ * Whether `plugins.retryHook` can run it again.
+ */
+retryable: boolean, };
+
+/**
+ * A package format. The variants are in order of precedence.
+ */
+export type Dialect = "codex" | "agent-plugins" | "claude" | "cursor";
+
+export type DiffOmitted = "binary" | "too-large" | "unreadable";
+
+export type DiscardRequest = {
+/**
+ * A prepared package, or the `requestId` of a running inspection.
+ */
+operationId: string, };
+
+export type EmptyReply = Record<string, never>;
+
+export type EmptyRequest = Record<symbol, never>;
+
+export type EngineEvent = { "type": "source.progress", requestId: string, phase: SourcePhase,
+/**
+ * Bytes while downloading, files while extracting.
+ */
+done: number, total?: number, } | { "type": "plugin.changed", pluginId: string, change: PluginChange, } | { "type": "hook.started", pluginId: string, sessionId: string, invocationId: string, event: HookEvent, statusMessage?: string, } | { "type": "hook.finished", pluginId: string, sessionId: string, invocationId: string, event: HookEvent, status: HookStatus, } | { "type": "mcp.state", pluginId: string, serverName: string, state: McpServerState, lastError?: string, } | { "type": "mcp.listChanged", pluginId: string, serverName: string, list: McpList, } | { "type": "mcp.progress", serverName: string,
+/**
+ * The tool.
+ */
+name: string,
+/**
+ * The call's `callId`, or one made for it.
+ */
+callId: string, progress: number, total?: number, message?: string, } | { "type": "log", level: LogLevel, target: string, message: string, };
+
+/**
+ * `secretKey` travels apart from these, so that it is never part of a JSON text.
+ */
+export type EngineSettings = {
+/**
+ * Where plugins and their state are kept. Made if missing.
+ */
+dataDir: string,
+/**
+ * Names the keyring entry, and the OAuth and MCP client.
+ */
+appName?: string,
+/**
+ * Folders put first on the PATH of hooks and stdio servers.
+ */
+toolchainPaths?: Array<string>,
+/**
+ * Also use the PATH of the user's login shell, read once. Linux and macOS. Default false.
+ */
+loginShellPath?: boolean, network?: NetworkOptions, compatibility?: Compatibility, oauth?: OAuthOptions, limits?: Partial<Limits>, };
+
+export type EntryRef = { name: string,
+/**
+ * The entry itself, when its catalogue is in another repository.
+ */
+definition?: Record<string, unknown>, };
+
+/**
+ * Stable across releases. Later releases may add codes.
+ */
+export type ErrorCode = "INVALID_REQUEST" | "NOT_FOUND" | "PACKAGE_NOT_FOUND" | "MULTIPLE_PACKAGES" | "INVALID_MANIFEST" | "INVALID_ARCHIVE" | "UNSAFE_PATH" | "PATH_COLLISION" | "LINK_REJECTED" | "LIMIT_EXCEEDED" | "SOURCE_UNAVAILABLE" | "AUTH_REQUIRED" | "SNAPSHOT_CHANGED" | "TURN_ACTIVE" | "SECRET_STORE_UNAVAILABLE" | "DATA_DIR_LOCKED" | "CANCELLED" | "TIMEOUT" | "FORBIDDEN" | "ENGINE_CLOSED" | "IO_ERROR" | "STORE_DAMAGED" | "STORE_TOO_NEW" | "SERVER_UNAVAILABLE" | "MCP_ERROR" | "SIGN_IN_FAILED" | "ADDON_UNAVAILABLE" | "INTERNAL";
+
+export type FileChange = { path: string, change: ChangeKind,
+/**
+ * A unified diff.
+ */
+diff?: string,
+/**
+ * Why `diff` is absent or incomplete.
+ */
+diffOmitted?: DiffOmitted,
+/**
+ * The new executable bit, where it changed.
+ */
+executable?: boolean, };
+
+/**
+ * Something that a reviewer or an author should know about a package.
+ */
+export type Finding = { code: string, severity: Severity, message: string,
+/**
+ * A path in the package.
+ */
+file?: string,
+/**
+ * Where in that file, such as `hooks.SessionStart[0].hooks[1].timeout`.
+ */
+field?: string,
+/**
+ * The line of a syntax error, from 1.
+ */
+line?: number,
+/**
+ * What the package's author can do about it.
+ */
+remedy?: string, };
+
+export type GetPromptRequest = { serverName: string, name: string, arguments?: Record<string, string>, };
+
+export type Hook = { id: string, event: HookEvent, matcher?: string, command: string, commandWindows?: string,
+/**
+ * With `args`, `command` is a program and no shell is used.
+ */
+args?: Array<string>,
+/**
+ * The shell on Linux and macOS. Absent when none is used.
+ */
+shell?: Shell,
+/**
+ * The shell on Windows. Absent when none is used.
+ */
+shellWindows?: Shell,
+/**
+ * In seconds.
+ */
+timeout: number, statusMessage?: string, };
+
+export type HookEvent = "SessionStart" | "UserPromptSubmit" | "SubagentStart";
+
+export type HookStatus = "started" | "completed" | "failed" | "uncertain";
+
+export type IconReply = {
+/**
+ * A `data:` address for an `<img>`, where an SVG is inert. Absent without an icon.
+ */
+dataUrl?: string, };
+
+/**
+ * Names either an installed plugin or a prepared package.
+ */
+export type IconRequest = { pluginId?: string, operationId?: string, };
+
+export type InstallRequest = { operationId: string, selection: Selection,
+/**
+ * Updates this plugin instead of installing a new one.
+ */
+pluginId?: string, };
+
+/**
+ * Every limit of the engine. Each is a positive whole number.
+ */
+export type Limits = {
+/**
+ * Size of a ZIP file, or of what one Git fetch downloads. Default 200 MiB.
+ */
+archiveBytes: number,
+/**
+ * Files and folders in a package. Default 4096.
+ */
+entries: number,
+/**
+ * Size of one file. Default 64 MiB.
+ */
+fileBytes: number,
+/**
+ * Size of all the files of a package. Default 256 MiB.
+ */
+extractedBytes: number,
+/**
+ * Files and folders looked at in a source while finding its packages. Default 200,000.
+ */
+sourceEntries: number,
+/**
+ * Size of a manifest, catalogue, hooks file, MCP file or SKILL.md. Default 2 MiB.
+ */
+configBytes: number,
+/**
+ * Hooks, or MCP servers, in one package. Default 64.
+ */
+components: number,
+/**
+ * How long a Git server may stay silent. Default 30,000.
+ */
+stallMs: number,
+/**
+ * Packages awaiting review. The oldest makes room for a new one. Default 8.
+ */
+preparedPackages: number,
+/**
+ * How long a package awaits review. Default 30 minutes.
+ */
+preparedTtlMs: number,
+/**
+ * Timeout of a hook that declares none. Default 5,000.
+ */
+hookTimeoutMs: number,
+/**
+ * The longest timeout that a hook may declare. Default 30,000.
+ */
+hookMaxTimeoutMs: number,
+/**
+ * Time for all the hooks of one boundary, from its admission. Default 10,000.
+ */
+boundaryMs: number,
+/**
+ * Size of a hook's input. Default 1 MiB.
+ */
+hookInputBytes: number,
+/**
+ * Size of a hook's stdout, and of its stderr. Default 64 KiB.
+ */
+hookOutputBytes: number,
+/**
+ * Context accepted from one boundary. Default 8 KiB.
+ */
+contextBytes: number,
+/**
+ * Boundaries that run hooks at the same time. Default 32.
+ */
+concurrentBoundaries: number,
+/**
+ * Time for an MCP server to start, unless it declares its own. Default 120,000.
+ */
+mcpStartupMs: number,
+/**
+ * How long an MCP call may go without an answer or progress, unless its server declares a time. Default 60,000.
+ */
+mcpIdleMs: number,
+/**
+ * The longest MCP call, even with progress. Default 1 hour.
+ */
+mcpCallMs: number,
+/**
+ * Size of one MCP message, and of all the pages of one list. Default 16 MiB.
+ */
+mcpMessageBytes: number,
+/**
+ * Pages of one MCP list. Default 1,000.
+ */
+mcpPages: number,
+/**
+ * Restarts in a row before a server is given up. Default 5.
+ */
+mcpRestarts: number,
+/**
+ * Delay before the first restart. It doubles each time, up to 64 times as long. Default 500.
+ */
+mcpRestartDelayMs: number,
+/**
+ * Time for the user to finish signing in. Default 10 minutes.
+ */
+signInMs: number, };
+
+export type ListSkillsRequest = {
+/**
+ * Without it, the skills of every agent.
+ */
+agentId?: string, };
+
+export type ListToolsRequest = {
+/**
+ * Waits up to this long for servers that are starting. Default: does not wait.
+ */
+waitMs?: number, };
+
+export type ListedPrompt = { pluginId: string, kind: PromptKind, name: string, qualifiedName: string, description: string, };
+
+export type ListedSkill = { pluginId: string, name: string,
+/**
+ * `<plugin name>:<skill name>`, made unique where two plugins share a name.
+ */
+qualifiedName: string, description: string,
+/**
+ * The skill's own folder.
+ */
+root: string, };
+
+export type ListedTool = { pluginId: string, serverName: string, name: string,
+/**
+ * Stable, unique, and accepted by model providers.
+ */
+alias: string, title?: string, description?: string, inputSchema: { type: 'object'; [key: string]: unknown }, outputSchema?: Record<string, unknown>, annotations?: McpToolAnnotations, };
+
+export type LogLevel = "debug" | "info" | "warn" | "error";
+
+export type LostSetup = { serverName: string, variables: Array<string>, signIn: boolean, };
+
+export type McpList = "tools" | "resources" | "prompts";
+
+/**
+ * An MCP server as declared. Strings keep their `${...}` placeholders and never hold a saved value.
+ */
+export type McpServer = { name: string, type: McpTransport, command?: string, args?: Array<string>, env?: Record<string, string>, cwd?: string, url?: string, headers?: Record<string, string>,
+/**
+ * The variables that must be set before the server starts.
+ */
+requiredVariables: Array<string>,
+/**
+ * Every variable that `plugins.configureMcp` accepts. Absent when there is none.
+ */
+variables?: Array<McpVariable>,
+/**
+ * Only `${PLUGIN_ROOT}` and `${PLUGIN_DATA}` expand, and only in `args`, `env` and `cwd`.
+ */
+literal?: boolean,
+/**
+ * In seconds.
+ */
+startupTimeout?: number,
+/**
+ * In seconds.
+ */
+toolTimeout?: number, enabledTools?: Array<string>, disabledTools?: Array<string>, oauth?: OAuthSettings, };
+
+export type McpServerState = "stopped" | "needs-setup" | "needs-auth" | "starting" | "running" | "failed";
+
+export type McpServerStatus = {
+/**
+ * `<pluginId>.<declared name>`
+ */
+serverId: string, enabled: boolean, running: boolean, lastError?: string, state: McpServerState,
+/**
+ * Present, and true, while the server is reached with an OAuth grant.
+ */
+signedIn?: boolean,
+/**
+ * Tools that were set aside, and why.
+ */
+warnings?: Array<string>, };
+
+export type McpTransport = "stdio" | "http" | "sse";
+
+export type McpVariable = { name: string, required: boolean,
+/**
+ * False only where the package says that the value is no secret.
+ */
+sensitive: boolean, title?: string, description?: string, default?: string, };
+
+/**
+ * For Git, MCP and OAuth alike.
+ */
+export type NetworkOptions = {
+/**
+ * Certificates to trust besides the system's.
+ */
+extraCaPem?: Array<string>,
+/**
+ * An http(s) proxy address. Default: the system's proxy settings.
+ */
+proxy?: string,
+/**
+ * Hosts, domains and IP ranges reached without `proxy`.
+ */
+noProxy?: Array<string>, };
+
+export type OAuthOptions = {
+/**
+ * The HTTPS address of the app's Client ID Metadata Document, for servers that accept one.
+ */
+clientMetadataUrl?: string, };
+
+export type OAuthSettings = { clientId?: string, clientSecret?: string, callbackPort?: number, scopes?: Array<string>,
+/**
+ * The RFC 8707 resource indicator, where it is not the server's own address.
+ */
+resource?: string,
+/**
+ * The authorization server's metadata document, where discovery would not find it.
+ */
+metadataUrl?: string, };
+
+/**
+ * What a package holds, whatever its dialect. This value is what the user reviews, what is stored
+ * as their consent, and all that ever runs.
+ */
+export type Package = { name: string,
+/**
+ * A label only. `unversioned` if the manifest has none.
+ */
+version: string, publisher: string, description: string, dialect: Dialect, display: PackageDisplay, skills: Array<Skill>,
+/**
+ * Commands, agents and rules, offered as text under the skills selection.
+ */
+prompts: Array<Prompt>, hooks: Array<Hook>, mcpServers: Array<McpServer>, findingDetails: Array<Finding>,
+/**
+ * The messages of `findingDetails`.
+ */
+findings: Array<string>, };
+
+/**
+ * For a listing. Links are always http(s) addresses.
+ */
+export type PackageDisplay = { name?: string,
+/**
+ * An image file in the package. `plugins.readIcon` gives its bytes.
+ */
+icon?: string, license?: string, homepage?: string, repository?: string, documentation?: string, support?: string, privacyPolicy?: string, termsOfService?: string, };
+
+export type Plugin = {
+/**
+ * `user.<uuid>`
+ */
+id: string, name: string, version: string, publisher: string, installed: true, enabled: boolean,
+/**
+ * Why the plugin is stopped although it is enabled. Starts with the error's code.
+ */
+activationError?: string,
+/**
+ * The selected servers.
+ */
+mcpServers: Array<McpServerStatus>, userPlugin: UserPlugin, };
+
+export type PluginChange = "installed" | "updated" | "enabled" | "disabled" | "configured" | "removed";
+
+export type PluginReply = { plugin?: Plugin, };
+
+export type PluginRequest = { pluginId: string, };
+
+export type PluginsReply = { plugins: Array<Plugin>, };
+
+/**
+ * A package that is staged and awaits the user's decision.
+ */
+export type Prepared = { operationId: string, source: Source,
+/**
+ * SHA-256 over the package's paths, bytes and executable bits.
+ */
+digest: string, package: Package, };
+
+export type PreparedReply = { prepared: Prepared, };
+
+export type Prompt = { kind: PromptKind, name: string,
+/**
+ * Its file in the package.
+ */
+path: string, description: string, };
+
+export type PromptKind = "command" | "agent" | "rule";
+
+export type PromptsReply = { prompts: Array<ListedPrompt>, };
+
+export type ReadPromptRequest = { pluginId: string, kind: PromptKind, name: string, };
+
+export type ReadResourceRequest = { serverName: string, uri: string, };
+
+export type ReadSkillRequest = { pluginId: string, name: string,
+/**
+ * Relative to the skill's folder, and inside the package. Default `SKILL.md`.
+ */
+path?: string, };
+
+export type Result = { ok: boolean, status?: Plugin, error?: string, code?: ErrorCode, };
+
+export type ResultReply = { result: Result, };
+
+export type RetryHookRequest = { pluginId: string, invocationId: string, };
+
+export type ReviewUpdateReply = { prepared: Prepared, changes: Changes, };
+
+export type ReviewUpdateRequest = { pluginId: string, requestId: string,
+/**
+ * A replacement. Default: the source that the plugin was installed from.
+ */
+source?: Source, };
+
+export type RunsReply = {
+/**
+ * The session's latest 1,000 hook runs, newest first.
+ */
+runs: Array<Diagnostic>, };
+
+/**
+ * The kinds of component that the user agreed to.
+ */
+export type Selection = { skills: boolean, hooks: boolean, mcp: boolean, };
+
+export type ServerListRequest = { serverName: string,
+/**
+ * Where to start. Every later page is read too.
+ */
+cursor?: string, };
+
+export type ServerRequest = {
+/**
+ * `<pluginId>.<declared name>`
+ */
+serverName: string, };
+
+export type ServerVariables = { serverName: string, variables: Array<string>, };
+
+export type SessionRequest = { sessionId: string, };
+
+export type Severity = "info" | "warning" | "error";
+
+export type Shell = "sh" | "bash" | "cmd" | "powershell";
+
+export type SignInReply = {
+/**
+ * Always http(s). Open it in the user's browser.
+ */
+authorizationUrl: string, };
+
+export type Skill = { name: string,
+/**
+ * Its folder in the package, or `.` for the package's own folder.
+ */
+path: string, description: string, };
+
+export type SkillsReply = { skills: Array<ListedSkill>, };
+
+/**
+ * Where a package comes from.
+ */
+export type Source = {
+/**
+ * The package's folder inside the source.
+ */
+subdirectory?: string,
+/**
+ * Which manifest to read when the package has several.
+ */
+dialect?: Dialect,
+/**
+ * Set by `plugins.browseSource` where a catalogue entry may stand in for the manifest.
+ */
+entry?: EntryRef, } & ({ "kind": "git", url: string,
+/**
+ * A branch, a tag or a full commit ID.
+ */
+ref?: string,
+/**
+ * In a request, pins the fetch. In a reply, the commit that was fetched.
+ */
+commit?: string, } | { "kind": "zip", path: string, } | { "kind": "directory", path: string, });
+
+export type SourcePhase = "connecting" | "downloading" | "extracting" | "reading";
+
+export type SourceRequest = { source: Source,
+/**
+ * Names this call in `source.progress` events, and to cancel it.
+ */
+requestId: string, };
+
+export type ToolsReply = { tools: Array<ListedTool>, };
+
+export type Transition = { from: string, to: string, };
+
+export type TurnRequest = { sessionId: string,
+/**
+ * Without it, `endTurn` ends every turn of the session.
+ */
+turnId?: string, };
+
+export type UserPlugin = { source: Source, digest: string,
+/**
+ * The revision that `plugins.rollback` returns to.
+ */
+previousDigest?: string, package: Package, selection: Selection,
+/**
+ * For each server's ID, the variables still missing.
+ */
+setup: Record<string, string[]>,
+/**
+ * For each skill that is not for every agent, its agents.
+ */
+assignments: Record<string, string[]>,
+/**
+ * The latest 50 hook runs, newest first.
+ */
+diagnostics: Array<Diagnostic>, };
