@@ -146,7 +146,10 @@ function createRepository(dir, url) {
       const parent = tips.has(branch) ? `from ${tips.get(branch)}\n` : ''
       const head = `commit refs/heads/${branch}\nmark :1\ncommitter test <test@example.invalid> 0 +0000\ndata 0\n`
       const stream = [head, parent, 'deleteall\n', ...Object.entries(files).flatMap(importCommand), '\nget-mark :1\n']
-      tips.set(branch, git(['fast-import', '--quiet', '--force'], Buffer.concat(stream.map((part) => Buffer.from(part)))))
+      tips.set(
+        branch,
+        git(['fast-import', '--quiet', '--force'], Buffer.concat(stream.map((part) => Buffer.from(part)))),
+      )
       return tips.get(branch)
     },
     branch(name, commit = tips.get('main')) {

@@ -34,7 +34,9 @@ function makeCertificates() {
   try {
     fs.writeFileSync(path.join(dir, 'config'), CONFIG)
     for (const name of ['ca', 'server']) openssl(`ecparam -name prime256v1 -genkey -noout -out ${name}.key`)
-    openssl('req -config config -new -x509 -sha256 -days 2 -key ca.key -subj /CN=test-ca -extensions authority -out ca.pem')
+    openssl(
+      'req -config config -new -x509 -sha256 -days 2 -key ca.key -subj /CN=test-ca -extensions authority -out ca.pem',
+    )
     openssl('req -config config -new -key server.key -subj /CN=localhost -out server.csr')
     const signer = '-CA ca.pem -CAkey ca.key -set_serial 2 -sha256 -days 2'
     openssl(`x509 -req -in server.csr ${signer} -extfile config -extensions server -out server.pem`)
