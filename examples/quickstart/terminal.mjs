@@ -1,0 +1,51 @@
+/** @import { Prepared } from 'agent-plugin-engine' */
+
+/**
+ * A plugin's text could otherwise move the cursor, start a false line or reverse a command in its own review.
+ * @param {string} text
+ */
+export const visible = (text) =>
+  text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`)
+
+/** @param {string} text */
+export const heading = (text) => console.log(`\n${visible(text)}`)
+
+/** @param {string} text */
+export const say = (text) => console.log(`  ${visible(text)}`.trimEnd())
+
+/** @param {string} text Several lines, each marked as the plugin's. */
+export function quote(text) {
+  for (const line of text.trimEnd().split(/\r?\n/)) say(`| ${line.replaceAll('\t', '    ')}`)
+}
+
+/** @param {Prepared} prepared */
+export function printReview({ source, digest, package: found }) {
+  /** @type {(label: string, text: string | undefined) => void} */
+  const row = (label, text) => {
+    if (text) say(`${label.padEnd(10)} ${text}`)
+  }
+  heading(`Review of ${found.name} ${found.version} (${found.dialect})`)
+  row('about', found.description)
+  row('publisher', found.publisher)
+  row('source', source.kind === 'git' ? `${source.url} at ${source.commit}` : source.path)
+  row('folder', source.subdirectory)
+  row('digest', digest)
+  for (const skill of found.skills) row('skill', `${skill.name}: ${skill.description}`)
+  for (const prompt of found.prompts) row(prompt.kind, `${prompt.name}: ${prompt.description}`)
+  for (const hook of found.hooks) {
+    const command = (process.platform === 'win32' && hook.commandWindows) || hook.command
+    row('hook', `${hook.event} runs ${commandLine(command, hook.args)}`)
+  }
+  for (const server of found.mcpServers) {
+    const action = server.url ? `connects to ${server.url}` : `runs ${commandLine(server.command, server.args)}`
+    row('server', `${server.name} ${action}`)
+    for (const [name, value] of Object.entries(server.env ?? {})) row('', `with ${name}=${value}`)
+    for (const [name, value] of Object.entries(server.headers ?? {})) row('', `with header ${name}: ${value}`)
+    row('', server.cwd && `in ${server.cwd}`)
+    if (server.requiredVariables.length > 0) row('', `needs ${server.requiredVariables.join(', ')}`)
+  }
+  for (const finding of found.findingDetails) row(finding.severity, finding.message)
+}
+
+/** @type {(command: string | undefined, args: string[] | undefined) => string} */
+const commandLine = (command, args = []) => [command, ...args.map((argument) => JSON.stringify(argument))].join(' ')
