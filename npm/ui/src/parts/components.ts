@@ -45,7 +45,8 @@ export function hookSummary({ t, locale }: Manager, hook: Hook) {
     ${facts([
       [t('hook.command'), commandLine(hook.command, hook.args)],
       [t('hook.commandWindows'), hook.commandWindows && commandLine(hook.commandWindows, hook.args)],
-      [t('hook.matcher'), hook.matcher && code(hook.matcher)],
+      // A prompt hook runs whatever its matcher says.
+      [t('hook.matcher'), hook.matcher && hook.event !== 'UserPromptSubmit' && code(hook.matcher)],
       [t('hook.shell'), hook.shell || hook.shellWindows ? t('hook.shells', shells) : t('hook.noShell')],
       [t('hook.timeout'), locale.duration(hook.timeout * 1000)],
     ])}`

@@ -1,0 +1,186 @@
+// A Chromium page in the place of an Electron window: the real preload runs in it, over the IPC stand-in.
+import assert from 'node:assert/strict'
+import fs from 'node:fs'
+import http from 'node:http'
+import path from 'node:path'
+import { after } from 'node:test'
+import { fileURLToPath } from 'node:url'
+import axe from 'axe-core'
+import { buildSync } from 'esbuild'
+import { chromium } from 'playwright-core'
+import { crossWorlds, WebContents } from './electron-stand-in.mjs'
+import { defer } from './engine.mjs'
+import { listenOnLoopback } from './loopback.mjs'
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
+
+const FLAGS = [
+  '--disable-gpu',
+  '--disable-quic',
+  '--no-first-run',
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+]
+const TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.css': 'text/css' }
+
+function findChromium() {
+  const onPath = (process.env.PATH ?? '')
+    .split(path.delimiter)
+    .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => path.join(folder, name)))
+  const found = process.env.CHROMIUM_PATH ?? onPath.find((file) => fs.existsSync(file))
+  assert.ok(found, 'These tests need Chromium. Put it on PATH, or set CHROMIUM_PATH.')
+  return found
+}
+
+let launched
+after(async () => (await launched)?.close())
+
+/** A page in a fresh profile. The tests of one file share a browser. */
+export async function newPage(t, options) {
+  launched ??= chromium.launch({ executablePath: findChromium(), args: FLAGS })
+  const context = await (await launched).newContext({
+    viewport: { width: 900, height: 700 },
+    locale: 'en-US',
+    ...options,
+  })
+  defer(t, () => context.close())
+  // This only turns a hang into a failure.
+  context.setDefaultTimeout(Number(process.env.UI_TIMEOUT_MS ?? 60_000))
+  return context.newPage()
+}
+
+/** Bundles a module as an app's build would, with the package's exports at hand. */
+export function bundle(source, format) {
+  const exported = JSON.parse(fs.readFileSync(path.join(ROOT, 'package.json'), 'utf8')).exports
+  const alias = {
+    'agent-plugin-engine/preload': exported['./preload'].import,
+    'agent-plugin-engine/ui': exported['./ui'].default,
+  }
+  const options = { absWorkingDir: ROOT, bundle: true, write: false, external: ['electron'], alias, format }
+  return buildSync({ ...options, stdin: { contents: source, resolveDir: ROOT } }).outputFiles[0].text
+}
+
+/** Runs in the page: the renderer's `electron` module. */
+function electronInPage(crossWorlds) {
+  const calls = new Map()
+  const listeners = []
+  let lastId = 0
+  window.fromMain = ({ id, value, error, channel, args }) => {
+    if (channel) for (const [name, listener] of listeners) name === channel && listener({}, ...args)
+    else if (error) calls.get(id).reject(new Error(error))
+    else calls.get(id).resolve(value)
+  }
+  return {
+    ipcRenderer: {
+      invoke: (channel, ...args) =>
+        new Promise((resolve, reject) => {
+          calls.set(++lastId, { resolve, reject })
+          window.toMain(lastId, channel, structuredClone(args))
+        }),
+      on: (channel, listener) => listeners.push([channel, listener]),
+    },
+    contextBridge: {
+      exposeInMainWorld: (key, api) => Object.assign(window, { [key]: Object.freeze(crossWorlds(api)) }),
+    },
+    webUtils: { getPathForFile: (file) => window.pathsOnDisk?.[file.name] ?? '' },
+  }
+}
+
+/**
+ * Serves `files` on loopback and opens `index.html`, after `preload` (a module's source). The test fails if the page
+ * throws, logs an error (as a CSP violation does), or asks for anything else.
+ */
+export async function openBrowserWindow(t, ipcMain, { files, preload, ...options }) {
+  const server = http.createServer(({ url }, response) => {
+    const name = url.slice(1)
+    response.writeHead(name in files ? 200 : 204, { 'content-type': `${TYPES[path.extname(name)]}; charset=utf-8` })
+    response.end(files[name])
+  })
+  const origin = `http://127.0.0.1:${await listenOnLoopback(t, server)}`
+  const faults = []
+  const page = await newPage(t, options)
+  page.on('pageerror', (error) => faults.push(error.stack))
+  page.on('console', (message) => message.type() === 'error' && faults.push(message.text()))
+  page.on('request', (request) => request.url().slice(origin.length + 1) in files || faults.push(request.url()))
+  t.after(() => {
+    // A test that has already failed would not report these, and they are the likely cause.
+    for (const fault of faults) t.diagnostic(fault)
+    assert.deepEqual(faults, [])
+  })
+
+  // Replies and events share one queue, as they share one pipe in Electron.
+  let queue = Promise.resolve()
+  const toPage = (message) => {
+    queue = queue.then(() => page.evaluate((sent) => window.fromMain(sent), message)).catch(() => {})
+  }
+  const url = `${origin}/index.html`
+  const webContents = new WebContents(ipcMain, { url, deliver: (channel, ...args) => toPage({ channel, args }) })
+  defer(t, () => webContents.destroy())
+  await page.exposeFunction('toMain', (id, channel, args) => {
+    webContents.invokeFromPage(channel, args).then(
+      (value) => toPage({ id, value }),
+      (error) => toPage({ id, error: error.message }),
+    )
+  })
+  const script = bundle(preload, 'iife')
+  await page.addInitScript(`{
+    const electron = (${electronInPage})(${crossWorlds})
+    const require = () => electron;
+    ${script}
+  }`)
+  await page.goto(url)
+  return page
+}
+
+/** Clicks `opener`, and answers the system's file picker with `file`. */
+export async function pickFile(page, opener, file, { onDisk = true } = {}) {
+  const paths = onDisk ? { [path.basename(file)]: file } : {}
+  await page.evaluate((pathsOnDisk) => void Object.assign(window, { pathsOnDisk }), paths)
+  const [chooser] = await Promise.all([page.waitForEvent('filechooser'), opener.click()])
+  await chooser.setFiles(file)
+}
+
+/**
+ * Runs axe in both themes, and checks that nothing sticks out of a narrow window. With UI_SCREENSHOTS set to a folder,
+ * it also saves what it saw there.
+ */
+export async function audit(page, name) {
+  const save = (variant) =>
+    process.env.UI_SCREENSHOTS &&
+    page.screenshot({
+      path: path.join(process.env.UI_SCREENSHOTS, `${name}-${variant}.png`),
+      fullPage: true,
+      caret: 'initial',
+    })
+  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source)
+  for (const colorScheme of ['dark', 'light']) {
+    await page.emulateMedia({ colorScheme })
+    await save(colorScheme)
+    const { violations, passes } = await page.evaluate(() =>
+      window.axe.run({ preload: false, resultTypes: ['violations'] }),
+    )
+    const found = violations.map(
+      ({ id, nodes }) => `${id}: ${nodes.map((node) => `${node.html} ${node.failureSummary}`)}`,
+    )
+    assert.deepEqual(found, [], `${name}, ${colorScheme}`)
+    assert.ok(
+      passes.some(({ id }) => id === 'color-contrast'),
+      'axe measured no contrast',
+    )
+  }
+
+  const size = page.viewportSize()
+  await page.setViewportSize({ width: 320, height: size.height })
+  await save('narrow')
+  const outside = await page.evaluate(() =>
+    [
+      ...document.querySelectorAll('body *'),
+      ...document.querySelector('agent-plugins').shadowRoot.querySelectorAll('*'),
+    ]
+      .filter((element) => element.getBoundingClientRect().right > window.innerWidth + 1)
+      .map((element) => element.outerHTML.slice(0, 200)),
+  )
+  assert.deepEqual(outside, [], `${name}, 320 pixels wide`)
+  await page.setViewportSize(size)
+}

@@ -1,0 +1,110 @@
+// The plugin manager in a browser, on a real engine behind the real bridge.
+import assert from 'node:assert/strict'
+import fs from 'node:fs'
+import path from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { registerPluginIpc } from 'agent-plugin-engine/electron'
+import { registerPlayground } from '../../examples/electron-app/playground-ipc.mjs'
+import { bundle, openBrowserWindow, pickFile, ROOT } from './browser.mjs'
+import { IpcMain } from './electron-stand-in.mjs'
+import { defer, startEngine, until } from './engine.mjs'
+
+const CSP =
+  "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; require-trusted-types-for 'script'; trusted-types lit-html"
+
+const pageFiles = (attributes) => ({
+  'index.html': `<!doctype html>
+    <html lang="en">
+    <meta http-equiv="Content-Security-Policy" content="${CSP}">
+    <title>Settings</title>
+    <link rel="stylesheet" href="page.css">
+    <script type="module" src="ui.js"></script>
+    <main><h1>Settings</h1><agent-plugins ${attributes}></agent-plugins></main>`,
+  'page.css': 'body { margin: 0 } h1 { position: absolute; clip-path: inset(50%) } agent-plugins { min-height: 100vh }',
+  'ui.js': fs.readFileSync(fileURLToPath(import.meta.resolve('agent-plugin-engine/ui'))),
+})
+
+export const AGENTS = `agents='[{"id":"coder","name":"Coder"},{"id":"writer","name":"Writer"}]'`
+
+/**
+ * The main process. `asked` lists the action of each confirmation, and `answer` gives the user's reply to it.
+ * `opened` lists the addresses that went to the user's browser.
+ */
+async function startHost(t, engineOptions, bridgeOptions) {
+  const started = await startEngine(t, engineOptions)
+  const host = { ...started, ipcMain: new IpcMain(), asked: [], opened: [], answer: () => true }
+  host.connect = () =>
+    registerPluginIpc(started.engine, {
+      ipcMain: host.ipcMain,
+      isTrustedSender: () => true,
+      confirm: ({ action }) => host.asked.push(action) && host.answer(),
+      openExternal: (url) => host.opened.push(url),
+      ...bridgeOptions,
+    })
+  host.disconnect = host.connect()
+  defer(t, () => host.disconnect())
+  return host
+}
+
+/** What a user does and sees. Each step waits until it can be done. */
+function asUser(host, page) {
+  const named = (role) => (name) => page.getByRole(role, { name, exact: true })
+  const ui = Object.assign(host, {
+    page,
+    element: page.locator('agent-plugins'),
+    button: named('button'),
+    checkbox: named('checkbox'),
+    heading: named('heading'),
+    field: (label) => page.getByLabel(label, { exact: true }),
+    section: (name) => page.locator('section', { has: ui.heading(name) }),
+    click: (name) => ui.button(name).click(),
+    /** Waits for visible text. The screen reader's copy does not count. */
+    see: (text, within = page.locator('.screen')) =>
+      within.getByText(text, { exact: false }).filter({ visible: true }).first().waitFor(),
+    badge: (text, within = page) => within.locator('.badge').getByText(text, { exact: true }).first().waitFor(),
+    text: () => page.locator('.screen').innerText(),
+    pick: (name, source, options) => pickFile(page, ui.button(name), source.path, options),
+    async fromGit(url, submit = 'Review plugin') {
+      await ui.click('Install from Git')
+      await ui.field('Repository URL').fill(url)
+      await ui.click(submit)
+    },
+    ticks: () =>
+      page
+        .locator('.choice input')
+        .evaluateAll((boxes) => Object.fromEntries(boxes.map((box) => [box.labels[0].textContent, box.checked]))),
+    plugins: async () => (await host.engine.plugins.list()).plugins,
+    async plugin() {
+      const plugins = await ui.plugins()
+      assert.equal(plugins.length, 1)
+      return plugins[0]
+    },
+    nothingStaged: () => until(() => fs.readdirSync(path.join(host.dataDir, 'staging')).length === 0),
+  })
+  return ui
+}
+
+/** A page with only the tag, under a strict CSP. `expose` is added to the options of `exposePluginApi`. */
+export async function openManager(t, { attributes = '', expose = 'webUtils', bridge, ...engineOptions } = {}) {
+  const host = await startHost(t, engineOptions, bridge)
+  const preload = `
+    import { exposePluginApi } from 'agent-plugin-engine/preload'
+    import { contextBridge, ipcRenderer, webUtils } from 'electron'
+    exposePluginApi({ contextBridge, ipcRenderer, ${expose} })`
+  return asUser(host, await openBrowserWindow(t, host.ipcMain, { files: pageFiles(attributes), preload }))
+}
+
+/** The example app's own page, preload and playground. */
+export async function openExample(t, pageOptions) {
+  const host = await startHost(t)
+  registerPlayground(host.engine, { ipcMain: host.ipcMain, isTrustedSender: () => true })
+  const read = (name) => fs.readFileSync(path.join(ROOT, 'examples/electron-app/renderer', name))
+  const files = {
+    'index.html': read('index.html'),
+    'style.css': read('style.css'),
+    'dist/main.js': bundle("import './examples/electron-app/renderer/main.mjs'", 'esm'),
+  }
+  const preload = "import './examples/electron-app/preload.mjs'"
+  const options = { files, preload, viewport: { width: 1280, height: 840 }, ...pageOptions }
+  return asUser(host, await openBrowserWindow(t, host.ipcMain, options))
+}

@@ -1,0 +1,30 @@
+// Remakes docs/images/manager.png: `npm run build`, then `node __test__/ui/screenshot.mjs`.
+import path from 'node:path'
+import { test } from 'node:test'
+import { ROOT } from '../support/browser.mjs'
+import { directorySource, install } from '../support/engine.mjs'
+import { hostedFiles, startHosted } from '../support/hosted.mjs'
+import { openExample } from '../support/manager.mjs'
+import { FIELD_NOTES, skillsOnly, tracker } from './plugins.mjs'
+
+test('the screenshot is taken', async (t) => {
+  const hosted = await startHosted(t)
+  const ui = await openExample(t, { viewport: { width: 1200, height: 660 }, deviceScaleFactor: 1.5 })
+  const manifest = { author: { name: 'Example Tools' }, interface: { displayName: 'Release Notes' } }
+  const releaseNotes = skillsOnly('release-notes', 'Drafts release notes from merged changes.', manifest)
+  await install(ui.engine, FIELD_NOTES)
+  await install(ui.engine, directorySource(t, hostedFiles(hosted.url)))
+  await install(ui.engine, directorySource(t, tracker()), { selection: { skills: false, hooks: false, mcp: true } })
+  await install(ui.engine, directorySource(t, releaseNotes), { enable: false })
+  for (const state of ['Enabled', 'Needs sign-in', 'Needs setup', 'Disabled']) await ui.badge(state)
+
+  // A bare Linux machine's `system-ui` looks like no desktop's, so Inter stands in where it is installed.
+  await ui.page.evaluate(() => {
+    for (const name of ['font-family', '--agent-plugins-font'])
+      document.body.style.setProperty(name, 'Inter, system-ui')
+  })
+  await ui.field('Prompt').fill('What did we decide about caching?')
+  await ui.click('Send')
+  await ui.heading('Tools').waitFor()
+  await ui.page.screenshot({ path: path.join(ROOT, 'docs/images/manager.png'), caret: 'initial' })
+})
