@@ -1,0 +1,13 @@
+/** Each case's module. The case is its export of the same name: a generator of table rows. */
+export const CASES = {
+  install: './sources.mjs',
+  hook: './hooks.mjs',
+  sessions: './hooks.mjs',
+  git: './sources.mjs',
+  tools: './tools.mjs',
+  startup: './startup.mjs',
+  history: './history.mjs',
+  memory: './footprint.mjs',
+  idle: './footprint.mjs',
+  size: './footprint.mjs',
+}

@@ -1,0 +1,59 @@
+import { execFile } from 'node:child_process'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { promisify } from 'node:util'
+
+export const run = promisify(execFile)
+export const count = (number) => number.toLocaleString('en')
+
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
+
+/**
+ * Runs the two sides by turns, swapping which goes first, after a tenth as many rounds to warm up. `before` is not
+ * timed. Gives the medians of the elapsed time, and in `busy` those of the JavaScript thread's share of it.
+ */
+export async function compare(samples, { engine, baseline, before }) {
+  const sides = [engine, baseline].map((work) => ({ work, elapsed: [], busy: [] }))
+  for (let round = -Math.ceil(samples / 10); round < samples; round++) {
+    for (const side of round % 2 ? sides.toReversed() : sides) {
+      await before?.()
+      const start = performance.eventLoopUtilization()
+      await side.work()
+      const { active, idle } = performance.eventLoopUtilization(start)
+      if (round < 0) continue
+      side.elapsed.push(active + idle)
+      side.busy.push(active)
+    }
+  }
+  const medians = (key) => ({ engine: median(sides[0][key]), baseline: median(sides[1][key]), samples })
+  return { ...medians('elapsed'), busy: medians('busy') }
+}
+
+/** For each side, the most that a 1 ms timer was ever late. The baseline's shows the machine's own noise. */
+export async function compareStalls(samples, { engine, baseline }) {
+  const worst = { engine: 0, baseline: 0 }
+  for (let round = 0; round < samples; round++) {
+    for (const [side, work] of Object.entries({ engine, baseline })) {
+      let last = performance.now()
+      const timer = setInterval(() => {
+        const now = performance.now()
+        worst[side] = Math.max(worst[side], now - last - 1)
+        last = now
+      }, 1)
+      await work()
+      // A stall at the very end is seen only by the next tick.
+      await sleep(2)
+      clearInterval(timer)
+    }
+  }
+  return { ...worst, samples, under: 5 }
+}
+
+/** The row that holds a case at ten times its size against the same case at its usual size. */
+export const growth = (work, large, usual) => ({
+  work,
+  engine: large.engine,
+  baseline: usual.engine,
+  against: 'the engine at a tenth of the size',
+  samples: large.samples,
+  most: 10,
+})

@@ -1,0 +1,22 @@
+// node one-case.mjs CASE SETTINGS. Sends each row to run.mjs.
+import { startEngine } from '../support/engine.mjs'
+import { CASES } from './cases.mjs'
+
+const name = process.argv[2]
+const { bindingPath, quick } = JSON.parse(process.argv[3])
+const cleanups = []
+
+/** It stands in for a test's context, so that the test helpers work. */
+const bench = {
+  after: (cleanup) => cleanups.push(cleanup),
+  bindingPath,
+  scaled: (full, reduced) => (quick ? reduced : full),
+  samples: (full) => (quick ? 3 : full),
+  open: (options) => startEngine(bench, { bindingPath, ...options }),
+}
+
+try {
+  for await (const row of (await import(CASES[name]))[name](bench)) process.send(row)
+} finally {
+  for (const cleanup of cleanups) await cleanup()
+}
