@@ -245,3 +245,17 @@ test('many configuration files share one budget, so that they cannot fill the me
   const files = Object.fromEntries(Array.from({ length: 100 }, (_, n) => [`h/${n}.json`, file]))
   findingAbout(await review(pluginFiles(files, { hooks: './h/*.json' })), 'h/99.json', 'limits.configBytes')
 })
+
+test('a root plugin.json over limits.configBytes is not read, even to see whose it is', async (t) => {
+  const { review } = await startReviewer(t)
+  const padded = dialectFiles('agent-plugins', {}, { description: 'x'.repeat(2 << 20) })
+  assert.equal((await review(dialectFiles('claude', padded))).dialect, 'claude')
+})
+
+test('patterns past limits.components are named, and not matched', async (t) => {
+  const { review } = await startReviewer(t)
+  const skills = [...Array.from({ length: 64 }, (_, n) => `none${n}/*`), 'lib/*']
+  const found = await review(pluginFiles({ 'lib/a/SKILL.md': skillFile('a') }, { skills }))
+  assert.deepEqual(found.skills, [])
+  findingAbout(found, 'skills[64]')
+})

@@ -163,3 +163,7 @@ test("Claude's userConfig and Cursor's variables describe what a server needs", 
     ])
   }
 })
+
+test('servers under the wrong manifest key are named', async (t) => {
+  findingAbout(await reviewOf(t, pluginFiles({}, { mcp_servers: { good } })), 'mcp_servers')
+})

@@ -65,12 +65,18 @@ for (const [what, [code, damage]] of Object.entries(UNREADABLE)) {
   })
 }
 
-test('R04: a snapshot that could not be deleted earlier goes at the next start', async (t) => {
-  const { dataDir, snapshot } = await closedStore(t)
-  writeTree(dataDir, { [`snapshots/${'0'.repeat(16)}-left/file`]: '' })
+test('R04: a delete that fails does not fail the operation, and is made good at the next start', async (t) => {
+  const { engine, dataDir } = await startEngine(t)
+  const { id } = await install(engine, directorySource(t, pluginFiles()))
+  const snapshots = path.join(dataDir, 'snapshots')
+  // The superuser can delete it all the same, so one is also left by hand.
+  writeTree(snapshots, { [`${'0'.repeat(16)}-left/file`]: '' })
+  fs.chmodSync(snapshots, 0o500)
+  const { result } = await engine.plugins.uninstallUser({ pluginId: id }).finally(() => fs.chmodSync(snapshots, 0o700))
+  assert.equal(result.ok, true)
+  await engine.close()
   await startEngine(t, { dataDir })
-  await until(() => foldersIn(dataDir, 'snapshots').length === 1)
-  assert.deepEqual(foldersIn(dataDir, 'snapshots'), [snapshot])
+  await until(() => foldersIn(dataDir, 'snapshots').length === 0)
 })
 
 test('a data folder can be moved', async (t) => {

@@ -7,6 +7,7 @@ import {
   install,
   link,
   pluginFiles,
+  rejection,
   skillFile,
   startEngine,
   succeeded,
@@ -279,4 +280,13 @@ test("a repository that publishes one plugin for each store offers both stores' 
       [expected, ['a'], url, { support: url }, []],
     )
   }
+})
+
+test('inspecting a repository that has only a catalogue points to its entries', async (t) => {
+  const { engine } = await startEngine(t)
+  const plugins = ['a', 'b'].map((name) => ({ name, source: `./${name}` }))
+  const source = directorySource(t, { [CLAUDE]: catalogue(plugins), 'a/README.md': '', 'b/README.md': '' })
+  const { details, message } = await rejection(inspect(engine, source), 'MULTIPLE_PACKAGES')
+  assert.deepEqual(details.entries, ['a', 'b'])
+  assert.match(message, /browseSource/)
 })

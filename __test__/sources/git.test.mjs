@@ -4,7 +4,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { test } from 'node:test'
 import { inspect, install, pluginFiles, rejection, skillFile, tempDir, writeTree } from '../support/engine.mjs'
-import { submodule } from '../support/git.mjs'
+import { isPackRequest, submodule } from '../support/git.mjs'
 import { findingAbout, runScript, startWithGit, under } from '../support/review.mjs'
 
 const version = (label) => pluginFiles({ 'skills/greet/SKILL.md': skillFile('greet') }, { version: label })
@@ -112,6 +112,22 @@ test('R13: one plugin of a large repository costs only its own blobs, where the 
   assert.equal(small, false)
   assert.deepEqual(await fetched(true, 'plugins/p'), { digest, small: true })
   assert.deepEqual(await fetched(true, undefined), { digest, small: true })
+})
+
+test('a server that offers filters but refuses single blobs still gives the package', async (t) => {
+  const { engine, server } = await startWithGit(t, {}, { filter: true })
+  const isForBlobs = (request) => isPackRequest(request) && !request.body.includes('deepen')
+  server.intercept(isForBlobs, (_request, response) => response.writeHead(500).end())
+  const { package: found } = await inspect(engine, server.repository('acme/tools', version('1')).source)
+  assert.deepEqual([found.skills.length, server.requests.filter(isForBlobs).length], [1, 1])
+})
+
+test('a pinned commit that the server will not send is an error, never another commit', async (t) => {
+  const { engine, server } = await startWithGit(t, {}, { protocolV0: true, anyCommit: false })
+  const repository = server.repository('acme/tools', version('1'))
+  const commit = repository.commit(version('2'), { branch: 'gone' })
+  repository.git(['branch', '-D', 'gone'])
+  await rejection(inspect(engine, { ...repository.source, ref: 'main', commit }), 'SOURCE_UNAVAILABLE')
 })
 
 test('a submodule is not fetched, and the review says so', async (t) => {

@@ -89,6 +89,16 @@ test('R12: a repository that wants a sign-in has its own code', async (t) => {
   }
 })
 
+test('R12: a redirect to a sign-in page has that code too', async (t) => {
+  const { engine, server, source } = await startWithRepository(t)
+  server.intercept(
+    ({ url }) => url !== '/login',
+    (_, response) => response.writeHead(302, { location: '/login' }).end(),
+  )
+  server.respondWith(200, { 'content-type': 'text/html' }, '<h1>Sign in</h1>')
+  await rejection(inspect(engine, source), 'AUTH_REQUIRED')
+})
+
 test('a web page, a dropped connection or a damaged pack makes the source unavailable', async (t) => {
   const { engine, server, source, dataDir } = await startWithRepository(t)
   const result = { 'content-type': 'application/x-git-upload-pack-result' }
