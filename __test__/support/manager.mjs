@@ -9,20 +9,22 @@ import { bundle, openBrowserWindow, pickFile, ROOT } from './browser.mjs'
 import { IpcMain } from './electron-stand-in.mjs'
 import { defer, startEngine, until } from './engine.mjs'
 
+/** The policy that the manual says is enough. */
 const CSP =
-  "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; require-trusted-types-for 'script'; trusted-types lit-html"
+  "default-src 'none'; script-src 'self'; img-src data:; require-trusted-types-for 'script'; trusted-types lit-html"
 
 const pageFiles = (attributes) => ({
   'index.html': `<!doctype html>
     <html lang="en">
     <meta http-equiv="Content-Security-Policy" content="${CSP}">
     <title>Settings</title>
-    <link rel="stylesheet" href="page.css">
     <script type="module" src="ui.js"></script>
     <main><h1>Settings</h1><agent-plugins ${attributes}></agent-plugins></main>`,
-  'page.css': 'body { margin: 0 } h1 { position: absolute; clip-path: inset(50%) } agent-plugins { min-height: 100vh }',
   'ui.js': fs.readFileSync(fileURLToPath(import.meta.resolve('agent-plugin-engine/ui'))),
 })
+
+const PAGE_STYLE =
+  'body { margin: 0 } h1 { position: absolute; clip-path: inset(50%) } agent-plugins { min-height: 100vh }'
 
 export const AGENTS = `agents='[{"id":"coder","name":"Coder"},{"id":"writer","name":"Writer"}]'`
 
@@ -91,7 +93,12 @@ export async function openManager(t, { attributes = '', expose = 'webUtils', bri
     import { exposePluginApi } from 'agent-plugin-engine/preload'
     import { contextBridge, ipcRenderer, webUtils } from 'electron'
     exposePluginApi({ contextBridge, ipcRenderer, ${expose} })`
-  return asUser(host, await openBrowserWindow(t, host.ipcMain, { files: pageFiles(attributes), preload }))
+  const page = await openBrowserWindow(t, host.ipcMain, { files: pageFiles(attributes), preload })
+  await page.evaluate(
+    async (css) => void document.adoptedStyleSheets.push(await new CSSStyleSheet().replace(css)),
+    PAGE_STYLE,
+  )
+  return asUser(host, page)
 }
 
 /** The example app's own page, preload and playground. */

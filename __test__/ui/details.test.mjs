@@ -96,10 +96,10 @@ async function needingSignIn(t, options) {
   return { hosted, ui }
 }
 
-async function consentInBrowser(t, url) {
+async function consentInBrowser(t, url, decision = 'Allow all services') {
   const browser = await newPage(t)
   await browser.goto(url)
-  await browser.getByRole('button', { name: 'Allow all services' }).click()
+  await browser.getByRole('button', { name: decision }).click()
 }
 
 test('signing in opens the service in the user’s browser, and signing out undoes it', async (t) => {
@@ -121,6 +121,19 @@ test('signing in opens the service in the user’s browser, and signing out undo
   await ui.button('Sign in: main').waitFor()
   assert.doesNotMatch(await ui.text(), /Signed in|Finish signing in/)
   assert.deepEqual((await ui.engine.mcp.listTools()).tools, [])
+})
+
+test('a sign-in that the user cancels at the service stops waiting, each time', async (t) => {
+  const { ui } = await needingSignIn(t)
+  const waiting = ui.page.locator('.screen').getByText('Finish signing in')
+  for (const attempt of [0, 1]) {
+    await waiting.waitFor()
+    await consentInBrowser(t, ui.opened[attempt], 'Cancel')
+    await waiting.waitFor({ state: 'detached' })
+    await ui.click('Sign in: main')
+  }
+  await until(() => ui.opened.length === 3)
+  assert.equal((await ui.plugin()).mcpServers[0].state, 'needs-auth')
 })
 
 test('without openExternal the sign-in address is shown, and it works', async (t) => {

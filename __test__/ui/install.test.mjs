@@ -94,7 +94,9 @@ test('the review shows every command, destination, variable and header template,
     ['error', 'error'],
     ['warning', 'warning'],
   ]) {
-    const messages = findingDetails.filter((found) => found.severity === severity).map(({ message }) => message)
+    const messages = findingDetails
+      .filter((found) => found.severity === severity)
+      .map(({ message }) => message.replaceAll('`', ''))
     assert.ok(messages.length > 0, `the package has no ${severity}`)
     const group = await ui.page.locator('.group', { hasText: `${messages.length} ${noun}` }).innerText()
     assert.deepEqual(

@@ -9,7 +9,7 @@ import { FIELD_NOTES, skillsOnly, tracker } from './plugins.mjs'
 
 test('the screenshot is taken', async (t) => {
   const hosted = await startHosted(t)
-  const ui = await openExample(t, { viewport: { width: 1200, height: 660 }, deviceScaleFactor: 1.5 })
+  const ui = await openExample(t, { viewport: { width: 1200, height: 630 }, deviceScaleFactor: 1.5 })
   const manifest = { author: { name: 'Example Tools' }, interface: { displayName: 'Release Notes' } }
   const releaseNotes = skillsOnly('release-notes', 'Drafts release notes from merged changes.', manifest)
   await install(ui.engine, FIELD_NOTES)

@@ -41,7 +41,7 @@ test('an update shows its diff and needs fresh consent, and a rollback undoes it
     '1.0.0 → 1.1.0',
     `${HOOK_COMMAND} --all`,
     '--write',
-    'tracker will need setup again: TRACKER_TOKEN',
+    /^tracker will need setup again: TRACKER_TOKEN$/,
   ]) {
     await ui.see(text, changes)
   }

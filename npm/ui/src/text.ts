@@ -24,6 +24,14 @@ export const plain = (text: string): string => text.replace(HIDDEN_IN_PROSE, (ch
 /** A command, path or address: every character is drawn, left to right. */
 export const code = (text: string): TemplateResult => html`<code>${reveal(text, HIDDEN_IN_CODE)}</code>`
 
+const QUOTED = /(?<=^|[\s(])`([^`]+)`(?=$|[\s.,:;)])/
+
+/** A message from the engine, which puts names in backticks and may start with an error's code. */
+export function sentence(text: string): TemplateResult {
+  const parts = text.replace(/^[A-Z]+(_[A-Z]+)+: /, '').split(QUOTED)
+  return html`<bdi class="sentence">${parts.map((part, index) => (index % 2 ? code(part) : reveal(part, HIDDEN_IN_PROSE)))}</bdi>`
+}
+
 /** `code` for a file's or a program's lines, where line ends and tabs are only layout. */
 export const lines = (text: string): TemplateResult => html`<code>${reveal(text, HIDDEN_IN_CODE, '\n\t')}</code>`
 

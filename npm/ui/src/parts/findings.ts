@@ -1,7 +1,7 @@
 import { html, nothing } from 'lit'
 import type { Finding } from '../../../../index.js'
 import type { Manager } from '../state/manager.js'
-import { code, prose } from '../text.js'
+import { code, sentence } from '../text.js'
 import { disclosure, section, someRows } from './controls.js'
 import { icon } from './icons.js'
 import { dotted } from './identity.js'
@@ -11,9 +11,9 @@ const SEVERITIES = ['error', 'warning', 'info'] as const
 function finding({ t }: Manager, { message, file, line, field, remedy }: Finding) {
   const place = [file && code(line ? `${file}:${line}` : file), field && code(field)]
   return html`<div>
-    <p>${prose(message)}</p>
+    <p>${sentence(message)}</p>
     ${file || field ? html`<p class="muted">${dotted(place)}</p>` : nothing}
-    ${remedy ? html`<p class="muted small">${t('findings.remedy', { remedy })}</p>` : nothing}
+    ${remedy ? html`<p class="muted small">${sentence(t('findings.remedy', { remedy }))}</p>` : nothing}
   </div>`
 }
 

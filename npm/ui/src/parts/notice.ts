@@ -2,7 +2,7 @@ import { html, nothing } from 'lit'
 import type { Failure } from '../state/failure.js'
 import type { Manager } from '../state/manager.js'
 import { defaultStrings, type Strings } from '../strings.js'
-import { prose } from '../text.js'
+import { sentence } from '../text.js'
 import type { Tone } from './controls.js'
 import { icon } from './icons.js'
 
@@ -36,5 +36,5 @@ function failureNotice({ t }: Manager, { code, message, details }: Failure, dism
   // Saying no, and having to wait, are not faults.
   if (details?.reason === 'declined') return notice('info', t('error.declined'), nothing, dismiss)
   if (code === 'TURN_ACTIVE') return notice('warning', heading, html`<p>${t('error.turnActiveHelp')}</p>`, dismiss)
-  return notice('error', heading, html`<p class="text">${prose(message)}</p>`, dismiss)
+  return notice('error', heading, html`<p class="text">${sentence(message)}</p>`, dismiss)
 }

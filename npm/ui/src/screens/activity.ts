@@ -5,7 +5,7 @@ import { icon } from '../parts/icons.js'
 import { dotted } from '../parts/identity.js'
 import { messageAt } from '../parts/notice.js'
 import type { Manager } from '../state/manager.js'
-import { lines, prose } from '../text.js'
+import { lines, sentence } from '../text.js'
 
 const TONES = { started: 'info', completed: 'success', failed: 'error', uncertain: 'warning' } as const
 
@@ -33,7 +33,7 @@ function runRow(ui: Manager, plugin: Plugin, run: Diagnostic) {
       <p class="line"><span class="strong">${t(`hook.${run.event}`)}</span> ${badge(TONES[status], t(`activity.${status}`))}</p>
       <p class="muted small">${dotted(figures)}</p>
     </div>
-    ${message ? html`<p class="text">${prose(message)}</p>` : nothing}
+    ${message ? html`<p class="text">${sentence(message)}</p>` : nothing}
     ${stderr ? disclosure(ui, `stderr/${invocationId}`, t('activity.stderr'), output(stderr)) : nothing}
     ${run.retryable && plugin.enabled ? retry(ui, run) : nothing}`
 }

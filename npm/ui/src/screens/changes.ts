@@ -30,9 +30,9 @@ export function changesSection(ui: Manager, changes: Changes) {
   return section(t('changes.title'), body)
 }
 
-function cautions({ t, locale }: Manager, { origin, needsSetup, newVariables }: Changes) {
+function cautions({ t, locale, plugin }: Manager, { origin, needsSetup, newVariables }: Changes) {
   const values = (entry: { serverName: string; variables: string[] }) => ({
-    server: entry.serverName,
+    server: entry.serverName.replace(`${plugin?.id}.`, ''),
     variables: locale.list(entry.variables),
   })
   const setup = [

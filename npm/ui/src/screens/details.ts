@@ -7,7 +7,7 @@ import { masthead, pluginBadge, sourceSection } from '../parts/identity.js'
 import { messageAt, notice } from '../parts/notice.js'
 import { succeeded } from '../state/failure.js'
 import type { Manager } from '../state/manager.js'
-import { prose } from '../text.js'
+import { prose, sentence } from '../text.js'
 import { activitySection } from './activity.js'
 import { loadFailure } from './list.js'
 import { manageSection } from './manage.js'
@@ -57,7 +57,7 @@ function activationNotice(ui: Manager, plugin: Plugin) {
   const { t } = ui
   // The saved source holds the commit, so a repair fetches the reviewed revision and not the newest.
   const repair = () => ui.flow.review(plugin.userPlugin.source)
-  const body = html`<p class="text">${prose(plugin.activationError.replace(/^[A-Z_]+: /, ''))}</p>
+  const body = html`<p class="text">${sentence(plugin.activationError)}</p>
     <p>${t('details.repairHelp')}</p>
     <div class="buttons">
       ${button(t('details.repair'), repair, { look: 'primary' })}

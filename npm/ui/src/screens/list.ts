@@ -7,7 +7,7 @@ import { icon } from '../parts/icons.js'
 import { avatar, byline, dotted, pluginBadge } from '../parts/identity.js'
 import { messageAt, notice } from '../parts/notice.js'
 import type { Manager } from '../state/manager.js'
-import { prose } from '../text.js'
+import { prose, sentence } from '../text.js'
 import { chooseZip } from './sources.js'
 
 export function listScreen(ui: Manager) {
@@ -27,7 +27,7 @@ function loading({ t, store }: Manager) {
 
 export function loadFailure({ t, store }: Manager) {
   if (!store.failure) return nothing
-  const body = html`<p>${prose(store.failure.message)}</p>
+  const body = html`<p>${sentence(store.failure.message)}</p>
     <div class="buttons">${button(t('action.tryAgain'), () => store.refresh())}</div>`
   return html`<div role="alert">${notice('error', t('list.loadFailed'), body)}</div>`
 }

@@ -23,6 +23,7 @@ export function manageSection(ui: Manager, plugin: Plugin) {
     ui.run(`uninstall/${plugin.id}`, 'manage', async () => {
       await succeeded(ui.api.invoke('plugins.uninstallUser', request))
       await ui.store.refresh()
+      if (!ui.plugin) ui.open(null)
       ui.succeed('page', t('done.uninstalled', { name }))
     })
   const ask = (from: HTMLElement) => from.closest('section')?.querySelector('dialog')?.showModal()

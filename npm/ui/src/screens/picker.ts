@@ -5,7 +5,7 @@ import { locationOf, monogram } from '../parts/identity.js'
 import { messageAt, notice } from '../parts/notice.js'
 import type { PickerStep } from '../state/flow.js'
 import type { Manager } from '../state/manager.js'
-import { code, prose } from '../text.js'
+import { code, prose, sentence } from '../text.js'
 
 export function pickerScreen(ui: Manager, { source, entries }: PickerStep) {
   const { t } = ui
@@ -31,7 +31,7 @@ function entryRow(ui: Manager, { name, description, source, unavailable }: Catal
       <p class="strong">${prose(name)}</p>
       ${description ? html`<p class="clamped">${prose(description)}</p>` : nothing}
       ${place && place !== name ? html`<p class="muted">${code(place)}</p>` : nothing}
-      ${unavailable ? html`<p class="muted small">${prose(unavailable)}</p>` : nothing}
+      ${unavailable ? html`<p class="muted small">${sentence(unavailable)}</p>` : nothing}
     </div>
     ${
       source

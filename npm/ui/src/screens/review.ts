@@ -20,8 +20,8 @@ export function reviewScreen(ui: Manager, step: ReviewStep) {
     ${masthead(ui, prepared, t(changes ? 'review.updateTitle' : 'review.title', { name: ui.nameOf(prepared) }))}
     ${changes ? changesSection(ui, changes) : nothing}
     ${sourceSection(ui, prepared)}
-    ${findingsSection(ui, prepared.package.findingDetails, true)}
     ${section(t('review.choose'), choices)}
+    ${findingsSection(ui, prepared.package.findingDetails, true)}
     ${messageAt(ui, 'page')}
     <div class="decision">${decision(ui, step, busy)}</div>`
 }

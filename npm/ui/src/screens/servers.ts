@@ -6,7 +6,7 @@ import { icon } from '../parts/icons.js'
 import { messageAt } from '../parts/notice.js'
 import { succeeded } from '../state/failure.js'
 import type { Manager } from '../state/manager.js'
-import { prose } from '../text.js'
+import { prose, sentence } from '../text.js'
 import { setupForm } from './setup.js'
 import { pendingSignIn, signIn } from './sign-in.js'
 
@@ -29,6 +29,8 @@ export function serverRows(ui: Manager, plugin: Plugin) {
 function serverRow(ui: Manager, plugin: Plugin, server: McpServer, status: McpServerStatus) {
   const { t } = ui
   const { serverId, state, lastError, warnings = [] } = status
+  const problem = (text: string) =>
+    state === 'failed' ? html`<p class="output">${prose(text)}</p>` : html`<p class="text muted">${sentence(text)}</p>`
   return html`<div class="spread">
       <p class="line">
         ${serverName(ui, server)} ${badge(TONES[state], t(`state.${state}`))}
@@ -36,9 +38,9 @@ function serverRow(ui: Manager, plugin: Plugin, server: McpServer, status: McpSe
       </p>
       <div class="buttons">${actions(ui, plugin, server, status)}</div>
     </div>
-    ${lastError ? html`<p class=${state === 'failed' ? 'output' : 'text muted'}>${prose(lastError)}</p>` : nothing}
+    ${lastError ? problem(lastError) : nothing}
     ${state === 'needs-auth' ? pendingSignIn(ui, serverId) : nothing}
-    ${warnings.map((warning) => html`<p class="remark warning">${icon('warning')}${prose(warning)}</p>`)}
+    ${warnings.map((warning) => html`<p class="remark warning">${icon('warning')}${sentence(warning)}</p>`)}
     ${setupForm(ui, plugin, server, serverId)} ${messageAt(ui, serverId)}
     ${disclosure(ui, `server/${serverId}`, t('details.configuration'), () => serverFacts(ui, server))}`
 }

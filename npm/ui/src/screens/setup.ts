@@ -8,7 +8,7 @@ import { code, plain, prose } from '../text.js'
 
 export function setupForm(ui: Manager, plugin: Plugin, server: McpServer, serverId: string) {
   const { t } = ui
-  const { variables = [] } = server
+  const variables = server.variables?.toSorted((a, b) => Number(b.required) - Number(a.required)) ?? []
   if (variables.length === 0) return nothing
   const missing = plugin.userPlugin.setup[serverId] ?? []
   const key = `setup/${serverId}`
