@@ -1,0 +1,34 @@
+import { directorySource } from '../support/engine.mjs'
+import { reviewUpdate } from '../support/review.mjs'
+import { sweep } from '../support/sweep.mjs'
+import { makeStore, revisionFiles, SELECTIONS, UNCHANGED, whole } from '../support/swept-store.mjs'
+
+/** A run of a revision that is no longer current cannot be retried, so its prompt goes. */
+const SWITCHED = { ...UNCHANGED, previous: whole('two'), runs: ['failed'], prompts: [] }
+
+sweep('an update', async (t) => {
+  const { dataDir, pluginId } = await makeStore(t)
+  const source = directorySource(t, revisionFiles('three'))
+  return {
+    dataDir,
+    before: UNCHANGED,
+    // Its server is configured differently, so it does not get the token.
+    after: { ...SWITCHED, current: whole('three', { token: null }), snapshots: ['three', 'two'] },
+    async act(engine) {
+      const { operationId } = (await reviewUpdate(engine, pluginId, source)).prepared
+      return engine.plugins.installUser({ operationId, selection: SELECTIONS.three, pluginId })
+    },
+    reaches: [/^rename .\/snapshots/m, /^f\w*sync .\/engine.db-wal/m, /^unlinkat .\/snapshots/m],
+  }
+})
+
+sweep('a rollback', async (t) => {
+  const { dataDir, pluginId } = await makeStore(t)
+  return {
+    dataDir,
+    before: UNCHANGED,
+    after: { ...SWITCHED, current: whole('one') },
+    act: (engine) => engine.plugins.rollback({ pluginId }),
+    reaches: [/^f\w*sync .\/engine.db-wal/m, /^unlink .\/prompts/m],
+  }
+})
