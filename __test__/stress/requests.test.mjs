@@ -1,0 +1,143 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { inspect as show } from 'node:util'
+import { PluginError } from 'agent-plugin-engine'
+import { channels } from '../../npm/lib/channels.cjs'
+import { ALL, directorySource, inspect, install, seededRandom } from '../support/engine.mjs'
+import { startWithGit } from '../support/review.mjs'
+import { allOf, NEEDS_TOKEN, offered, PATIENT, revisionFiles } from '../support/revisions.mjs'
+
+const MUTANTS = 40 * Number(process.env.STRESS_SEEDS ?? 1)
+
+const nested = (depth) => Array.from({ length: depth }).reduce((inner) => ({ inner }), {})
+const circular = {}
+circular.self = circular
+
+// None is an absolute path or an address, so no mutant reaches beyond the test's own files and server.
+const TEXTS = [
+  '',
+  ' ',
+  '\0',
+  'a\0b',
+  '\n',
+  '\u001b[2J',
+  '\ud83d',
+  '\u202e',
+  '..',
+  '../..',
+  '%',
+  "'",
+  '${X}',
+  '__proto__',
+]
+const LONG_TEXTS = ['é'.repeat(129), `a${'😀'.repeat(300)}`, 'x'.repeat(100_000)]
+const OTHERS = [undefined, null, true, 0, -1, 1.5, 2 ** 32, 1e308, Number.NaN, 1n, Symbol('s'), () => {}, circular]
+const SHAPES = [
+  [],
+  [[]],
+  [null],
+  ['x'],
+  {},
+  { '': '' },
+  { '\0': 1 },
+  new Map(),
+  new Uint8Array(2),
+  nested(100),
+  nested(5000),
+]
+const JUNK = [...TEXTS, ...LONG_TEXTS, ...OTHERS, ...SHAPES]
+
+/** A sound request for each channel, about a plugin that is installed and running. */
+async function soundRequests(engine, source, gitSource) {
+  const { id: pluginId } = await install(engine, source)
+  const serverName = `${pluginId}.probe`
+  await engine.plugins.configureMcp({ pluginId, serverName, values: { TOKEN: 'token' } })
+  const { operationId } = await inspect(engine, source)
+  const session = { sessionId: 'session' }
+  const place = { ...session, cwd: source.path, model: 'model' }
+  const located = { subdirectory: '.', dialect: 'codex' }
+  const each = (request, ...names) => Object.fromEntries(names.map((name) => [name, request]))
+  return {
+    ...each({ pluginId }, 'plugins.get', 'plugins.enable', 'plugins.disable', 'plugins.rollback', 'plugins.readIcon'),
+    ...each({ serverName }, 'mcp.signIn', 'mcp.signOut', 'mcp.restart'),
+    ...each({ serverName, cursor: 'page' }, 'mcp.listResources', 'mcp.listResourceTemplates', 'mcp.listPrompts'),
+    ...each(session, 'sessions.clear', 'sessions.delete', 'sessions.listRuns'),
+    ...each({ ...session, turnId: 'turn' }, 'sessions.beginTurn', 'sessions.endTurn'),
+    ...each({ agentId: 'writer' }, 'skills.list', 'prompts.list'),
+    'plugins.inspectSource': {
+      source: { ...source, ...located, entry: { name: 'sample', definition: {} } },
+      requestId: 'r',
+    },
+    'plugins.browseSource': { source: { ...source, ...located }, requestId: 'r' },
+    'plugins.reviewUpdate': { pluginId, source: { ...gitSource, ...located, ref: 'main', commit: '' }, requestId: 'r' },
+    'plugins.discardPrepared': { operationId },
+    'plugins.installUser': { operationId, selection: ALL, pluginId },
+    'plugins.list': {},
+    'plugins.uninstallUser': { pluginId },
+    'plugins.configureMcp': { pluginId, serverName, values: { TOKEN: 'token' } },
+    'plugins.retryHook': { pluginId, invocationId: 'run' },
+    'plugins.describe': { channel: 'plugins.configureMcp', request: { pluginId, serverName, values: { TOKEN: 't' } } },
+    'sessions.acceptInput': { ...place, messageId: 'm', prompt: 'hi', parentSessionId: 'parent', agentId: 'writer' },
+    'sessions.compacted': { ...place, boundaryId: 'b' },
+    'sessions.getContext': { ...session, messageId: 'm' },
+    'skills.assign': { pluginId, name: 'greet', agentIds: ['writer'] },
+    'skills.read': { pluginId, name: 'greet', path: 'SKILL.md' },
+    'prompts.read': { pluginId, kind: 'command', name: 'go' },
+    'mcp.listTools': { waitMs: 1 },
+    'mcp.callTool': { serverName, name: 'report', arguments: { text: 'hi' }, callId: 'call' },
+    'mcp.readResource': { serverName, uri: 'note:1' },
+    'mcp.getPrompt': { serverName, name: 'prompt', arguments: { topic: 'x' } },
+  }
+}
+
+/** Replaces, removes, adds or lengthens one value, at any depth. */
+function mutate(value, pick, key) {
+  const keys = typeof value === 'object' ? Object.keys(value) : []
+  if (keys.length > 0 && pick([true, true, true, true, false])) {
+    const chosen = pick(keys)
+    return Object.assign(structuredClone(value), { [chosen]: mutate(value[chosen], pick, chosen) })
+  }
+  if (key === 'url') return pick(OTHERS)
+  const text = pick([...TEXTS, ...LONG_TEXTS])
+  if (typeof value === 'string') return pick([pick(JUNK), text, value + text])
+  return pick([pick(JUNK), { ...value, [text]: pick(JUNK) }])
+}
+
+test('a malformed request on any channel gets an answer or a coded error, never INTERNAL', async (t) => {
+  const { engine, server } = await startWithGit(t, { limits: PATIENT })
+  const files = revisionFiles('one', NEEDS_TOKEN)
+  const [source, gitSource] = [directorySource(t, files), server.repository('sample', files).source]
+  let sound = await soundRequests(engine, source, gitSource)
+  assert.deepEqual(Object.keys(sound).sort(), channels.toSorted())
+
+  const random = seededRandom(1)
+  const pick = (choices) => choices[Math.floor(random() * choices.length)]
+  const failureOf = (channel, request) =>
+    engine.invoke(channel, request).then(
+      ({ result }) => (result?.ok === false ? { code: result.code, message: result.error } : undefined),
+      (error) => (error instanceof PluginError ? error : assert.fail(error)),
+    )
+  for (const channel of channels) {
+    let refused = 0
+    for (let round = 0; round < MUTANTS; round++) {
+      const request = mutate(sound[channel], pick)
+      const failure = await failureOf(channel, request)
+      if (!failure) continue
+      const facts = `${channel} ${show(request, { maxStringLength: 80 })} gave ${show(failure).slice(0, 500)}`
+      assert.match(failure.code, /^(?!INTERNAL|STORE_|IO_ERROR)[A-Z_]+$/, facts)
+      assert.ok(failure.message.length > 0, facts)
+      if (failure.code !== 'INVALID_REQUEST') continue
+      assert.equal(typeof failure.details.field, 'string', facts)
+      refused++
+    }
+    assert.ok(refused > 0, channel)
+    if (channel === 'plugins.uninstallUser') sound = await startOver()
+  }
+
+  async function startOver() {
+    for (const { id } of (await engine.plugins.list()).plugins) await engine.plugins.uninstallUser({ pluginId: id })
+    return soundRequests(engine, source, gitSource)
+  }
+  await startOver()
+  assert.deepEqual(await offered(engine), allOf('one'))
+})
