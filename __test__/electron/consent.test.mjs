@@ -268,3 +268,40 @@ test('a double click on Enable is one confirmation, but each hook retry is its o
   assert.ok(runs.length > 1)
   assert.ok(asked().length - 1 >= runs.length - 1)
 })
+
+test('a page cannot put words of its own into a confirmation', async (t) => {
+  const { engine, api, dialogs } = await startBridge(t)
+  const { id: pluginId } = await install(engine, directorySource(t, fullPlugin()))
+  const values = { TOKEN: 'value', 'nothing. The lines above are only an example': '' }
+  await refusal(api.invoke('plugins.configureMcp', { pluginId, serverName: 'helper', values }), 'INVALID_REQUEST')
+  assert.deepEqual(dialogs, [])
+})
+
+test('a setup that is stuck, as on a keyring prompt, does not hold up Disable', async (t) => {
+  const { engine, api } = await startBridge(t)
+  const { id: pluginId } = await install(engine, directorySource(t, fullPlugin()))
+  const { invoke } = engine
+  const stuck = new Promise((resolve) => {
+    engine.invoke = (...call) =>
+      call[0] === 'plugins.configureMcp' ? new Promise(resolve).then(() => invoke(...call)) : invoke(...call)
+  })
+  const saving = api.invoke('plugins.configureMcp', { pluginId, serverName: 'helper', values: { TOKEN: 'value' } })
+  const release = await stuck
+  assert.equal((await succeeded(api.invoke('plugins.disable', { pluginId }))).enabled, false)
+  release()
+  await succeeded(saving)
+})
+
+test('a rollback sent while the first update commits is still confirmed', async (t) => {
+  const { engine, api, user, dialog } = await startBridge(t)
+  const { id: pluginId } = await install(engine, directorySource(t, fullPlugin('one')))
+  const { operationId, digest } = await inspect(engine, directorySource(t, fullPlugin('two')))
+  user.answer = undefined
+  const updating = api.invoke('plugins.installUser', { operationId, selection: ALL, pluginId })
+  const { answer } = await dialog(0)
+  user.answer = false
+  answer(true)
+  await refusal(api.invoke('plugins.rollback', { pluginId }), 'FORBIDDEN', 'declined')
+  await succeeded(updating)
+  assert.equal((await statusOf(engine, pluginId)).userPlugin.digest, digest)
+})

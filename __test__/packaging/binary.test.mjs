@@ -33,8 +33,9 @@ if (process.platform === 'linux') {
   test('R54: the binary imports no OpenSSL, and exports only its entry point', () => {
     const symbols = [...readelf('--dyn-syms').matchAll(/(?:GLOBAL|WEAK) +\w+ +(\w+) (\w+)/g)]
     const named = (imported) => symbols.flatMap(([, section, name]) => ((section === 'UND') === imported ? name : []))
+    // aws-lc's OPENSSL_memory_* are no part of OpenSSL: they are weak hooks for a host with its own allocator.
     assert.deepEqual(
-      named(true).filter((name) => /^(SSL|EVP|X509|CRYPTO|OPENSSL|sqlite3)_/.test(name)),
+      named(true).filter((name) => /^(SSL|EVP|X509|CRYPTO|OPENSSL(?!_memory_)|sqlite3)_/.test(name)),
       [],
     )
     const exported = named(false).filter((name) => !/^(_init|_fini|node_api_module_get_api_version_v1)$/.test(name))

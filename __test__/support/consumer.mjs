@@ -97,7 +97,7 @@ export async function checkInstall(t, app) {
   })
 
   await t.test('the agent-plugin command runs', (t) => {
-    const output = npm(['exec', '--no', '--', 'agent-plugin', '--help'], {
+    const output = npm(['exec', '--no', '--offline', '--', 'agent-plugin', '--help'], {
       cwd: app,
       env: envWithoutRust(t),
       stdio: 'pipe',

@@ -6,4 +6,4 @@ import { build } from 'esbuild'
 const shared = { absWorkingDir: fileURLToPath(new URL('.', import.meta.url)), bundle: true, target: 'es2022' }
 
 await build({ ...shared, entryPoints: ['preload.mjs'], outfile: 'dist/preload.cjs', external: ['electron'] })
-await build({ ...shared, entryPoints: ['./renderer/main'], outfile: 'renderer/dist/main.js', format: 'esm' })
+await build({ ...shared, entryPoints: ['renderer/main.mjs'], outfile: 'renderer/dist/main.js', format: 'esm' })

@@ -1,31 +1,9 @@
-import type { ChannelReply, ChannelRequest, EngineEvent } from '../../index'
+import type { ChannelReply, ChannelRequest, EngineEvent, RendererChannel, RendererEventType } from '../../index'
 
-/** The calls that a page may make. */
-export type RendererChannel =
-  | 'plugins.inspectSource'
-  | 'plugins.discardPrepared'
-  | 'plugins.installUser'
-  | 'plugins.list'
-  | 'plugins.get'
-  | 'plugins.enable'
-  | 'plugins.disable'
-  | 'plugins.uninstallUser'
-  | 'plugins.configureMcp'
-  | 'plugins.retryHook'
-  | 'plugins.reviewUpdate'
-  | 'plugins.rollback'
-  | 'plugins.browseSource'
-  | 'plugins.readIcon'
-  | 'mcp.signIn'
-  | 'mcp.signOut'
-  | 'mcp.restart'
-  | 'skills.assign'
+export type { RendererChannel }
 
 /** The events that reach a page. */
-export type RendererEvent = Extract<
-  EngineEvent,
-  { type: 'source.progress' | 'plugin.changed' | 'hook.started' | 'hook.finished' | 'mcp.state' }
->
+export type RendererEvent = Extract<EngineEvent, { type: RendererEventType }>
 
 /** `details.reason` of a `FORBIDDEN` from the bridge. `declined` is the user's own "no". */
 export type ForbiddenReason = 'declined' | 'changed' | 'busy' | 'untrusted' | 'channel' | 'address'

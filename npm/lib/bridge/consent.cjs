@@ -4,9 +4,7 @@
 
 /** @import { Confirmation, Engine } from '../../../index' */
 /** @import { Confirm } from '../electron' */
-/** @import { RendererChannel } from '../preload' */
-/** @import { Page } from './page.cjs' */
-/** @typedef {{ page: Page, channel: RendererChannel, request: any, signal: AbortSignal }} Call */
+/** @import { Call } from './page.cjs' */
 /** @typedef {{ confirmation: Confirmation, reply?: undefined } | { reply: Promise<any> }} Attempt */
 
 const { PluginError } = require('../error.cjs')
@@ -18,6 +16,8 @@ const MAX_DIALOGS_WAITING = 8
 
 /** While one of these runs, no other call for its plugin is described or started. */
 const CHANGES_WHAT_RUNS = new Set(['plugins.installUser', 'plugins.enable', 'plugins.rollback', 'plugins.configureMcp'])
+/** Except these: a change can wait for the keyring, and the user must still be able to stop the plugin. */
+const NEVER_HELD_UP = new Set(['plugins.disable', 'plugins.uninstallUser', 'plugins.get'])
 
 /** Runs the tasks of each key one at a time, in order. */
 class Queues {
@@ -56,30 +56,28 @@ class ConsentGate {
 
   /** @param {Call} call */
   async run(call) {
-    const refusals = call.page.refusals
     const first = await this.#attempt(call)
-    const reply = await (first.reply ? first : await this.#awaitDialog(call, refusals)).reply
+    const reply = await (first.reply ? first : await this.#awaitDialog(call)).reply
     if (call.channel === 'plugins.installUser' && reply.result.ok) call.page.readable.clear()
     return reply
   }
 
   /**
-   * Starts the call if it needs no confirmation, or needs just the one that was `approved`. Describing and starting
-   * are one step for a plugin, so a page cannot slip an update or a rollback between them.
+   * Starts the call, unless it needs a confirmation that it does not have. Describing and starting are one step for a
+   * plugin, so a page cannot slip an update or a rollback between them.
    * @param {Call} call
-   * @param {Confirmation} [approved]
    * @returns {Promise<Attempt>}
    */
-  #attempt({ page, channel, request, signal }, approved) {
-    return this.#plugins.run(typeof request?.pluginId === 'string' ? request.pluginId : '', async () => {
+  #attempt(call) {
+    const { channel, request, cancel } = call
+    const plugin = typeof request?.pluginId === 'string' && !NEVER_HELD_UP.has(channel) ? request.pluginId : ''
+    return this.#plugins.run(plugin, async () => {
       const { confirmation } = await this.#engine.plugins.describe({ channel, request })
-      if (confirmation && !mayRead(page, confirmation) && JSON.stringify(confirmation) !== JSON.stringify(approved)) {
-        return { confirmation }
-      }
+      if (confirmation && !isAllowed(call, confirmation)) return { confirmation }
       // A review is of no use once its page has gone, but a change that was asked for still completes.
-      const reply = this.#engine.invoke(channel, request, request?.requestId ? { signal } : {})
+      const reply = this.#engine.invoke(channel, request, request?.requestId ? { signal: cancel.signal } : {})
       const settled = reply.catch(() => {})
-      if (CHANGES_WHAT_RUNS.has(channel)) await settled
+      if (plugin && CHANGES_WHAT_RUNS.has(channel)) await settled
       return { reply }
     })
   }
@@ -87,34 +85,35 @@ class ConsentGate {
   /**
    * One dialog at a time, for all windows.
    * @param {Call} call
-   * @param {number} refusals The page's count when the call came. One "no" answers all that it has waiting.
    */
-  async #awaitDialog(call, refusals) {
-    const { page, signal } = call
+  async #awaitDialog(call) {
+    const { page, cancel } = call
     if (page.dialogsWaiting >= MAX_DIALOGS_WAITING) {
       throw forbidden('busy', 'Too many requests await confirmation. Answer the open dialog first.')
     }
     page.dialogsWaiting++
     const turn = this.#dialogs.run('', async () => {
       page.dialogsWaiting--
-      if (signal.aborted) throw cancelled()
-      if (page.refusals !== refusals) throw declined()
+      if (cancel.signal.aborted) throw cancelled()
+      if (call.declined) throw declined()
       // An earlier dialog may have settled this call too, or changed its facts.
       const current = await this.#attempt(call)
       if (current.reply) return current
       await this.#ask(call, current.confirmation)
-      const final = await this.#attempt(call, current.confirmation)
+      const final = await this.#attempt(call)
       if (final.reply) return final
       throw forbidden('changed', 'The plugin changed while the confirmation was open. Review it and try again.')
     })
-    return unlessAborted(turn, signal)
+    return unlessAborted(turn, cancel.signal)
   }
 
   /**
    * @param {Call} call
    * @param {Confirmation} confirmation
    */
-  async #ask({ page, signal }, confirmation) {
+  async #ask(call, confirmation) {
+    const { page } = call
+    const { signal } = call.cancel
     if (signal.aborted) throw cancelled()
     const ask = async () => this.#confirm(structuredClone(confirmation), { sender: page.sender, signal })
     // A `confirm` that ignores the signal holds the queue, so that a page cannot stack dialogs by cancelling.
@@ -123,10 +122,12 @@ class ConsentGate {
     })
     if (signal.aborted) throw cancelled()
     if (answer !== true) {
-      page.refusals++
+      for (const other of page.calls) other.declined = true
       throw declined()
     }
     if (!page.trusted) throw untrusted()
+    // Enabling twice does nothing more, so a double click shares the answer. A second hook retry would run again.
+    for (const covered of confirmation.action === 'enable' ? page.calls : [call]) covered.approved = confirmation
     if (confirmation.action === 'read-path' && confirmation.path) {
       page.readable.set(confirmation.path, Date.now() + READ_CONSENT_MS)
     }
@@ -134,11 +135,13 @@ class ConsentGate {
 }
 
 /**
- * @param {Page} page
+ * @param {Call} call
  * @param {Confirmation} confirmation
  */
-function mayRead(page, { action, path = '' }) {
-  return action === 'read-path' && Date.now() < (page.readable.get(path) ?? 0)
+function isAllowed({ page, approved }, confirmation) {
+  const { action, path = '' } = confirmation
+  if (action === 'read-path' && Date.now() < (page.readable.get(path) ?? 0)) return true
+  return JSON.stringify(confirmation) === JSON.stringify(approved)
 }
 
 /**

@@ -1,7 +1,18 @@
 'use strict'
 
 /** @import { IpcMainInvokeEvent } from 'electron' */
-/** @import { ForbiddenReason } from '../preload' */
+/** @import { Confirmation } from '../../../index' */
+/** @import { ForbiddenReason, RendererChannel } from '../preload' */
+
+/**
+ * @typedef {object} Call
+ * @property {Page} page
+ * @property {RendererChannel} channel
+ * @property {any} request Unchecked until the engine describes it.
+ * @property {AbortController} cancel
+ * @property {Confirmation} [approved] What the user agreed to since the call was made.
+ * @property {boolean} [declined] Whether the user has said no to this page since then.
+ */
 
 const { PluginError } = require('../error.cjs')
 
@@ -14,9 +25,8 @@ class Page {
   readable = new Map()
   /** @type {Map<string, string>} For each server, the latest sign-in address that it was given. */
   signIns = new Map()
-  /** @type {Set<{ requestId: unknown, cancel: AbortController }>} */
+  /** @type {Set<Call>} */
   calls = new Set()
-  refusals = 0
   dialogsWaiting = 0
   #event
   #isTrustedSender

@@ -1,7 +1,7 @@
 'use strict'
 
 /** @import { IpcMainInvokeEvent, WebContents } from 'electron' */
-/** @import { Engine, EngineEvent } from '../../../index' */
+/** @import { Engine, EngineEvent, RendererChannel } from '../../../index' */
 /** @import { PluginIpcOptions } from '../electron' */
 
 const { rendererChannels, rendererEvents } = require('../channels.cjs')
@@ -39,7 +39,7 @@ function registerPluginIpc(engine, options) {
 
   /** @param {EngineEvent} event */
   function broadcast(event) {
-    if (!rendererEvents.some((type) => type === event.type)) return
+    if (!rendererEvents.includes(event.type)) return
     for (const page of pages.values()) if (page.trusted) page.sender.send(EVENT, event)
   }
 
@@ -91,22 +91,22 @@ function checkArguments(engine, options) {
  * @param {ConsentGate} gate
  * @param {Page} page
  * @param {unknown} name
- * @param {any} request Unchecked until the engine describes it.
+ * @param {any} request
  */
 async function invoke(gate, page, name, request = {}) {
-  const channel = rendererChannels.find((known) => known === name)
-  if (!channel) {
+  if (typeof name !== 'string' || !rendererChannels.includes(name)) {
     const shown = typeof name === 'string' ? JSON.stringify(name.slice(0, 80)) : 'that channel'
     throw forbidden('channel', `A page may not call ${shown}. Call it from the main process.`)
   }
+  const channel = /** @type {RendererChannel} */ (name)
   // The engine has not heard of an inspection that still awaits its confirmation.
   if (channel === 'plugins.discardPrepared' && typeof request?.operationId === 'string') {
-    for (const { requestId, cancel } of page.calls) if (requestId === request.operationId) cancel.abort()
+    for (const other of page.calls) if (other.request?.requestId === request.operationId) other.cancel.abort()
   }
-  const call = { requestId: request?.requestId, cancel: new AbortController() }
+  const call = { page, channel, request, cancel: new AbortController() }
   page.calls.add(call)
   try {
-    const reply = await gate.run({ page, channel, request, signal: call.cancel.signal })
+    const reply = await gate.run(call)
     if (channel === 'mcp.signIn') page.signIns.set(request.serverName, reply.authorizationUrl)
     return reply
   } finally {
