@@ -11,11 +11,11 @@ export declare class NativeEngine {
   close(): Promise<string>
 }
 
+/** Runs one command of the author's tool. */
 export declare class NativeAuthor {
-  constructor()
-  /** One of the author's functions. */
-  invoke(callId: number, command: string, request: string): Promise<string>
-  /** The command line. `terminal` is a JSON `Terminal`; progress goes to `onProgress`. */
-  main(callId: number, argv: string[], terminal: string, onProgress: (text: string) => void): Promise<string>
-  cancel(callId: number): void
+  constructor(onNotice: (notice: string) => void)
+  invoke(command: string, request: string): Promise<string>
+  /** The command line. The reply's value is `{ code, stdout, stderr }`. */
+  main(args: string[], color: boolean): Promise<string>
+  cancel(): void
 }

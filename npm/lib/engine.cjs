@@ -6,7 +6,7 @@
 const { channels } = require('./channels.cjs')
 const { PluginError, invalidRequest } = require('./error.cjs')
 const { loadBinding } = require('./loader.cjs')
-const { cancellable, decode, encode } = require('./wire.cjs')
+const { cancellable, decode, encode, notify } = require('./wire.cjs')
 
 /**
  * The addon holds its engines weakly. This keeps one alive, with its servers, until it is closed.
@@ -88,19 +88,6 @@ async function openEngine(options) {
     engine[group][method] = invoke.bind(undefined, channel)
   }
   return /** @type {Engine} */ (engine)
-}
-
-/**
- * A listener's fault must not reach the other listeners, or end the app as an uncaught exception.
- * @param {(event: EngineEvent) => void} listener
- * @param {EngineEvent} event
- */
-function notify(listener, event) {
-  try {
-    listener(event)
-  } catch (error) {
-    process.emitWarning(`An agent-plugin-engine event listener threw: ${error}`, 'PluginListenerWarning')
-  }
 }
 
 module.exports = { openEngine }

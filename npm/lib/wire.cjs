@@ -57,4 +57,18 @@ async function cancellable(native, options, start) {
   }
 }
 
-module.exports = { cancellable, decode, encode }
+/**
+ * A listener's fault must not reach the other listeners, or end the app as an uncaught exception.
+ * @template T
+ * @param {(event: T) => void} listener
+ * @param {T} event
+ */
+function notify(listener, event) {
+  try {
+    listener(event)
+  } catch (error) {
+    process.emitWarning(`An agent-plugin-engine event listener threw: ${error}`, 'PluginListenerWarning')
+  }
+}
+
+module.exports = { cancellable, decode, encode, notify }

@@ -1,1 +1,20 @@
+//! The author's tool. It judges a package with the same reader and checks as an install.
+//!
+//! Each command is a function from a request to a report. The command line only parses and prints.
 
+mod api;
+mod check_tools;
+mod cli;
+mod context;
+mod exclusions;
+mod init;
+mod pack;
+mod problems;
+mod sync;
+mod trial;
+mod validate;
+mod writing;
+
+pub use api::invoke;
+pub use cli::{Printed, main};
+pub use context::Context;

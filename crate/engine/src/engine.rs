@@ -176,8 +176,6 @@ async fn child_environment(mut environment: Environment, options: &Options) -> R
     }
     let login = if options.login_shell_path == Some(true) { environment.login_shell_path().await } else { None };
     environment.prepend_path(toolchains.into_iter().chain(login.unwrap_or_default())).map_err(|_| invalid())?;
-    // Python would otherwise read its input in the local code page, and write bytecode into the snapshot.
-    environment.set("PYTHONUTF8", "1");
-    environment.set("PYTHONDONTWRITEBYTECODE", "1");
+
     Ok(environment)
 }

@@ -16,9 +16,10 @@ mod logging;
 mod plugin;
 mod prepared;
 mod status;
-#[cfg(test)]
-mod typescript;
+#[doc(hidden)]
+pub mod typescript;
 
 pub use engine::{Engine, blocking};
 pub use events::Events;
 pub use handle::{Handle, Reply, guarded, run_on_thread};
+pub use plugin::plugin_environment;

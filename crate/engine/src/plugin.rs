@@ -1,10 +1,10 @@
 //! An installed plugin in memory, and everything of its that runs.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
-use ape_format::{Dialect, Error, ErrorCode, Hook, McpServer, Result, fingerprint};
+use ape_format::{Error, ErrorCode, Hook, McpServer, Result, fingerprint};
 use ape_mcp::{Credentials, Notice, Server, Site, binding};
 use ape_store::{Handler, PluginRecord, Revision, ServerRecord};
 use ape_sys::Environment;
@@ -70,6 +70,20 @@ impl Active {
     pub fn handler<'a>(&'a self, hook: &'a Hook) -> Handler<'a> {
         Handler { plugin_id: &self.plugin.id, revision: &self.loaded.journal_key, hook_id: &hook.id, event: hook.event }
     }
+}
+
+pub fn plugin_environment(base: &Environment, plugin_id: &str, root: &Path, data: &Path) -> Environment {
+    let mut environment = base.clone();
+    for (name, folder) in
+        [("PLUGIN_ROOT", root), ("CLAUDE_PLUGIN_ROOT", root), ("PLUGIN_DATA", data), ("CLAUDE_PLUGIN_DATA", data)]
+    {
+        environment.set(name, folder);
+    }
+    environment.set("DEEPCHAT_PLUGIN_ID", plugin_id);
+    // Python would otherwise read its input in the local code page, and write bytecode into the snapshot.
+    environment.set("PYTHONUTF8", "1");
+    environment.set("PYTHONDONTWRITEBYTECODE", "1");
+    environment
 }
 
 pub fn bindings(source: &ape_format::Source, servers: &[McpServer]) -> Vec<String> {
@@ -171,13 +185,7 @@ impl Engine {
         credentials: &mut HashMap<String, Arc<Credentials>>,
     ) -> Arc<Loaded> {
         let (package, root, data) = (&revision.package, revision.snapshot.root(), self.store.data_folder(plugin_id));
-        let mut environment = self.environment.clone();
-        for (name, folder) in
-            [("PLUGIN_ROOT", root), ("CLAUDE_PLUGIN_ROOT", root), ("PLUGIN_DATA", &data), ("CLAUDE_PLUGIN_DATA", &data)]
-        {
-            environment.set(name, folder);
-        }
-        environment.set("DEEPCHAT_PLUGIN_ID", plugin_id);
+        let environment = plugin_environment(&self.environment, plugin_id, root, &data);
 
         let servers = package.mcp_servers.iter().filter(|_| revision.selection.mcp).map(|config| {
             let binding = binding(config, revision.source.origin());
@@ -188,8 +196,7 @@ impl Engine {
                 root: root.to_owned(),
                 data: data.clone(),
                 environment: environment.clone(),
-                // Clients are registered for the host that the package was written for.
-                fixed_callback_host: if package.dialect == Dialect::Codex { "127.0.0.1" } else { "localhost" },
+                dialect: package.dialect,
                 verify: verifier(Arc::downgrade(self), plugin_id.to_owned(), revision.clone()),
                 notify: self.notifier(plugin_id.to_owned(), server_name.clone()),
             };

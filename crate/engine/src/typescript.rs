@@ -1,19 +1,17 @@
-//! Keeps `generated.d.ts` and `channels.cjs` in step with the Rust types.
+//! For the tests that keep the generated files in `npm/lib` in step with the Rust types.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ts_rs::{Config, TS, TypeVisitor};
 
-use crate::api::{CHANNELS, Event, Options, Reach, visit_channel_types};
+pub const HEADER: &str =
+    "// Generated from the Rust types by `UPDATE_TYPES=1 cargo test --workspace`. Do not edit.\n\n";
 
-const HEADER: &str = "// Generated from the Rust types by `UPDATE_TYPES=1 cargo test --workspace`. Do not edit.\n\n";
-const MCP_TYPES: &str = "McpPrompt, McpPromptList, McpResource, McpResourceList, McpResourceTemplateList, McpToolAnnotations, McpToolResult";
-const RENDERER_EVENTS: [&str; 5] = ["source.progress", "plugin.changed", "hook.started", "hook.finished", "mcp.state"];
-
-struct Declarations {
+#[derive(Default)]
+pub struct Declarations {
     config: Config,
-    by_name: BTreeMap<String, String>,
+    pub by_name: BTreeMap<String, String>,
 }
 
 impl TypeVisitor for Declarations {
@@ -28,57 +26,83 @@ impl TypeVisitor for Declarations {
     }
 }
 
-fn declarations() -> String {
-    let mut all = Declarations { config: Config::new(), by_name: BTreeMap::new() };
-    let names = visit_channel_types(&mut all, &Config::new());
-    all.visit::<Options>();
-    all.visit::<ape_format::Limits>();
-    all.visit::<Event>();
-    all.by_name.remove("McpReply");
-    let rows = CHANNELS.iter().zip(names).map(|((name, _, doc), (request, reply))| {
-        format!("  /**{doc} */\n  '{name}': {{ request: {request}; reply: {reply} }}\n")
-    });
-    let union = |names: &[&str]| names.iter().map(|name| format!("\n  | '{name}'")).collect::<String>();
-    format!(
-        "{HEADER}import type {{ {MCP_TYPES} }} from './mcp-types'\n\nexport interface Channels {{\n{}}}\n\nexport type RendererChannel ={}\n\nexport type RendererEventType ={}\n\n{}",
-        rows.collect::<String>(),
-        union(&channels(|reach| reach == Reach::Renderer)),
-        union(&RENDERER_EVENTS),
-        all.by_name.into_values().collect::<Vec<_>>().join("\n").replace(" \n", "\n"),
-    )
-}
-
-fn channels(is_wanted: impl Fn(Reach) -> bool) -> Vec<&'static str> {
-    CHANNELS.iter().filter(|(_, reach, _)| is_wanted(*reach)).map(|(name, ..)| *name).collect()
-}
-
-fn lists() -> String {
-    let list = |name: &str, items: &[&str]| {
-        format!(
-            "/** @type {{readonly string[]}} */\nconst {name} = [\n{}]\n\n",
-            items.iter().map(|item| format!("  '{item}',\n")).collect::<String>()
-        )
-    };
-    let lists = [
-        list("channels", &channels(|_| true)),
-        list("rendererChannels", &channels(|reach| reach == Reach::Renderer)),
-        list("rendererEvents", &RENDERER_EVENTS),
-    ];
-    format!(
-        "{HEADER}'use strict'\n\n{}module.exports = {{ channels, rendererChannels, rendererEvents }}\n",
-        lists.concat()
-    )
-}
-
-#[test]
-fn generated_files_are_current() -> std::io::Result<()> {
-    for (name, expected) in [("generated.d.ts", declarations()), ("channels.cjs", lists())] {
-        let path = Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap_or_default()).join("../../npm/lib").join(name);
-        if std::env::var_os("UPDATE_TYPES").is_some() {
-            std::fs::write(&path, &expected)?;
-        }
-        let actual = std::fs::read_to_string(&path)?.replace("\r\n", "\n");
-        assert!(actual == expected, "npm/lib/{name} is stale: run `UPDATE_TYPES=1 cargo test --workspace`");
+impl Declarations {
+    pub fn text(self) -> String {
+        self.by_name.into_values().collect::<Vec<_>>().join("\n").replace(" \n", "\n")
     }
+}
+
+/// Found at run time, as a cached test binary may have been built in another checkout.
+fn generated_path(name: &str) -> PathBuf {
+    Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap_or_default()).join("../../npm/lib").join(name)
+}
+
+pub fn read_generated(name: &str) -> std::io::Result<String> {
+    Ok(std::fs::read_to_string(generated_path(name))?.replace("\r\n", "\n"))
+}
+
+pub fn assert_current(name: &str, expected: &str) -> std::io::Result<()> {
+    if std::env::var_os("UPDATE_TYPES").is_some() {
+        std::fs::write(generated_path(name), expected)?;
+    }
+    assert!(read_generated(name)? == expected, "npm/lib/{name} is stale: run `UPDATE_TYPES=1 cargo test --workspace`");
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::{CHANNELS, Event, Options, Reach, visit_channel_types};
+
+    const MCP_TYPES: &str = "McpPrompt, McpPromptList, McpResource, McpResourceList, McpResourceTemplateList, McpToolAnnotations, McpToolResult";
+    const RENDERER_EVENTS: [&str; 5] =
+        ["source.progress", "plugin.changed", "hook.started", "hook.finished", "mcp.state"];
+
+    fn declarations() -> String {
+        let mut all = Declarations::default();
+        let names = visit_channel_types(&mut all, &Config::new());
+        all.visit::<Options>();
+        all.visit::<ape_format::Limits>();
+        all.visit::<Event>();
+        all.by_name.remove("McpReply");
+        let rows = CHANNELS.iter().zip(names).map(|((name, _, doc), (request, reply))| {
+            format!("  /**{doc} */\n  '{name}': {{ request: {request}; reply: {reply} }}\n")
+        });
+        let union = |names: &[&str]| names.iter().map(|name| format!("\n  | '{name}'")).collect::<String>();
+        format!(
+            "{HEADER}import type {{ {MCP_TYPES} }} from './mcp-types'\n\nexport interface Channels {{\n{}}}\n\nexport type RendererChannel ={}\n\nexport type RendererEventType ={}\n\n{}",
+            rows.collect::<String>(),
+            union(&channels(|reach| reach == Reach::Renderer)),
+            union(&RENDERER_EVENTS),
+            all.text(),
+        )
+    }
+
+    fn channels(is_wanted: impl Fn(Reach) -> bool) -> Vec<&'static str> {
+        CHANNELS.iter().filter(|(_, reach, _)| is_wanted(*reach)).map(|(name, ..)| *name).collect()
+    }
+
+    fn lists() -> String {
+        let list = |name: &str, items: &[&str]| {
+            format!(
+                "/** @type {{readonly string[]}} */\nconst {name} = [\n{}]\n\n",
+                items.iter().map(|item| format!("  '{item}',\n")).collect::<String>()
+            )
+        };
+        let lists = [
+            list("channels", &channels(|_| true)),
+            list("rendererChannels", &channels(|reach| reach == Reach::Renderer)),
+            list("rendererEvents", &RENDERER_EVENTS),
+        ];
+        format!(
+            "{HEADER}'use strict'\n\n{}module.exports = {{ channels, rendererChannels, rendererEvents }}\n",
+            lists.concat()
+        )
+    }
+
+    #[test]
+    fn generated_files_are_current() -> std::io::Result<()> {
+        assert_current("generated.d.ts", &declarations())?;
+        assert_current("channels.cjs", &lists())
+    }
 }

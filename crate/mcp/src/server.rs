@@ -60,8 +60,7 @@ pub struct Site {
     pub root: PathBuf,
     pub data: PathBuf,
     pub environment: Environment,
-    /// The host name in the redirect address of a client that was registered with a fixed port.
-    pub fixed_callback_host: &'static str,
+    pub dialect: ape_format::Dialect,
     /// Awaited before each process starts.
     pub verify: Box<dyn Fn() -> BoxFuture<'static, Result<()>> + Send + Sync>,
     pub notify: Box<dyn Fn(Notice) + Send + Sync>,

@@ -2,5 +2,6 @@
 //!
 //! Every export is synchronous, returns at once and catches panics. `npm/lib/binding.d.ts` describes them.
 
+mod author;
 mod engine;
 mod promise;

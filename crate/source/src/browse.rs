@@ -23,6 +23,13 @@ pub fn catalogues(source: &Source, job: &Job) -> Result<Vec<(Catalogue, Vec<Cata
     explorer.offers(&source, &folder)
 }
 
+/// The packages in the requested folder, whatever its catalogues say.
+pub fn packages(source: &Source, job: &Job) -> Result<Vec<Source>> {
+    let (mut explorer, source) = crate::stage::open(source, job)?;
+    let (folder, _) = explorer.requested_folder(&source)?;
+    Ok(explorer.packages(&source, &folder)?.into_iter().filter_map(|entry| entry.source).collect())
+}
+
 pub fn browse(source: &Source, job: &Job) -> Result<Vec<CatalogueEntry>> {
     let (mut explorer, source) = crate::stage::open(source, job)?;
     let (folder, _) = explorer.requested_folder(&source)?;

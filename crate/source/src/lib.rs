@@ -15,6 +15,6 @@ mod stage;
 mod tree;
 mod zip;
 
-pub use browse::{Catalogue, browse, catalogues};
+pub use browse::{Catalogue, browse, catalogues, packages};
 pub use job::{Job, Phase};
-pub use stage::{Staged, local_path, stage};
+pub use stage::{Staged, copy_folder, local_path, stage};

@@ -6,6 +6,7 @@ use ape_sys::{Stamp, fs};
 use crate::directory::DirectoryTree;
 use crate::extract::{Extracted, extract};
 use crate::git::GitTree;
+use crate::locate::Located;
 use crate::tree::{Explorer, Tree};
 use crate::zip::ZipTree;
 use crate::{Job, Phase};
@@ -57,6 +58,14 @@ pub fn stage(source: &Source, job: &Job) -> Result<Staged> {
     source.subdirectory = Some(saved_folder.to_owned()).filter(|folder| !folder.is_empty());
     job.check_cancelled()?;
     Ok(Staged { digest: ape_format::digest(&files), source, root, files, stamps, package })
+}
+
+/// Copies a folder that need be no package, under the same checks. Gives the copy's place and its files.
+pub fn copy_folder(folder: &Path, job: &Job) -> Result<(PathBuf, Vec<PackageFile>)> {
+    let mut explorer = Explorer::new(Box::new(DirectoryTree::open(fs::real_path(folder)?)?), job);
+    let whole = Located { path: String::new(), folder: explorer.root(), stand_in: None };
+    let (plan, root) = (crate::plan::plan(&mut explorer, &whole)?, job.scratch.join("files"));
+    extract(&mut explorer, plan, &root).map(|extracted| (root, extracted.files))
 }
 
 /// The source's tree, and the source as it turned out to be.

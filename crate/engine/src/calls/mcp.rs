@@ -47,7 +47,7 @@ impl Engine {
         self.plugins.lock().iter().find(owns).cloned().ok_or_else(|| no_server(server_name))
     }
 
-    fn server(&self, server_name: &str) -> Result<Arc<Server>> {
+    pub fn server(&self, server_name: &str) -> Result<Arc<Server>> {
         self.owner_of(server_name)?.current().server(server_name)
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ape_format::{Error, ErrorCode, OAuthSettings, Result, with_causes};
+use ape_format::{Dialect, Error, ErrorCode, OAuthSettings, Result, with_causes};
 use reqwest::Client;
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationMetadata, InMemoryStateStore, OAuthClientConfig, StateStore,
@@ -75,6 +75,14 @@ impl Server {
         });
         *under_way = Some(Task { cancel, done });
         Ok(url.into())
+    }
+
+    /// Waits for the sign-in under way, however it ends.
+    pub async fn sign_in_ended(&self) {
+        let under_way = self.sign_in.lock().await.take();
+        if let Some(task) = under_way {
+            let _ = task.done.await;
+        }
     }
 
     /// Also forgets a client that we registered, which is the way out if the server no longer knows it.
@@ -210,7 +218,9 @@ impl Server {
         // A registration names its port, so it can be used again only if that port is free.
         let earlier_port = registered.and_then(|account| Url::parse(&account.redirect_uri).ok()?.port());
         let (callback, host) = match (settings.callback_port, earlier_port) {
-            (Some(port), _) => (Callback::listen(port).await, self.site.fixed_callback_host),
+            // A client with a fixed port was registered for the host that the package was written for.
+            (Some(port), _) if self.site.dialect == Dialect::Codex => (Callback::listen(port).await, "127.0.0.1"),
+            (Some(port), _) => (Callback::listen(port).await, "localhost"),
             (None, Some(port)) if let Ok(callback) = Callback::listen(port).await => (Ok(callback), "127.0.0.1"),
             (None, _) => (Callback::listen(0).await, "127.0.0.1"),
         };

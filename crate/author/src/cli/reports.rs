@@ -1,0 +1,208 @@
+//! Each report as a person reads it.
+
+use ape_format::text::size;
+use ape_format::{Location, Severity};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED};
+use crate::api::*;
+
+pub trait Report: Serialize {
+    fn write(&self, page: &mut Page);
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// An enum's name in the JSON API.
+fn name_of(value: &impl Serialize) -> String {
+    json!(value).as_str().unwrap_or_default().to_owned()
+}
+
+fn write_problems(page: &mut Page, problems: &[Problem]) {
+    for problem in problems {
+        page.gap();
+        page.finding(problem.severity, &problem.code, &problem.message);
+        if let Some(file) = &problem.file {
+            page.field("at", &problem.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")));
+        }
+        if let Some(excerpt) = problem.excerpt.as_ref().filter(|excerpt| !excerpt.is_empty()) {
+            page.field("line", excerpt);
+        }
+        page.field("remedy", &problem.remedy);
+    }
+}
+
+fn write_tally(page: &mut Page, ok: bool, problems: &[Problem]) {
+    let of = |severity| problems.iter().filter(|problem| problem.severity == severity).count();
+    page.verdict(
+        ok,
+        &format!(
+            "{}: {}, {}.",
+            if ok { "Passed" } else { "Failed" },
+            count(of(Severity::Error), "error"),
+            count(of(Severity::Warning), "warning")
+        ),
+    );
+}
+
+impl Report for InitReport {
+    fn write(&self, page: &mut Page) {
+        page.heading(&format!("Created {}", self.name));
+        self.files.iter().for_each(|file| page.line(&[(PLAIN, "  "), (PLAIN, file)]));
+    }
+}
+
+impl Report for ValidateReport {
+    fn write(&self, page: &mut Page) {
+        for package in &self.packages {
+            let dialects: Vec<_> = package.dialects.iter().map(|dialect| dialect.name()).collect();
+            page.gap();
+            page.line(&[
+                (BOLD, &format!("{} {}", package.name, package.version)),
+                (DIM, &format!("  {}  {}", package.path, dialects.join(", "))),
+            ]);
+            for (host, dropped) in &package.dropped_by {
+                dropped.iter().for_each(|what| page.line(&[(PLAIN, &format!("  {host} would drop {what}."))]));
+            }
+        }
+        write_problems(page, &self.problems);
+        write_tally(page, self.ok, &self.problems);
+    }
+}
+
+impl Report for InspectReport {
+    fn write(&self, page: &mut Page) {
+        let package = &self.package;
+        let (place, commit) = match &self.source.location {
+            Location::Git { url, commit, .. } => (url, commit.as_ref()),
+            Location::Zip { path } | Location::Directory { path } => (path, None),
+        };
+        page.heading(&format!("{} {}", package.name, package.version));
+        let facts = [
+            ("about", Some(&package.description)),
+            ("publisher", Some(&package.publisher)),
+            ("licence", package.display.license.as_ref()),
+            ("dialect", Some(&package.dialect.name().to_owned())),
+            ("source", Some(place)),
+            ("folder", self.source.subdirectory.as_ref()),
+            ("commit", commit),
+            ("digest", Some(&self.digest)),
+        ];
+        for (label, value) in facts {
+            value.into_iter().filter(|value| !value.is_empty()).for_each(|value| page.field(label, value));
+        }
+        for skill in &package.skills {
+            page.field("skill", &format!("{}: {}", skill.name, skill.description.replace('\n', " ")));
+        }
+        package.prompts.iter().for_each(|prompt| page.field(&name_of(&prompt.kind), &prompt.name));
+        for hook in &package.hooks {
+            let matcher = hook.matcher.as_ref().map(|matcher| format!(" ({matcher})")).unwrap_or_default();
+            page.heading(&format!("{} hook{matcher}, up to {} s", hook.event.name(), hook.timeout));
+            page.field(&hook.shell.map_or("program".to_owned(), |shell| name_of(&shell)), &hook.command_line());
+            if let Some(command) = &hook.command_windows {
+                page.field(&name_of(&hook.shell_windows), command);
+            }
+        }
+        for server in &package.mcp_servers {
+            page.heading(&format!("MCP server {}", server.name));
+            page.field(&name_of(&server.r#type), &server.destination());
+            server.cwd.iter().for_each(|cwd| page.field("cwd", cwd));
+            server.env.iter().flatten().for_each(|(name, value)| page.field("env", &format!("{name}={value}")));
+            server.headers.iter().flatten().for_each(|(name, value)| page.field("header", &format!("{name}: {value}")));
+            server
+                .variables()
+                .iter()
+                .for_each(|variable| page.field(if variable.required { "needs" } else { "takes" }, &variable.name));
+        }
+        if !package.finding_details.is_empty() {
+            page.heading("Findings");
+        }
+        package
+            .finding_details
+            .iter()
+            .for_each(|finding| page.finding(finding.severity, &finding.code, &finding.message));
+    }
+}
+
+impl Report for TryReport {
+    fn write(&self, page: &mut Page) {
+        write_problems(page, &self.problems);
+        for run in &self.diagnostics {
+            let time = run.duration_ms.map(|time| format!(" in {time} ms")).unwrap_or_default();
+            page.heading(&format!("{} {}{time}", run.hook_id, name_of(&run.status)));
+            run.message.iter().for_each(|message| page.field("message", message));
+            run.stderr.iter().for_each(|stderr| page.block("  stderr  | ", stderr));
+            let context = self.contributions.iter().find(|context| context.invocation_id == run.invocation_id);
+            page.block("  context | ", context.map_or("(none)", |context| &context.content));
+        }
+        if let Some(result) = &self.result {
+            page.heading("Result");
+            for part in result["content"].as_array().into_iter().flatten() {
+                page.block("  | ", &part["text"].as_str().map_or_else(|| format!("({})", part["type"]), str::to_owned));
+            }
+            result.get("structuredContent").iter().for_each(|value: &&Value| page.block("  | ", &format!("{value:#}")));
+        }
+        let verdict = match (self.ok, self.diagnostics.is_empty() && self.result.is_none()) {
+            (true, true) => "It installs, and has no hook to run. To call a tool, use --tool.".to_owned(),
+            (false, true) => "No hook matches that event.".to_owned(),
+            (ok, false) => format!("{} in {} ms.", if ok { "Done" } else { "Failed" }, self.duration_ms),
+        };
+        page.verdict(self.ok, &verdict);
+    }
+}
+
+impl Report for PackReport {
+    fn write(&self, page: &mut Page) {
+        write_problems(page, &self.problems);
+        page.heading(&format!("Wrote {}", self.out));
+        page.field("contents", &format!("{}, {}", count(self.files, "file"), size(self.bytes)));
+        self.left_out.iter().for_each(|left| page.field("left out", &format!("{}: {}", left.path, left.reason)));
+        page.field("digest", &self.digest);
+    }
+}
+
+impl Report for SyncReport {
+    fn write(&self, page: &mut Page) {
+        for drift in &self.changed {
+            // Only a check fails with changes, and only a check needs to show them.
+            if self.ok {
+                page.line(&[(DIM, "updated "), (PLAIN, &drift.path)]);
+                continue;
+            }
+            page.heading(&format!("{} differs from the source", drift.path));
+            for line in drift.diff.lines() {
+                page.line(&[(
+                    if line.starts_with('+') {
+                        GREEN
+                    } else if line.starts_with('-') {
+                        RED
+                    } else {
+                        DIM
+                    },
+                    line,
+                )]);
+            }
+        }
+        write_problems(page, &self.problems);
+        let verdict = match (self.ok, self.changed.len()) {
+            (true, _) => format!("The packages are in step with the source, at version {}.", self.version),
+            (false, 0) => "Failed. Nothing was written.".to_owned(),
+            (false, files) => format!("Failed: {} out of step. Run `agent-plugin sync`.", count(files, "file")),
+        };
+        page.verdict(self.ok, &verdict);
+    }
+}
+
+impl Report for CheckToolsReport {
+    fn write(&self, page: &mut Page) {
+        for (server, tools) in &self.tools {
+            page.heading(&format!("{server}: {}", count(tools.len(), "tool")));
+            tools.iter().for_each(|tool| page.line(&[(PLAIN, "  "), (PLAIN, tool)]));
+        }
+        write_problems(page, &self.problems);
+        write_tally(page, self.ok, &self.problems);
+    }
+}

@@ -1,0 +1,83 @@
+//! A ZIP whose bytes depend only on the package's paths, contents and executable bits.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use ape_format::text::size;
+use ape_format::{Error, Limits, Result};
+use ape_source::Staged;
+use ape_sys::fs::{self, Context as _};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, DateTime, System, ZipWriter};
+
+use crate::api::{PackReport, PackRequest};
+use crate::context::{existing_folder, folder_source};
+use crate::writing::Undo;
+use crate::{Context, problems};
+
+impl Context {
+    pub(crate) async fn pack(&self, request: PackRequest) -> Result<PackReport> {
+        self.blocking(move |context| {
+            let dir = existing_folder(&request.dir)?;
+            let out = std::path::absolute(&request.out).ok().filter(|out| out.file_name().is_some() && !out.is_dir());
+            let out = out.ok_or_else(|| Error::invalid_request("out", "expected the path of a file"))?;
+            if out.exists() && !out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip")) {
+                return Err(Error::invalid_request("out", "that file exists and is no `.zip`, so it is not replaced"));
+            }
+            let earlier = fs::real_path(&out).ok().filter(|out| out.starts_with(&dir));
+            let is_output = |path: &str| {
+                earlier
+                    .as_ref()
+                    .is_some_and(|out| out.ends_with(path) && out.is_file())
+                    .then_some("it is the archive itself")
+            };
+            let shipped = context.ship(&dir, &folder_source(&dir), &is_output)?;
+            let staged = &shipped.staged;
+
+            let mut undo = Undo::default();
+            let partial = undo.prepare(&out)?;
+            let (bytes, max) = (context.write_zip(staged, &partial)?, Limits::default().archive_bytes);
+            if bytes > max {
+                return Err(Error::limit_exceeded(
+                    format!("The archive would be {}; hosts accept {}", size(bytes), size(max)),
+                    "archiveBytes",
+                    max,
+                ));
+            }
+            fs::rename(&partial, &out)?;
+            undo.keep();
+            let folder = staged.source.subdirectory.as_deref().unwrap_or_default();
+            Ok(PackReport {
+                ok: true,
+                out: out.to_string_lossy().into_owned(),
+                digest: staged.digest.clone(),
+                files: staged.files.len(),
+                bytes,
+                left_out: shipped.left_out.iter().cloned().collect(),
+                problems: problems::locate(&dir, folder, problems::worth_showing(&staged.package.finding_details)),
+            })
+        })
+        .await
+    }
+
+    /// Gives the archive's size.
+    pub(crate) fn write_zip(&self, staged: &Staged, target: &Path) -> Result<u64> {
+        let write = || -> std::io::Result<u64> {
+            let mut archive = ZipWriter::new(BufWriter::new(File::create_new(target)?));
+            let fixed = SimpleFileOptions::default()
+                .compression_method(CompressionMethod::Deflated)
+                .last_modified_time(DateTime::DEFAULT)
+                .system(System::Unix);
+            for file in staged.files.iter().take_while(|_| !self.cancel.is_cancelled()) {
+                archive.start_file(&file.path, fixed.unix_permissions(if file.executable { 0o755 } else { 0o644 }))?;
+                std::io::copy(&mut File::open(fs::under(&staged.root, &file.path))?, &mut archive)?;
+            }
+            let mut written = archive.finish()?;
+            written.flush()?;
+            Ok(written.get_ref().metadata()?.len())
+        };
+        let bytes = write().context("write", target)?;
+        if self.cancel.is_cancelled() { Err(Error::cancelled()) } else { Ok(bytes) }
+    }
+}

@@ -1,0 +1,150 @@
+//! From the source to each store's files. No I/O.
+
+use std::sync::LazyLock;
+
+use ape_format::text::{decode, some_of};
+use ape_format::{AGENT_PLUGINS_SCHEMAS, Dialect, Finding};
+use regex_lite::{Captures, Regex};
+use serde_json::{Value, json};
+
+use super::project::Project;
+use crate::writing::{Content, Tree};
+
+/// A backslash before the braces keeps them as text.
+static PLACEHOLDER: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(\\)?\{\{\s*([A-Za-z_][\w.-]*)\s*\}\}").ok());
+
+/// The generated files of one package. `templates` are those under `skills/`.
+pub fn package(project: &Project, dialect: Dialect, templates: &Tree, findings: &mut Vec<Finding>) -> Tree {
+    let skills = templates.iter().map(|(path, content)| {
+        let path = format!("skills/{path}");
+        let text = decode(&content.bytes).filter(|_| path.ends_with(".md"));
+        let bytes = text.map_or_else(
+            || content.bytes.clone(),
+            |text| fill(project, dialect, &path, &text.replace("\r\n", "\n"), findings).into_bytes(),
+        );
+        (path, Content { bytes, executable: content.executable })
+    });
+    let mut files: Tree = skills.collect();
+    files.insert(dialect.manifest_path().to_owned(), manifest(project, dialect).into());
+    if let Some(mcp) = &project.mcp {
+        let (file, schema, kind) = match dialect {
+            Dialect::Codex | Dialect::Claude => (".mcp.json", None, "http"),
+            Dialect::Cursor => ("mcp.json", None, "http"),
+            Dialect::AgentPlugins => {
+                ("mcp.json", Some(format!("{AGENT_PLUGINS_SCHEMAS}1.0.0/mcp.schema.json")), "streamable-http")
+            }
+        };
+        let servers = json!({ mcp.name.as_ref().unwrap_or(&project.name): { "type": kind, "url": mcp.url } });
+        files.insert(file.to_owned(), json!({ "$schema": schema, "mcpServers": servers }).into());
+    }
+    files
+}
+
+fn fill(project: &Project, dialect: Dialect, path: &str, template: &str, findings: &mut Vec<Finding>) -> String {
+    let Some(pattern) = &*PLACEHOLDER else { return template.to_owned() };
+    let values = project.placeholders(dialect);
+    let lines = template.split_inclusive('\n').zip(1..).map(|(line, number)| {
+        pattern.replace_all(line, |found: &Captures| match values.get(&found[2]) {
+            _ if found.get(1).is_some() => found[0][1..].to_owned(),
+            Some(value) => (*value).clone(),
+            None => {
+                let known: Vec<_> = project.placeholders(Dialect::Codex).into_keys().collect();
+                let remedy = format!(
+                    "Use one of {}, define it under `placeholders` for every store, or put a backslash before it.",
+                    some_of(&known)
+                );
+                let finding =
+                    Finding::error("placeholder-unknown", format!("The placeholder `{}` is not defined.", &found[0]));
+                findings.push(finding.in_file(path).on_line(Some(number)).remedy(remedy));
+                String::new()
+            }
+        })
+    });
+    lines.collect()
+}
+
+fn manifest(project: &Project, dialect: Dialect) -> Value {
+    let links = &project.links;
+    let schema = (dialect == Dialect::AgentPlugins).then(|| format!("{AGENT_PLUGINS_SCHEMAS}1.0.0/plugin.schema.json"));
+    let mut manifest = json!({
+        "$schema": schema,
+        "name": project.name,
+        "version": project.version,
+        "description": project.description(dialect),
+        "author": project.author,
+        "homepage": links.homepage,
+        "repository": links.repository,
+        "license": project.license,
+        "keywords": project.wording(dialect).keywords.as_ref().or(project.keywords.as_ref()),
+    });
+    let icon = project.icon.as_ref().map(|icon| format!("./{}", icon.trim_start_matches("./")));
+    let interface = || {
+        let listing = json!({
+            "displayName": project.display_name(dialect).unwrap_or(&project.name),
+            "longDescription": project.description(dialect),
+            "developerName": project.author.name,
+            "websiteURL": links.homepage,
+            "supportURL": links.support,
+            "privacyPolicyURL": links.privacy_policy,
+            "termsOfServiceURL": links.terms_of_service,
+            "logo": icon,
+            "composerIcon": icon,
+        });
+        merged(listing, project.interface.clone().into())
+    };
+    let own = match dialect {
+        Dialect::Codex => {
+            json!({ "skills": "./skills", "mcpServers": project.mcp.as_ref().map(|_| "./.mcp.json"), "interface": interface() })
+        }
+        Dialect::AgentPlugins => {
+            let publication = project.release_notes.as_ref().map(|notes| json!({ "release_notes": notes }));
+            json!({ "extensions": { "com.openai": { "interface": interface(), "publication": publication } } })
+        }
+        Dialect::Claude => json!({
+            "displayName": project.display_name(dialect),
+            "icon": icon,
+            "documentationUrl": links.documentation,
+            "supportUrl": links.support,
+            "privacyPolicyUrl": links.privacy_policy,
+            "termsOfServiceUrl": links.terms_of_service,
+        }),
+        Dialect::Cursor => {
+            // Cursor's schema is closed, and has no place for the author's address.
+            manifest["author"]["url"] = Value::Null;
+            json!({ "displayName": project.display_name(dialect), "logo": icon.as_ref().map(|icon| &icon[2..]) })
+        }
+    };
+    merged(manifest, own)
+}
+
+fn merged(mut base: Value, more: Value) -> Value {
+    if let (Value::Object(base), Value::Object(more)) = (&mut base, more) {
+        base.extend(more);
+    }
+    base
+}
+
+pub fn marketplaces(project: &Project) -> Tree {
+    let name = project.marketplace.as_ref().unwrap_or(&project.name);
+    let folder = |dialect| format!("./{}", project.out(dialect));
+    let listing = |dialect| {
+        let entry =
+            json!({ "name": project.name, "source": folder(dialect), "description": project.description(dialect) });
+        let owner = json!({ "name": project.author.name, "email": project.author.email });
+        json!({ "name": name, "owner": owner, "metadata": { "description": project.description(dialect) }, "plugins": [entry] })
+    };
+    // Codex prefers an Agent Plugins manifest, and OpenAI's store takes that form.
+    let codex = json!({
+        "name": project.name,
+        "source": { "source": "local", "path": folder(Dialect::AgentPlugins) },
+        "policy": { "installation": "AVAILABLE", "authentication": "ON_INSTALL" },
+        "category": project.interface.get("category"),
+    });
+    let files = [
+        (".agents/plugins/marketplace.json", json!({ "name": name, "plugins": [codex] })),
+        (".claude-plugin/marketplace.json", listing(Dialect::Claude)),
+        (".cursor-plugin/marketplace.json", listing(Dialect::Cursor)),
+    ];
+    files.into_iter().map(|(path, value)| (path.to_owned(), value.into())).collect()
+}

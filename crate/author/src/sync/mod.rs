@@ -1,0 +1,266 @@
+//! Keeps every store's package in step with one source.
+
+mod generate;
+mod project;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use ape_format::text::{decode, decode_lossy, visible};
+use ape_format::{
+    Dialect, Error, ErrorCode, Finding, Limits, PackageFile, PackageView, ReadOptions, Result, Severity, path,
+};
+use ape_sys::fs;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use self::project::{Project, SOURCE_FILE};
+use crate::api::{Drift, SyncReport, SyncRequest};
+use crate::context::existing_folder;
+use crate::writing::{Content, Tree, write_all};
+use crate::{Context, exclusions, problems};
+
+const LOCK_FILE: &str = "plugin.lock.json";
+
+/// Committed beside the source.
+#[derive(Default, Serialize, Deserialize)]
+struct Lock {
+    /// For each version, each package's digest.
+    versions: BTreeMap<String, BTreeMap<String, String>>,
+    /// Only these are ever removed.
+    generated: BTreeSet<String>,
+}
+
+struct Generated {
+    /// By path in the project.
+    files: Tree,
+    digests: BTreeMap<String, String>,
+    findings: Vec<Finding>,
+}
+
+/// `own` gives the author's files in a package's folder, which count towards its digest.
+fn generate(project: &Project, templates: &Tree, own: impl Fn(&str) -> Result<Tree>) -> Result<Generated> {
+    let mut all = Generated { files: generate::marketplaces(project), digests: BTreeMap::new(), findings: Vec::new() };
+    for dialect in Dialect::ALL {
+        let out = project.out(dialect);
+        let generated = generate::package(project, dialect, templates, &mut all.findings);
+        let mut whole = own(&out)?;
+        whole.extend(generated.clone());
+        let describe = |(path, content): (&String, &Content)| PackageFile {
+            path: path.clone(),
+            size: content.bytes.len() as u64,
+            executable: content.executable,
+            sha256: Sha256::digest(&content.bytes).into(),
+        };
+        all.digests
+            .insert(dialect.name().to_owned(), ape_format::digest(&whole.iter().map(describe).collect::<Vec<_>>()));
+        if all.findings.is_empty() {
+            all.findings.extend(faults(dialect, &generated)?);
+        }
+        all.files.extend(generated.into_iter().map(|(file, content)| (path::join(&out, &file), content)));
+    }
+    Ok(all)
+}
+
+/// A skill has the same path in the project as in a package, so a finding points at its template.
+fn faults(dialect: Dialect, files: &Tree) -> Result<Vec<Finding>> {
+    let sizes = files.iter().map(|(path, content)| (path.as_str(), content.bytes.len() as u64));
+    let view =
+        PackageView::new(sizes, |path| Ok(files.get(path).map(|content| content.bytes.clone()).unwrap_or_default()));
+    let package = ape_format::read_package(
+        &view,
+        ReadOptions { dialect: Some(dialect), entry: None, folder_name: "", limits: &Limits::default() },
+    )?;
+    Ok(package.finding_details.into_iter().filter(|finding| finding.severity == Severity::Error).collect())
+}
+
+/// All the files of a new one-source project.
+pub fn first_files(source: Value, templates: Tree, readme: Content) -> Result<Tree> {
+    let source = Content::from(source);
+    let project = Project::parse(&source.bytes)?;
+    let own = Tree::from([("README.md".to_owned(), readme.clone())]);
+    let Generated { mut files, digests, .. } = generate(&project, &templates, |_| Ok(own.clone()))?;
+    let lock = Lock {
+        versions: BTreeMap::from([(project.version.clone(), digests)]),
+        generated: files.keys().cloned().collect(),
+    };
+    files.extend(Dialect::ALL.map(|dialect| (path::join(&project.out(dialect), "README.md"), readme.clone())));
+    files.extend(templates.into_iter().map(|(file, content)| (format!("skills/{file}"), content)));
+    // Digests are over exact bytes, so Git must not change line endings.
+    let rest =
+        [(SOURCE_FILE, source), (LOCK_FILE, json!(lock).into()), (".gitattributes", "* -text\n".to_owned().into())];
+    files.extend(rest.map(|(file, content)| (file.to_owned(), content)));
+    Ok(files)
+}
+
+impl Context {
+    pub(crate) async fn sync(&self, request: SyncRequest) -> Result<SyncReport> {
+        self.blocking(move |context| context.sync_folder(&existing_folder(&request.dir)?, &request)).await
+    }
+
+    fn sync_folder(&self, dir: &Path, request: &SyncRequest) -> Result<SyncReport> {
+        let source = fs::read(&dir.join(SOURCE_FILE)).map_err(|_| {
+            Error::invalid_request(
+                "dir",
+                format!("`{}` has no {SOURCE_FILE}; `init --one-source` makes one", visible(&request.dir)),
+            )
+        })?;
+        let report = |version: &str, changed, digests, findings: Vec<Finding>, is_clean: bool| {
+            let problems = Vec::from_iter(BTreeSet::from_iter(problems::locate(dir, "", findings)));
+            SyncReport {
+                ok: is_clean && problems::passes(&problems, false),
+                version: version.to_owned(),
+                changed,
+                digests,
+                problems,
+            }
+        };
+        let project = match Project::parse(&source) {
+            Ok(project) => project,
+            Err(error) => {
+                return Ok(report("", Vec::new(), BTreeMap::new(), vec![problems::finding_from(&error)], false));
+            }
+        };
+        let mut lock = read_lock(dir)?;
+        let own = |out: &str| {
+            let mut files = self.read_folder(dir, out)?;
+            files.retain(|file, _| !lock.generated.contains(&path::join(out, file)));
+            Ok(files)
+        };
+        let Generated { mut files, digests, mut findings } =
+            generate(&project, &self.read_folder(dir, "skills")?, own)?;
+        if !findings.is_empty() {
+            return Ok(report(&project.version, Vec::new(), BTreeMap::new(), findings, false));
+        }
+
+        let recorded = lock.versions.entry(project.version.clone()).or_insert_with(|| digests.clone());
+        if request.amend && !request.check {
+            recorded.clone_from(&digests);
+        } else if *recorded != digests {
+            let changed: Vec<_> = digests.keys().filter(|name| recorded.get(*name) != digests.get(*name)).collect();
+            let message = format!(
+                "Package files changed while the version stayed {}: {}.",
+                project.version,
+                ape_format::text::some_of(&changed)
+            );
+            let finding = Finding::new(
+                if request.check { Severity::Error } else { Severity::Warning },
+                "version-unchanged",
+                message,
+            );
+            findings.push(
+                finding
+                    .in_file(SOURCE_FILE)
+                    .at("version")
+                    .remedy("Raise `version` and run `sync`. If it is not published yet, run `sync --amend`."),
+            );
+        }
+        let stale: Vec<_> = lock
+            .generated
+            .iter()
+            .filter(|file| !files.contains_key(*file) && fs::under(dir, file).is_file())
+            .cloned()
+            .collect();
+        lock.generated = files.keys().cloned().collect();
+        files.insert(LOCK_FILE.to_owned(), json!(lock).into());
+        files.keys().chain(&stale).try_for_each(|file| refuse_links(dir, file))?;
+
+        let drift = |file: &String, wanted: Option<&Content>| {
+            diff(dir, file, wanted).map(|diff| Drift { path: file.clone(), diff })
+        };
+        let mut changed: Vec<_> = files.iter().filter_map(|(file, content)| drift(file, Some(content))).collect();
+        let drifted: BTreeSet<_> = changed.iter().map(|drift| drift.path.clone()).collect();
+        changed.extend(stale.iter().filter_map(|file| drift(file, None)));
+        if !request.check {
+            files.retain(|file, _| drifted.contains(file));
+            write_all(dir, &files)?;
+            stale.iter().try_for_each(|file| remove_with_empty_folders(dir, file))?;
+        }
+        let is_clean = !request.check || changed.is_empty();
+        Ok(report(&project.version, changed, digests, findings, is_clean))
+    }
+
+    /// With the engine's checks, and without what never ships. A missing folder is empty.
+    fn read_folder(&self, dir: &Path, folder: &str) -> Result<Tree> {
+        let path = fs::under(dir, folder);
+        if !path.exists() {
+            return Ok(Tree::new());
+        }
+        let ((root, files), _scratch) = self
+            .with_job(&|file| exclusions::reason(&path::join(folder, file)).is_some(), |job| {
+                ape_source::copy_folder(&path, job)
+            })?;
+        files
+            .into_iter()
+            .map(|file| {
+                Ok((
+                    file.path.clone(),
+                    Content { bytes: fs::read(&fs::under(&root, &file.path))?, executable: file.executable },
+                ))
+            })
+            .collect()
+    }
+}
+
+fn read_lock(dir: &Path) -> Result<Lock> {
+    let path = dir.join(LOCK_FILE);
+    if !path.exists() {
+        return Ok(Lock::default());
+    }
+    let damaged = |why: String| {
+        Error::new(
+            ErrorCode::InvalidManifest,
+            format!("`{LOCK_FILE}` is damaged: {why}. Restore it from version control."),
+        )
+    };
+    let lock: Lock =
+        serde_json::from_str(&decode_lossy(&fs::read(&path)?)).map_err(|error| damaged(error.to_string()))?;
+    match lock.generated.iter().find(|file| path::resolve("", file).as_ref() != Some(file)) {
+        Some(file) => Err(damaged(format!("`{}` is not a path in the project", visible(file)))),
+        None => Ok(lock),
+    }
+}
+
+/// Through a link, a write or a removal could land outside the project.
+fn refuse_links(dir: &Path, file: &str) -> Result<()> {
+    match file.match_indices('/').map(|(end, _)| &file[..end]).find(|folder| fs::under(dir, folder).is_symlink()) {
+        Some(link) => Err(Error::new(
+            ErrorCode::LinkRejected,
+            format!("`{}` is a link. Replace it with a folder.", visible(link)),
+        )
+        .with("path", link)),
+        None => Ok(()),
+    }
+}
+
+/// `None` if the file is as wanted.
+fn diff(dir: &Path, file: &str, wanted: Option<&Content>) -> Option<String> {
+    let path = fs::under(dir, file);
+    let (actual, bytes) = (fs::read(&path).ok(), wanted.map(|content| content.bytes.as_slice()));
+    let executable = path.metadata().ok().and_then(|metadata| fs::is_executable(&metadata));
+    let text = |bytes: Option<&[u8]>| decode(bytes.unwrap_or_default()).map(|text| text.replace("\r\n", "\n"));
+    let (before, after) = (text(actual.as_deref()), text(bytes));
+    // A checkout with Windows line endings has not drifted.
+    let is_same =
+        actual.as_deref() == bytes || (actual.is_some() && wanted.is_some() && before.is_some() && before == after);
+    Some(match (before, after) {
+        _ if is_same && executable.zip(wanted).is_none_or(|(actual, wanted)| actual == wanted.executable) => {
+            return None;
+        }
+        _ if is_same => "The executable bit differs.\n".to_owned(),
+        (Some(before), Some(after)) => similar::TextDiff::configure()
+            .timeout(std::time::Duration::from_secs(1))
+            .diff_lines(&before, &after)
+            .unified_diff()
+            .to_string(),
+        _ => "The binary contents differ.\n".to_owned(),
+    })
+}
+
+fn remove_with_empty_folders(dir: &Path, file: &str) -> Result<()> {
+    let path = fs::under(dir, file);
+    fs::remove(&path)?;
+    let _ = path.ancestors().skip(1).take_while(|folder| *folder != dir).try_for_each(std::fs::remove_dir);
+    Ok(())
+}

@@ -1,0 +1,200 @@
+//! What each host would leave out. The rules are those of Codex CLI 0.177 and Claude Code 2.1, and of
+//! Cursor's published schemas.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ape_format::text::decode_lossy;
+use ape_format::{Dialect, Limits, Manifest, Package, PackageView, PromptKind, ReadOptions, path};
+use serde_json::{Value, json};
+
+use super::Reading;
+
+pub fn json_file(view: &PackageView, file: &str) -> Value {
+    let bytes = view.is_file(file).then(|| view.read(file).ok()).flatten().unwrap_or_default();
+    serde_json::from_str(&decode_lossy(&bytes)).unwrap_or_default()
+}
+
+pub fn drops(view: &PackageView, readings: &[Reading]) -> BTreeMap<String, Vec<String>> {
+    let first = |order: &[Dialect]| {
+        order.iter().find_map(|dialect| readings.iter().find(|reading| reading.package.dialect == *dialect))
+    };
+    let everything: BTreeSet<_> = readings.iter().flat_map(|reading| components(&reading.package)).collect();
+    let without_manifest = claude_without_manifest(view);
+    type Rules = fn(&PackageView, &Reading) -> Vec<String>;
+    let hosts: [(&str, Option<&Reading>, Rules); 5] = [
+        ("agent-plugin-engine", first(&Dialect::ALL), |_, _| Vec::new()),
+        ("Codex", first(&[Dialect::AgentPlugins, Dialect::Codex, Dialect::Claude, Dialect::Cursor]), codex),
+        ("Claude Code", first(&[Dialect::Claude]).or(without_manifest.as_ref()), claude),
+        ("Cursor", first(&[Dialect::Cursor, Dialect::AgentPlugins]), |_, _| Vec::new()),
+        ("Agent Plugins clients", first(&[Dialect::AgentPlugins]), |_, reading| prompts(&reading.package, &[])),
+    ];
+    let lists = hosts.into_iter().filter(|_| !readings.is_empty()).map(|(host, reading, rules)| {
+        let dropped = reading.map_or_else(
+            || vec!["the whole package, which has no manifest that it reads".to_owned()],
+            |reading| {
+                everything.difference(&components(&reading.package)).cloned().chain(rules(view, reading)).collect()
+            },
+        );
+        (host.to_owned(), dropped)
+    });
+    lists.collect()
+}
+
+fn components(package: &Package) -> BTreeSet<String> {
+    let skills = package.skills.iter().map(|skill| format!("the skill `{}`", skill.name));
+    let hooks = package.hooks.iter().map(|hook| format!("the {} hooks", hook.event.name()));
+    skills
+        .chain(hooks)
+        .chain(package.mcp_servers.iter().map(|server| format!("the MCP server `{}`", server.name)))
+        .collect()
+}
+
+/// Claude Code needs no manifest, but never reads `mcp.json`.
+fn claude_without_manifest(view: &PackageView) -> Option<Reading> {
+    let fields = json!({ "strict": false, "mcpServers": {} }).as_object()?.clone();
+    let entry = Some(Manifest { dialect: Dialect::Claude, fields, file: String::new(), stands_in: true });
+    let package = ape_format::read_package(
+        view,
+        ReadOptions { dialect: None, entry, folder_name: "package", limits: &Limits::default() },
+    )
+    .ok()?;
+    Some(Reading { package, manifest: Value::Null })
+}
+
+fn prompts(package: &Package, kept: &[PromptKind]) -> Vec<String> {
+    package
+        .prompts
+        .iter()
+        .filter(|prompt| !kept.contains(&prompt.kind))
+        .map(|prompt| format!("`{}`", prompt.path))
+        .collect()
+}
+
+/// Each MCP entry as written, with whether it stands under `mcp_servers`.
+fn written_servers(view: &PackageView, reading: &Reading) -> Vec<(String, Value, bool)> {
+    let config = match &reading.manifest["mcpServers"] {
+        Value::String(file) => json_file(view, &path::resolve("", file).unwrap_or_default()),
+        inline @ Value::Object(entries) if !entries.is_empty() => inline.clone(),
+        _ => json_file(view, ".mcp.json"),
+    };
+    let entries =
+        config.get("mcp_servers").or(config.get("mcpServers")).unwrap_or(&config).as_object().into_iter().flatten();
+    entries.map(|(name, entry)| (name.clone(), entry.clone(), config.get("mcp_servers").is_some())).collect()
+}
+
+fn server_drops(
+    view: &PackageView,
+    reading: &Reading,
+    ignored: &[&str],
+    more: impl Fn(&Value) -> Option<&'static str>,
+) -> Vec<String> {
+    let mut dropped = Vec::new();
+    for (name, entry, is_under_snake_case) in written_servers(view, reading) {
+        if is_under_snake_case {
+            dropped.push(format!("the MCP server `{name}`, as it does not read the `mcp_servers` wrapper"));
+            continue;
+        }
+        dropped.extend(
+            ignored
+                .iter()
+                .filter(|key| entry.get(**key).is_some())
+                .map(|key| format!("`{key}` of the MCP server `{name}`")),
+        );
+        dropped.extend(more(&entry).map(|what| format!("{what} the MCP server `{name}`")));
+    }
+    dropped
+}
+
+fn codex(view: &PackageView, reading: &Reading) -> Vec<String> {
+    let Reading { package, manifest } = reading;
+    if manifest["$schema"]
+        .as_str()
+        .is_some_and(|schema| package.dialect == Dialect::AgentPlugins && !schema.contains("/1.0.0/"))
+    {
+        return vec!["the whole package, as it reads only Agent Plugins 1.0.0".to_owned()];
+    }
+    let mut dropped = prompts(package, &[PromptKind::Command]);
+    let skipped = package
+        .finding_details
+        .iter()
+        .filter(|finding| matches!(finding.code.as_str(), "skill-description-missing" | "skill-invalid-yaml"));
+    dropped.extend(
+        skipped.filter_map(|finding| Some(format!("`{}`, which has no readable description", finding.file.as_ref()?))),
+    );
+    let skill_files = package.skills.iter().filter_map(|skill| path::resolve(&skill.path, "SKILL.md"));
+    let has_mark = |file: &String| view.read(file).is_ok_and(|bytes| bytes.starts_with("\u{feff}".as_bytes()));
+    dropped.extend(skill_files.filter(has_mark).map(|file| format!("`{file}`, which starts with a byte-order mark")));
+    if package.dialect == Dialect::AgentPlugins {
+        return dropped;
+    }
+    let is_bare = |key: &&str| manifest[*key].as_str().is_some_and(|written| !written.starts_with("./"));
+    dropped.extend(
+        ["skills", "hooks", "mcpServers"]
+            .into_iter()
+            .filter(is_bare)
+            .map(|key| format!("the manifest's `{key}`, whose path does not start with `./`")),
+    );
+    if manifest["hooks"].as_object().is_some_and(|inline| !inline.is_empty() && !inline.contains_key("hooks")) {
+        dropped.push("the manifest's inline hooks, which lack a `hooks` wrapper".to_owned());
+    }
+    dropped.extend(
+        package
+            .hooks
+            .iter()
+            .filter(|hook| hook.args.is_some())
+            .map(|hook| format!("`args` of the hook `{}`", hook.command)),
+    );
+    dropped.extend(server_drops(view, reading, &["headers", "timeout", "headersHelper"], |entry| {
+        match entry["type"] == "sse" {
+            true => Some("the SSE transport of"),
+            false => entry.to_string().contains("${").then_some("the `${...}` expansions in"),
+        }
+    }));
+    dropped
+}
+
+fn claude(view: &PackageView, reading: &Reading) -> Vec<String> {
+    const IGNORED: [&str; 11] = [
+        "cwd",
+        "env_vars",
+        "http_headers",
+        "env_http_headers",
+        "bearer_token_env_var",
+        "enabled_tools",
+        "disabled_tools",
+        "scopes",
+        "oauth_resource",
+        "startup_timeout_sec",
+        "tool_timeout_sec",
+    ];
+    let Reading { package, manifest } = reading;
+    let mut dropped = prompts(package, &[PromptKind::Command, PromptKind::Agent]);
+    let deep =
+        package.skills.iter().filter(|skill| manifest["skills"].is_null() && path::parts(&skill.path).count() > 2);
+    dropped.extend(deep.map(|skill| format!("the skill `{}`, which is more than one folder deep", skill.name)));
+    if manifest["hooks"].get("hooks").is_some() {
+        dropped.push("the manifest's inline hooks, which must have no `hooks` wrapper".to_owned());
+    }
+    for hook in &package.hooks {
+        dropped.extend(
+            hook.command_windows.as_ref().map(|_| format!("`commandWindows` of the {} hook", hook.event.name())),
+        );
+        dropped.extend(lacks_prefix(&hook.command).then(|| {
+            format!(
+                "the root in the {} hook: it sets only CLAUDE_PLUGIN_ROOT and CLAUDE_PLUGIN_DATA",
+                hook.event.name()
+            )
+        }));
+    }
+    dropped.extend(server_drops(view, reading, &IGNORED, |entry| {
+        match entry.get("url").is_some() && entry.get("type").is_none() {
+            true => Some("for lack of a `type`,"),
+            false => lacks_prefix(&entry.to_string()).then_some("`${PLUGIN_ROOT}` and `${PLUGIN_DATA}` in"),
+        }
+    }));
+    dropped
+}
+
+fn lacks_prefix(text: &str) -> bool {
+    ["${PLUGIN_", "$PLUGIN_"].iter().any(|variable| text.contains(variable)) && !text.contains("CLAUDE_PLUGIN_")
+}

@@ -1,0 +1,238 @@
+//! Static checks. Nothing runs, and nothing is fetched.
+
+mod hosts;
+mod stores;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use ape_format::catalogue::Target;
+use ape_format::{
+    Dialect, EntryRef, Error, ErrorCode, Finding, Limits, Location, Package, ReadOptions, Result, Source, path,
+};
+use serde_json::{Value, json};
+
+use crate::api::{CheckedPackage, Problem, StoreName, ValidateReport, ValidateRequest};
+use crate::context::{Shipped, existing_folder, folder_source};
+use crate::{Context, exclusions, problems};
+
+/// Each fault in the file tree costs one more attempt.
+const MAX_TREE_FAULTS: usize = 100;
+
+/// A package as one dialect reads it, with that dialect's manifest.
+pub struct Reading {
+    pub package: Package,
+    pub manifest: Value,
+}
+
+struct Validation<'a> {
+    context: &'a Context,
+    dir: &'a Path,
+    stores: &'a [StoreName],
+    stores_met: Vec<StoreName>,
+    packages: Vec<CheckedPackage>,
+    problems: BTreeSet<Problem>,
+}
+
+impl Context {
+    pub(crate) async fn validate(&self, request: ValidateRequest) -> Result<ValidateReport> {
+        self.blocking(move |context| {
+            let (dir, stores) = (existing_folder(&request.dir)?, request.stores.unwrap_or_default());
+            let mut validation = Validation {
+                context,
+                dir: &dir,
+                stores: &stores,
+                stores_met: Vec::new(),
+                packages: Vec::new(),
+                problems: BTreeSet::new(),
+            };
+            for source in validation.sources()? {
+                validation.check_package(source)?;
+            }
+            let unmet: Vec<_> = stores
+                .iter()
+                .filter(|store| !validation.stores_met.contains(store))
+                .map(|store| stores::missing_manifest(*store))
+                .collect();
+            validation.report("", unmet);
+            let problems = Vec::from_iter(validation.problems);
+            Ok(ValidateReport {
+                ok: problems::passes(&problems, request.strict),
+                packages: validation.packages,
+                problems,
+            })
+        })
+        .await
+    }
+}
+
+/// Whether the error is about the package, rather than about this machine or this call.
+fn is_a_problem(error: &Error) -> bool {
+    !matches!(error.code, ErrorCode::Cancelled | ErrorCode::IoError | ErrorCode::Internal | ErrorCode::InvalidRequest)
+}
+
+impl Validation<'_> {
+    fn report(&mut self, folder: &str, findings: impl IntoIterator<Item = Finding>) {
+        self.problems.extend(problems::locate(self.dir, folder, findings));
+    }
+
+    /// Checks the catalogues, and gives their local packages and all others in the folder.
+    fn sources(&mut self) -> Result<Vec<Source>> {
+        let root = folder_source(self.dir);
+        let listed = self
+            .context
+            .with_job(&|_| false, |job| Ok((ape_source::catalogues(&root, job)?, ape_source::packages(&root, job)?)));
+        let (catalogues, found) = match listed {
+            Ok((both, _scratch)) => both,
+            Err(error) if is_a_problem(&error) => {
+                self.report("", [problems::finding_from(&error)]);
+                return Ok(Vec::new());
+            }
+            Err(error) => return Err(error),
+        };
+        let has_catalogue = !catalogues.is_empty();
+        let (mut sources, mut findings) = (Vec::new(), Vec::new());
+        for (catalogue, entries) in catalogues {
+            let listings = catalogue
+                .listings
+                .inspect_err(|error| findings.push(problems::finding_from(error)))
+                .unwrap_or_default();
+            let mut names = BTreeSet::new();
+            for (listing, entry) in listings.iter().zip(entries) {
+                let (name, why) = (&listing.name, entry.unavailable.unwrap_or_default());
+                let finding = match (&listing.target, entry.source) {
+                    _ if !names.insert(name) => {
+                        Finding::error("entry-duplicate", format!("Two entries are called `{name}`."))
+                            .remedy("Rename one.")
+                    }
+                    (_, Some(source)) if matches!(source.location, Location::Directory { .. }) => {
+                        sources.push(source);
+                        continue;
+                    }
+                    (_, Some(_)) => Finding::info(
+                        "entry-remote",
+                        format!("`{name}` is in another repository, and was not fetched."),
+                    )
+                    .remedy("Check it with `inspect`."),
+                    (Target::Unsupported(_), None) => {
+                        Finding::warning("entry-unsupported", format!("`{name}` cannot be installed. {why}"))
+                            .remedy("Use a folder or a Git source.")
+                    }
+                    (_, None) => Finding::error("entry-invalid", format!("`{name}` cannot be installed. {why}"))
+                        .remedy("Correct the entry's `source`."),
+                };
+                findings.push(finding.in_file(&catalogue.file).at(&format!("plugins[{}].source", listing.index)));
+            }
+        }
+        self.report("", findings);
+        sources.extend(found);
+        let mut seen = BTreeSet::new();
+        sources.retain(|source| {
+            seen.insert((source.subdirectory.clone(), source.entry.as_ref().map(|entry| entry.name.clone())))
+        });
+        // Staging the bare folder gives the reason that nothing was found.
+        Ok(if sources.is_empty() && !has_catalogue { vec![root] } else { sources })
+    }
+
+    /// Sets each faulty path aside and tries again, so that one fault does not hide the rest.
+    fn stage(&mut self, mut source: Source) -> Result<Option<Shipped>> {
+        let folder = source.subdirectory.clone().unwrap_or_default();
+        let mut faulty = BTreeSet::<String>::new();
+        for _ in 0..MAX_TREE_FAULTS {
+            let error =
+                match self.context.ship(self.dir, &source, &|path| faulty.contains(path).then_some("it is faulty")) {
+                    Ok(shipped) => return Ok(Some(shipped)),
+                    Err(error) if is_a_problem(&error) => error,
+                    Err(error) => return Err(error),
+                };
+            let finding = problems::finding_from(&error);
+            let links =
+                error.details.get("links").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+            let findings: Vec<_> = match error.code {
+                ErrorCode::LinkRejected => links.map(link_finding).collect(),
+                _ => vec![finding],
+            };
+            let before = faulty.len();
+            let is_one_path =
+                matches!(error.code, ErrorCode::LinkRejected | ErrorCode::UnsafePath | ErrorCode::PathCollision)
+                    || error.details.get("limit") == Some(&json!("fileBytes"));
+            faulty.extend(findings.iter().filter(|_| is_one_path).filter_map(|finding| finding.file.clone()));
+            self.report(&folder, findings);
+            let has_stand_in = source.entry.as_ref().is_some_and(|entry| entry.definition.is_some());
+            if error.code == ErrorCode::InvalidManifest && !has_stand_in {
+                // The components at their default places can still be checked.
+                source.dialect = Dialect::ALL
+                    .into_iter()
+                    .find(|dialect| error.details.get("path") == Some(&json!(dialect.manifest_path())));
+                source.entry =
+                    Some(EntryRef { name: String::new(), definition: json!({ "strict": false }).as_object().cloned() });
+            } else if faulty.len() == before {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    fn check_package(&mut self, source: Source) -> Result<()> {
+        let Some(shipped) = self.stage(source)? else { return Ok(()) };
+        let (staged, view) = (&shipped.staged, shipped.staged.view());
+        let folder = staged.source.subdirectory.as_deref().unwrap_or_default();
+        let mut findings = staged.package.finding_details.clone();
+        let mut readings = Vec::new();
+        for dialect in ape_format::dialects_of(&view) {
+            let options = ReadOptions {
+                dialect: Some(dialect),
+                entry: None,
+                folder_name: &staged.package.name,
+                limits: &Limits::default(),
+            };
+            match ape_format::read_package(&view, options) {
+                Ok(package) => {
+                    findings.extend(package.finding_details.iter().cloned());
+                    readings.push(Reading { package, manifest: hosts::json_file(&view, dialect.manifest_path()) });
+                }
+                Err(error) => findings.push(problems::finding_from(&error)),
+            }
+        }
+        // Every manifest is read here, and the list of what each host drops says how they differ.
+        let is_mere_difference = |finding: &Finding| {
+            finding.code == "other-manifest" || (readings.len() > 1 && finding.code == "file-not-declared")
+        };
+        findings.retain(|finding| !is_mere_difference(finding));
+        findings.extend(shipped.left_out.iter().filter(|left| left.reason == exclusions::CREDENTIALS).map(|left| {
+            let finding = Finding::info(
+                "credentials",
+                format!("`{}` may hold credentials. `pack` leaves it out, but a Git install would not.", left.path),
+            );
+            finding.in_file(&left.path).remedy("Keep it out of version control.")
+        }));
+        for store in self.stores {
+            if let Some(reading) = stores::reading_for(*store, &readings) {
+                self.stores_met.push(*store);
+                findings.extend(stores::check(self.context, *store, reading, &shipped)?);
+            }
+        }
+        let manifest = staged.package.dialect.manifest_path();
+        self.report(
+            folder,
+            findings.into_iter().map(|finding| Finding {
+                file: finding.file.or(view.is_file(manifest).then(|| manifest.to_owned())),
+                ..finding
+            }),
+        );
+        self.packages.push(CheckedPackage {
+            path: path::join(".", folder),
+            name: staged.package.name.clone(),
+            version: staged.package.version.clone(),
+            dialects: readings.iter().map(|reading| reading.package.dialect).collect(),
+            dropped_by: hosts::drops(&view, &readings),
+        });
+        Ok(())
+    }
+}
+
+fn link_finding(link: &str) -> Finding {
+    let message =
+        format!("`{link}` is a link. This engine refuses it by default, Codex drops it, and both stores reject it.");
+    Finding::error("link-rejected", message).in_file(link).remedy("Replace it with a copy of its target.")
+}

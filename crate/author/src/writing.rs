@@ -1,0 +1,90 @@
+//! Writes several files so that a failure leaves none half-written.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use ape_format::Result;
+use ape_sys::fs::{self, Context};
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Content {
+    pub bytes: Vec<u8>,
+    pub executable: bool,
+}
+
+impl From<String> for Content {
+    fn from(text: String) -> Self {
+        Self { bytes: text.into_bytes(), executable: false }
+    }
+}
+
+/// Null fields are left out.
+impl From<Value> for Content {
+    fn from(mut value: Value) -> Self {
+        drop_nulls(&mut value);
+        format!("{value:#}\n").into()
+    }
+}
+
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.retain(|_, field| {
+            drop_nulls(field);
+            !field.is_null()
+        }),
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+/// By path under the root.
+pub type Tree = BTreeMap<String, Content>;
+
+/// What has been made so far, and is removed again unless all goes well.
+#[derive(Default)]
+pub struct Undo(Vec<PathBuf>);
+
+impl Undo {
+    /// Makes the folders above `target`, and gives a temporary name beside it.
+    pub fn prepare(&mut self, target: &Path) -> Result<PathBuf> {
+        let folder = target.parent().unwrap_or(target);
+        self.0.extend(folder.ancestors().take_while(|above| !above.exists()).last().map(Path::to_owned));
+        fs::create_folders(folder)?;
+        let partial = folder.join(format!(".{}.partial", uuid::Uuid::new_v4().simple()));
+        self.0.push(partial.clone());
+        Ok(partial)
+    }
+
+    pub fn keep(mut self) {
+        self.0.clear();
+    }
+}
+
+impl Drop for Undo {
+    fn drop(&mut self) {
+        for path in &self.0 {
+            let _ = fs::remove(path);
+        }
+    }
+}
+
+/// Every file is written beside its place before the first one is moved there.
+pub fn write_all(root: &Path, files: &Tree) -> Result<()> {
+    let (mut undo, mut moves) = (Undo::default(), Vec::new());
+    for (path, content) in files {
+        let target = fs::under(root, path);
+        let partial = undo.prepare(&target)?;
+        fs::create_file(&partial, content.executable)?.write_all(&content.bytes).context("write", &target)?;
+        if target.is_dir() {
+            return Err(std::io::Error::from(std::io::ErrorKind::IsADirectory))
+                .context("write", &target)
+                .map_err(Into::into);
+        }
+        moves.push((partial, target));
+    }
+    moves.iter().try_for_each(|(partial, target)| fs::rename(partial, target))?;
+    undo.keep();
+    Ok(())
+}

@@ -1,0 +1,1 @@
+export { checkTools, init, inspect, pack, sync, tryPlugin, validate } from './author.cjs'
