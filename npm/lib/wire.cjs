@@ -11,16 +11,11 @@ const { PluginError, invalidRequest } = require('./error.cjs')
  */
 function encode(field, value) {
   try {
-    const text = JSON.stringify(value) ?? 'null'
-    // Half an emoji, left by slicing a string, is written as an escape that Rust cannot hold.
-    return text.includes('\\ud') ? JSON.stringify(value, wellFormed) : text
+    return JSON.stringify(value) ?? 'null'
   } catch (error) {
     throw invalidRequest(field, `it is not plain data (${/** @type {Error} */ (error).message})`)
   }
 }
-
-/** @type {(key: string, value: unknown) => unknown} */
-const wellFormed = (_key, value) => (typeof value === 'string' ? value.toWellFormed() : value)
 
 /**
  * @param {string} reply

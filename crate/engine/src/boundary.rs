@@ -190,7 +190,7 @@ fn check_and_start(
         verified => verified,
     };
     let prompt = batch.prompt_for(&due.hook);
-    let can_retry = verified.is_ok() && prompt.is_none_or(|prompt| prompt.len() as u64 <= max_input);
+    let can_retry = verified.is_ok() && due.input.fits(prompt, &active.loaded.data, max_input);
     let input = due.input.to_json();
     let run = NewRun {
         invocation_id,

@@ -36,6 +36,7 @@ pub fn between(old: &Side, new: &Side, plugin_id: &str, credentials: &HashMap<St
     let transition =
         |from: &str, to: &str| (from != to).then(|| Transition { from: from.to_owned(), to: to.to_owned() });
     let (before, after) = (old.package, new.package);
+    let (old_hooks, new_hooks) = differing_hooks(&before.hooks, &after.hooks);
     let mut changes = Changes {
         unchanged: false,
         name: transition(&before.name, &after.name),
@@ -56,8 +57,8 @@ pub fn between(old: &Side, new: &Side, plugin_id: &str, credentials: &HashMap<St
             |prompt| is_touched(&prompt.path),
         ),
         hooks: components(
-            &before.hooks,
-            &after.hooks,
+            &old_hooks,
+            &new_hooks,
             |hook| hook.id.clone(),
             |hook| Some(Hook::command_line(hook)),
             |_| false,
@@ -102,6 +103,26 @@ pub fn between(old: &Side, new: &Side, plugin_id: &str, credentials: &HashMap<St
         && changes.name.is_none()
         && lists.iter().all(|list| list.is_empty());
     changes
+}
+
+/// An ID is only a position, so hooks that merely moved are left out, and each remaining old hook
+/// takes the ID of the new one that replaces it.
+fn differing_hooks(before: &[Hook], after: &[Hook]) -> (Vec<Hook>, Vec<Hook>) {
+    let (mut old, mut new) = (before.to_vec(), after.to_vec());
+    new.retain(|hook| {
+        let same = old.iter().position(|earlier| Hook { id: hook.id.clone(), ..earlier.clone() } == *hook);
+        same.map(|index| old.remove(index)).is_none()
+    });
+    for hook in &new {
+        let is_spare =
+            |earlier: &&mut Hook| earlier.event == hook.event && new.iter().all(|other| other.id != earlier.id);
+        if old.iter().all(|earlier| earlier.id != hook.id)
+            && let Some(earlier) = old.iter_mut().find(is_spare)
+        {
+            earlier.id.clone_from(&hook.id);
+        }
+    }
+    (old, new)
 }
 
 fn kind_of(was_there: bool, is_there: bool) -> ChangeKind {

@@ -89,6 +89,7 @@ impl Engine {
                 let api::ConfigureRequest { plugin_id, server_name, values } = parse("request", request)?;
                 let current = self.plugin(&plugin_id)?.current();
                 let server = current.server(&server_name)?;
+                ape_mcp::check_names(&server.config, &values)?;
                 let message = format!(
                     "Save settings for the MCP server \"{}\" of {}?",
                     server.config.name,
@@ -204,6 +205,7 @@ fn server_lines(server: &McpServer) -> Vec<String> {
     let headers = server.headers.iter().flatten().map(|(name, template)| format!("  {name}: {template}"));
     [format!("MCP server \"{}\": {}", head(&server.name, 80), server.destination())]
         .into_iter()
+        .chain(server.cwd.iter().map(|cwd| format!("  in {cwd}")))
         .chain(env)
         .chain(headers)
         .collect()

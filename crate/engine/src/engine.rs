@@ -110,6 +110,11 @@ impl Engine {
                 plugin.start(&engine).await;
             }
         }
+        engine
+            .drop_stale_retries(
+                engine.all_plugins().iter().map(|plugin| (plugin.id.clone(), plugin.current())).collect(),
+            )
+            .await;
         Ok(engine)
     }
 
@@ -175,6 +180,9 @@ async fn child_environment(mut environment: Environment, options: &Options) -> R
         return Err(invalid());
     }
     let login = if options.login_shell_path == Some(true) { environment.login_shell_path().await } else { None };
+    if login.is_none() && options.login_shell_path == Some(true) && cfg!(unix) {
+        tracing::warn!("the login shell did not give its PATH, so the app's own is used");
+    }
     environment.prepend_path(toolchains.into_iter().chain(login.unwrap_or_default())).map_err(|_| invalid())?;
 
     Ok(environment)

@@ -143,7 +143,9 @@ impl Engine {
         let (events, last) = (self.events.clone(), Mutex::new(None::<(Phase, Instant)>));
         Arc::new(move |phase, done, total| {
             let mut last = last.lock();
-            if total == Some(done)
+            // The last bytes before a stall must be reported, and nothing says which those are.
+            if phase == Phase::Downloading
+                || total == Some(done)
                 || last.is_none_or(|(earlier, at)| earlier != phase || at.elapsed() >= PROGRESS_INTERVAL)
             {
                 *last = Some((phase, Instant::now()));

@@ -39,6 +39,15 @@ pub fn split(text: &str) -> (Header, &str) {
     let (first, rest) = trimmed.split_once('\n').unwrap_or((trimmed, ""));
     match first.strip_prefix("---").map(|language| language.trim().to_ascii_lowercase()).as_deref() {
         Some("" | "yaml" | "yml" | "json") => {}
+        Some(lines) if lines.contains('\r') => {
+            return (
+                Header::Invalid(Fault {
+                    message: "its lines end in CR alone; save it with LF or CRLF".into(),
+                    line: Some(1),
+                }),
+                text,
+            );
+        }
         Some(language) if language.starts_with(char::is_alphabetic) => return (Header::Code, rest),
         _ => return (Header::Missing, text),
     }

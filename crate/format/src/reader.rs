@@ -64,7 +64,7 @@ pub type Unreadable = (String, Option<u32>);
 
 pub fn parse_json(bytes: &[u8]) -> Result<Value, Unreadable> {
     let text = text::decode(bytes).ok_or((NOT_TEXT.to_owned(), None))?;
-    serde_json::from_str(&text)
+    serde_json::from_str(&text::mend_json(&text))
         .map_err(|error| (format!("is not valid JSON: {error}"), Some(error.line().max(1) as u32)))
 }
 
@@ -77,13 +77,15 @@ pub struct Reader<'a> {
     left_out: usize,
     /// Parsed JSON takes many times its size, so all the files of a package share one budget.
     json_bytes: u64,
+    /// Each pattern is tried on every file.
+    patterns: u64,
     /// A failing disk says nothing about the package, so it fails the whole read.
     failure: Option<Error>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(view: &'a PackageView<'a>, limits: &'a Limits) -> Self {
-        Self { view, limits, findings: Vec::new(), left_out: 0, json_bytes: 0, failure: None }
+        Self { view, limits, findings: Vec::new(), left_out: 0, json_bytes: 0, patterns: 0, failure: None }
     }
 
     pub fn report(&mut self, place: &Place, mut finding: Finding) {
@@ -182,6 +184,15 @@ impl<'a> Reader<'a> {
                 format!("`{written}` is written relative to the manifest's folder, and is read as `./{path}`.");
             self.report(place, Finding::info("path-adjusted", message).remedy(format!("Write `./{path}`.")));
             return vec![path];
+        }
+        self.patterns += u64::from(written.contains('*'));
+        if written.contains('*') && self.patterns > self.limits.components {
+            let message = format!(
+                "`{written}` is not read: a manifest may have {} patterns (`limits.components`).",
+                self.limits.components
+            );
+            self.report(place, Finding::error("too-many-components", message).remedy("Name their folder instead."));
+            return Vec::new();
         }
         let matches = from_root.as_deref().map(|pattern| self.glob(pattern)).unwrap_or_default();
         if matches.is_empty() {

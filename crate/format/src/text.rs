@@ -13,6 +13,25 @@ pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// JavaScript writes half an emoji, left by slicing a string, as an escape that no Rust string can
+/// hold. This turns each into U+FFFD.
+pub fn mend_json(json: &str) -> Cow<'_, str> {
+    let unit_at = |index: usize| u16::from_str_radix(json.get(index..index + 6)?.strip_prefix("\\u")?, 16).ok();
+    let (mut mended, mut from) = (Cow::Borrowed(json), 0);
+    while let Some(start) = json.get(from..).and_then(|rest| rest.find('\\')).map(|offset| from + offset) {
+        from = start
+            + match (unit_at(start), unit_at(start + 6)) {
+                (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => 12,
+                (Some(0xd800..0xe000), _) => {
+                    mended.to_mut().replace_range(start..start + 6, "\\ufffd");
+                    6
+                }
+                _ => 2,
+            };
+    }
+    mended
+}
+
 /// At most `bytes` from the start, with an ellipsis where something was cut.
 pub fn head(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }

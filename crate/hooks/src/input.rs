@@ -47,12 +47,21 @@ impl Input {
         self.0.get("cwd")?.as_str()
     }
 
-    /// `Err` holds the size in UTF-8 of an input that is over `max`.
-    pub(crate) fn for_stdin(&self, prompt: Option<&str>, cwd: &str, max: u64) -> Result<String, u64> {
+    fn whole(&self, prompt: Option<&str>, cwd: &str) -> String {
         let mut fields = self.0.clone();
         fields.insert("cwd".to_owned(), cwd.into());
         fields.extend(prompt.map(|prompt| ("prompt".to_owned(), prompt.into())));
-        let json = Value::Object(fields).to_string();
+        Value::Object(fields).to_string()
+    }
+
+    /// `data` is the folder that stands in for a missing `cwd`.
+    pub fn fits(&self, prompt: Option<&str>, data: &std::path::Path, max: u64) -> bool {
+        self.whole(prompt, self.cwd().unwrap_or(&data.to_string_lossy())).len() as u64 <= max
+    }
+
+    /// `Err` holds the size in UTF-8 of an input that is over `max`.
+    pub(crate) fn for_stdin(&self, prompt: Option<&str>, cwd: &str, max: u64) -> Result<String, u64> {
+        let json = self.whole(prompt, cwd);
         if json.len() as u64 > max {
             return Err(json.len() as u64);
         }

@@ -1,7 +1,7 @@
 //! Reads a hook's stdout. Only context is ever taken from it.
 
 use ape_format::HookEvent;
-use ape_format::text::{decode_lossy, head};
+use ape_format::text::{decode_lossy, head, mend_json};
 use serde_json::{Map, Value};
 
 const CONTROL_KEYS: [&str; 6] =
@@ -22,11 +22,15 @@ pub fn read(stdout: &[u8], event: HookEvent, accept_plain_text: bool) -> Output 
     let plain = |context| Output { context, system_message: None, ignored: None };
     match text {
         "" => plain(Ok(None)),
-        _ if text.starts_with('{') => match serde_json::from_str(text) {
+        _ if text.starts_with('{') => match serde_json::from_str(&mend_json(text)) {
             Ok(envelope) => read_envelope(&envelope, event),
             Err(error) => plain(Err(format!("Its output starts like JSON but is not valid JSON ({error})."))),
         },
-        _ if text.lines().any(|line| line.trim_start().starts_with("{\"hookSpecificOutput\"")) => {
+        _ if text
+            .lines()
+            .skip_while(|line| !line.starts_with('{'))
+            .any(|line| line.contains("\"hookSpecificOutput\"")) =>
+        {
             plain(Err("Its output has other text before the JSON envelope. Send logs to stderr.".to_owned()))
         }
         _ if accept_plain_text => plain(Ok(Some(text.to_owned()))),

@@ -67,7 +67,14 @@ pub async fn run(
     let own_limit = Duration::try_from_secs_f64(hook.timeout)
         .unwrap_or(Duration::MAX)
         .min(Duration::from_millis(limits.hook_max_timeout_ms));
-    let (command, stdin) = match prepare(hook, setting, input, prompt).await {
+    tokio::pin!(stopped);
+    let prepared = tokio::select! {
+        biased;
+        why = &mut stopped => Err(why.to_owned()),
+        prepared = prepare(hook, setting, input, prompt) => prepared,
+        () = sleep_until(boundary_deadline.min(started + own_limit)) => Err("it timed out on reaching its folder".to_owned()),
+    };
+    let (command, stdin) = match prepared {
         Ok(prepared) => prepared,
         Err(why) => return Outcome::failed(format!("Not run: {why}.")),
     };

@@ -13,16 +13,18 @@ use rmcp::service::{
 };
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 use rmcp::transport::{DynamicTransportError, Transport};
-use rmcp::{ErrorData, Peer, RoleClient, ServiceError};
+use rmcp::{Peer, RoleClient, ServiceError};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::transport::{Reply, Wire};
+use crate::transport::{Reply, Wire, rpc_error};
 
 /// How often a server may answer "call again with this state".
 const MAX_ROUNDS: usize = 10;
+
+pub const LAST_ANSWERS: Duration = Duration::from_secs(1);
 
 pub type Service = RunningService<RoleClient, ClientConfig>;
 pub type OnProgress = Arc<dyn Fn(Progress) + Send + Sync>;
@@ -46,7 +48,7 @@ pub struct Timeouts {
 pub struct Connection {
     peer: Peer<RoleClient>,
     pub wire: Arc<Wire>,
-    timeouts: Timeouts,
+    pub timeouts: Timeouts,
 }
 
 /// With `legacy`, goes straight to `initialize`. Otherwise asks `server/discover` first.
@@ -163,7 +165,7 @@ impl Connection {
         let stand_in = tokio::select! {
             biased;
             answer = answered => answer.map_err(|error| self.call_error(error)),
-            cause = self.wire.ended() => Err(cause),
+            cause = self.given_up() => Err(cause),
             () = silent => timed_out(format!("The server sent no answer or progress for {idle:?}.")),
             () = sleep_until(Instant::now() + total) => timed_out(format!("The call took longer than {total:?} (`limits.mcpCallMs`).")),
         }?;
@@ -174,13 +176,27 @@ impl Connection {
         ))
     }
 
+    /// When one call is told to sign in, the others get a moment to hear their own answer.
+    async fn given_up(&self) -> Error {
+        if self.wire.ended().await.code == ErrorCode::AuthRequired {
+            sleep(LAST_ANSWERS).await;
+        }
+        self.interrupted("the connection ended")
+    }
+
+    /// Never `AUTH_REQUIRED`, which tells a host that the call is safe to send again.
+    fn interrupted(&self, why: impl std::fmt::Display) -> Error {
+        let cause = self.wire.end_cause().filter(|cause| cause.code != ErrorCode::AuthRequired);
+        cause.unwrap_or_else(|| {
+            Error::new(ErrorCode::ServerUnavailable, format!("The call failed: {why}. It may have run."))
+        })
+    }
+
     fn call_error(&self, error: ServiceError) -> Error {
         match error {
-            ServiceError::McpError(error) => rpc_error(error),
-            ServiceError::TransportSend(error) => self.wire.end_cause().unwrap_or_else(|| transport_error(error)),
-            other => self.wire.end_cause().unwrap_or_else(|| {
-                Error::new(ErrorCode::ServerUnavailable, format!("The call failed: {other}. It may have run."))
-            }),
+            ServiceError::McpError(error) => rpc_error(&serde_json::json!(error)),
+            ServiceError::TransportSend(error) => transport_error(error),
+            other => self.interrupted(other),
         }
     }
 }
@@ -204,11 +220,6 @@ impl Drop for Pending {
     }
 }
 
-fn rpc_error(error: ErrorData) -> Error {
-    Error::new(ErrorCode::McpError, format!("The server answered with the error {}: {}", error.code.0, error.message))
-        .with("rpcCode", error.code.0)
-}
-
 fn transport_error(failure: DynamicTransportError) -> Error {
     let ours = match failure.error.downcast_ref() {
         Some(StreamableHttpError::<Error>::Client(error)) => Some(error),
@@ -223,7 +234,9 @@ fn handshake_error(error: ClientInitializeError) -> Error {
     match error {
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => handshake_error(*fallback),
         ClientInitializeError::TransportError { error, .. } => transport_error(error),
-        ClientInitializeError::JsonRpcError(error) => Error { code: ErrorCode::ServerUnavailable, ..rpc_error(error) },
+        ClientInitializeError::JsonRpcError(error) => {
+            Error { code: ErrorCode::ServerUnavailable, ..rpc_error(&serde_json::json!(error)) }
+        }
         other => Error::new(ErrorCode::ServerUnavailable, format!("The MCP handshake failed: {other}.")),
     }
 }

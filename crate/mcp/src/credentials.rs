@@ -99,7 +99,7 @@ impl Credentials {
         let sealed = self.record.lock().values.clone();
         let values: BTreeMap<String, String> = self.open("values", sealed).await?.unwrap_or_default();
         for variable in server.variables().iter().filter(|variable| variable.sensitive) {
-            values.get(&variable.name).inspect(|value| self.mask.add(value));
+            values.get(&variable.name).inspect(|value| self.mask.add_value(value));
         }
         Ok(values.into_iter().map(|(name, value)| (name, Secret::new(value))).collect())
     }

@@ -16,7 +16,7 @@ mod transport;
 mod vault;
 
 pub use connection::{OnProgress, Progress};
-pub use credentials::{Credentials, Persist, binding};
+pub use credentials::{Credentials, Persist, binding, check_names};
 pub use server::{Host, ListKind, Notice, Server, ServerState, Site, Status};
 pub use tools::Tool;
 pub use vault::Vault;

@@ -35,7 +35,7 @@ pub async fn all_pages(
         let unreadable = |error| {
             Error::new(ErrorCode::McpError, format!("The server's answer to `{method}` cannot be read: {error}."))
         };
-        let mut page: Value = serde_json::from_str(page.get()).map_err(unreadable)?;
+        let mut page: Value = serde_json::from_str(&ape_format::text::mend_json(page.get())).map_err(unreadable)?;
         let kept: Option<HashSet<_>> = match &stand_in {
             ServerResult::ListToolsResult(list) => Some(list.tools.iter().map(|tool| tool.name.as_ref()).collect()),
             _ => None,

@@ -8,14 +8,25 @@ const REMEMBERED: usize = 512;
 
 /// Hides a server's secrets in whatever it, or a library, says.
 #[derive(Default)]
-pub struct Mask(Mutex<Vec<String>>);
+pub struct Mask {
+    values: Mutex<Vec<String>>,
+    tokens: Mutex<Vec<String>>,
+}
 
 impl Mask {
-    pub fn add(&self, secret: &str) {
+    pub fn add_value(&self, secret: &str) {
+        Self::remember(&self.values, secret);
+    }
+
+    pub fn add(&self, token: &str) {
+        Self::remember(&self.tokens, token);
+    }
+
+    fn remember(known: &Mutex<Vec<String>>, secret: &str) {
         let in_json = serde_json::Value::from(secret).to_string();
         let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
         let forms = [secret, secret.trim(), &in_json[1..in_json.len() - 1], &in_url, &in_url.replace('+', "%20")];
-        let mut known = self.0.lock();
+        let mut known = known.lock();
         for form in forms.into_iter().filter(|form| form.len() >= SHORTEST) {
             known.retain(|earlier| earlier != form);
             known.push(form.to_owned());
@@ -25,7 +36,7 @@ impl Mask {
     }
 
     pub fn text(&self, text: &str) -> String {
-        let mut known = self.0.lock().clone();
+        let mut known = [self.values.lock().as_slice(), self.tokens.lock().as_slice()].concat();
         // Longest first, so that a secret that contains another goes whole.
         known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         known.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))

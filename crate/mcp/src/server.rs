@@ -110,6 +110,7 @@ pub struct Server {
     pub(crate) permit: parking_lot::Mutex<Option<CancellationToken>>,
     pub(crate) supervisor: Mutex<Option<Task>>,
     pub(crate) sign_in: Mutex<Option<Task>>,
+    pub(crate) latest_sign_in: parking_lot::Mutex<Option<CancellationToken>>,
     relisting: Mutex<()>,
 }
 
@@ -121,8 +122,20 @@ impl Server {
             connection: None,
             tools: Arc::default(),
         });
-        let (permit, supervisor, sign_in, relisting) = Default::default();
-        Arc::new(Self { id, config, credentials, host, site, status, permit, supervisor, sign_in, relisting })
+        let (permit, supervisor, sign_in, latest_sign_in, relisting) = Default::default();
+        Arc::new(Self {
+            id,
+            config,
+            credentials,
+            host,
+            site,
+            status,
+            permit,
+            supervisor,
+            sign_in,
+            latest_sign_in,
+            relisting,
+        })
     }
 
     pub fn status(&self) -> Status {
@@ -164,7 +177,7 @@ impl Server {
 
     pub async fn configure(self: &Arc<Self>, values: BTreeMap<String, Secret>) -> Result<()> {
         // A sign-in or a refresh under way belongs to the old destination.
-        Task::end(self.sign_in.lock().await.take()).await;
+        drop(self.end_sign_in(None).await);
         self.credentials.renewal.exclusively(self.credentials.set_values(&self.config, values)).await?;
         self.relaunch(async {}).await;
         Ok(())

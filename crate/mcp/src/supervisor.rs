@@ -5,11 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ape_format::{Error, ErrorCode, Result, Transport};
+use ape_sys::process::Command;
 use futures::FutureExt;
+use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-use crate::connection::{Connection, Service, Timeouts, shake_hands};
+use crate::connection::{Connection, LAST_ANSWERS, Service, Timeouts, shake_hands};
 use crate::resolve::{Filler, Values};
 use crate::tools::Tools;
 use crate::transport::{LegacySse, Process, Remote, Stdio, Streamable, Wire};
@@ -17,6 +20,10 @@ use crate::{ListKind, Notice, Server, ServerState};
 
 /// A server that stayed up this long starts its count of restarts anew.
 const STABLE: Duration = Duration::from_secs(60);
+/// The same for a remote one, whose idle stream a proxy may cut every half minute.
+const STABLE_REMOTE: Duration = Duration::from_secs(10);
+/// rmcp gives up on a silent probe by itself, except over HTTP, where it waits for the response to begin.
+const HTTP_PROBE: Duration = Duration::from_secs(10);
 /// Between listings, so that a server that never stops announcing changes costs little.
 const RELIST_PAUSE: Duration = Duration::from_millis(50);
 
@@ -26,18 +33,46 @@ struct Parts {
     wire: Option<Arc<Wire>>,
     service: Option<Service>,
     process: Option<Process>,
+    /// Starts and stops, which finish even if the attempt is dropped halfway.
+    chores: TaskTracker,
 }
 
 impl Parts {
+    async fn spawn(&mut self, command: Command, wire: Arc<Wire>) -> Result<Stdio> {
+        let (hand_over, started) = oneshot::channel();
+        self.chores.spawn(async move {
+            if let Err(Ok((transport, unclaimed))) = hand_over.send(Stdio::spawn(command, wire).await) {
+                drop::<Stdio>(transport);
+                Process::stop(unclaimed).await;
+            }
+        });
+        let (transport, process) = started.await.map_err(Error::internal)??;
+        self.process = Some(process);
+        Ok(transport)
+    }
+
     async fn shut_down(&mut self, cause: Error) {
-        self.wire.take().inspect(|wire| wire.end(cause));
-        if let Some(mut service) = self.service.take() {
-            // Closes stdin, or ends the HTTP session: servers cap how many a user may have.
-            let _ = service.close_with_timeout(Duration::from_secs(3)).await;
-        }
-        if let Some(process) = self.process.take() {
-            process.stop().await;
-        }
+        let (wire, service, process) = (self.wire.take(), self.service.take(), self.process.take());
+        self.chores.spawn(async move {
+            if let Some(wire) = wire {
+                wire.end(cause);
+                let _ = timeout(LAST_ANSWERS, async {
+                    while wire.has_calls_under_way() {
+                        sleep(Duration::from_millis(5)).await;
+                    }
+                })
+                .await;
+            }
+            if let Some(mut service) = service {
+                // Closes stdin, or ends the HTTP session: servers cap how many a user may have.
+                let _ = service.close_with_timeout(Duration::from_secs(3)).await;
+            }
+            if let Some(process) = process {
+                process.stop().await;
+            }
+        });
+        self.chores.close();
+        self.chores.wait().await;
     }
 }
 
@@ -74,7 +109,9 @@ impl Server {
             let Some(ending) = cancel.run_until_cancelled(attempt).await else {
                 return parts.shut_down(stopped()).await;
             };
-            if running_since.is_some_and(|since| since.elapsed() > STABLE) {
+            if running_since
+                .is_some_and(|since| since.elapsed() > if self.config.url.is_some() { STABLE_REMOTE } else { STABLE })
+            {
                 restarts = 0;
             }
             let (state, error) = match ending.unwrap_or_else(|_| hopeless(Error::internal("a panic in the MCP client")))
@@ -120,7 +157,9 @@ impl Server {
             Ok(Err(ending)) => return ending,
             Err(_) => {
                 // It may be an older server that ignores the probe and was given too little time to be asked again.
-                let _ = self.credentials.remember_legacy(true).await;
+                if patience <= 2 * HTTP_PROBE {
+                    let _ = self.credentials.remember_legacy(!self.credentials.is_legacy()).await;
+                }
                 return Ending::Lost(Error::new(
                     ErrorCode::Timeout,
                     format!("The server timed out: it did not start within {patience:?}."),
@@ -141,7 +180,9 @@ impl Server {
     async fn come_up(self: &Arc<Self>, parts: &mut Parts, values: &Values) -> Result<(Arc<Connection>, Tools), Ending> {
         let is_sse = self.config.r#type == Transport::Sse;
         let legacy = is_sse || self.credentials.is_legacy();
-        let connection = match self.connect(parts, values, legacy).await {
+        let patience = if self.config.r#type == Transport::Http && !legacy { HTTP_PROBE } else { Duration::MAX };
+        let silent = |_| Err(Ending::Lost(Error::new(ErrorCode::Timeout, "The server ignored `server/discover`.")));
+        let mut connection = match timeout(patience, self.connect(parts, values, legacy)).await.unwrap_or_else(silent) {
             Err(Ending::Lost(error)) if !is_sse => {
                 parts.shut_down(error).await;
                 self.connect(parts, values, !legacy).await?
@@ -151,7 +192,10 @@ impl Server {
         if !is_sse && let Err(error) = self.credentials.remember_legacy(connection.is_legacy()).await {
             tracing::warn!("{error}");
         }
+        // The first listing is part of the start, and has the start's time.
+        let for_calls = std::mem::replace(&mut connection.timeouts.idle, Duration::MAX);
         let tools = if connection.offers("tools") { self.list_tools(&connection).await? } else { Tools::default() };
+        connection.timeouts.idle = for_calls;
         Ok((Arc::new(connection), tools))
     }
 
@@ -166,9 +210,7 @@ impl Server {
                     Filler::new(&server.config, &values, &server.site).command(&server.site)
                 });
                 let command = command.await.map_err(Error::internal).flatten().map_err(hopeless)?;
-                let (transport, process) = Stdio::spawn(command, wire.clone()).await?;
-                parts.process = Some(process);
-                shake_hands(transport, app_name, legacy).boxed()
+                shake_hands(parts.spawn(command, wire.clone()).await?, app_name, legacy).boxed()
             }
             Transport::Http => {
                 shake_hands(Streamable::transport(self.remote(values).await?, wire.clone()), app_name, legacy).boxed()

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ape_format::{Error, ErrorCode, Result, with_causes};
 use reqwest::redirect::Policy;
-use reqwest::{Certificate, Client, ClientBuilder, NoProxy, Proxy, Url};
+use reqwest::{Certificate, Client, ClientBuilder, Method, NoProxy, Proxy, Request, RequestBuilder, Response, Url};
 use tokio::sync::OnceCell;
 
 const MAX_REDIRECTS: usize = 10;
@@ -16,7 +16,28 @@ pub struct Network {
     certificates: Vec<Certificate>,
     proxy: Option<Proxy>,
     git: OnceCell<Client>,
-    mcp: OnceCell<Client>,
+    mcp: OnceCell<McpClient>,
+}
+
+/// Plain HTTP is allowed only to this machine, so it never takes a proxy, which would see its credentials.
+#[derive(Clone)]
+pub struct McpClient {
+    secure: Client,
+    local: Client,
+}
+
+impl McpClient {
+    fn client_for(&self, url: &Url) -> &Client {
+        if url.scheme() == "http" { &self.local } else { &self.secure }
+    }
+
+    pub fn request(&self, method: Method, url: Url) -> RequestBuilder {
+        self.client_for(&url).request(method, url)
+    }
+
+    pub async fn execute(&self, request: Request) -> reqwest::Result<Response> {
+        self.client_for(request.url()).execute(request).await
+    }
 }
 
 impl Network {
@@ -56,24 +77,31 @@ impl Network {
     }
 
     /// Follows only redirects that keep the method and the origin, so that no header reaches another host.
-    pub async fn mcp_client(&self) -> Result<&Client> {
-        let policy = Policy::custom(|attempt| {
-            let is_same_origin =
-                attempt.previous().first().is_some_and(|first| first.origin() == attempt.url().origin());
-            let keeps_method = matches!(attempt.status().as_u16(), 307 | 308);
-            if is_same_origin && keeps_method && attempt.previous().len() <= MAX_REDIRECTS {
-                attempt.follow()
-            } else {
-                attempt.stop()
-            }
-        });
+    pub async fn mcp_client(&self) -> Result<&McpClient> {
+        let policy = || {
+            Policy::custom(|attempt| {
+                let is_same_origin =
+                    attempt.previous().first().is_some_and(|first| first.origin() == attempt.url().origin());
+                let keeps_method = matches!(attempt.status().as_u16(), 307 | 308);
+                if is_same_origin && keeps_method && attempt.previous().len() <= MAX_REDIRECTS {
+                    attempt.follow()
+                } else {
+                    attempt.stop()
+                }
+            })
+        };
         // A pooled connection that the server has closed would fail a call that may not be replayed.
-        let builder = self.builder().redirect(policy).pool_idle_timeout(Duration::from_secs(2));
-        self.mcp.get_or_try_init(|| build(builder)).await
+        let builder = || self.builder().redirect(policy()).pool_idle_timeout(Duration::from_secs(2));
+        let both = async || {
+            Ok(McpClient {
+                secure: build(builder()).await?,
+                local: build(builder().no_proxy().tls_certs_only([])).await?,
+            })
+        };
+        self.mcp.get_or_try_init(both).await
     }
 
-    /// For a client with its own redirect and address rules.
-    pub fn builder(&self) -> ClientBuilder {
+    fn builder(&self) -> ClientBuilder {
         let builder = Client::builder()
             .user_agent(concat!("agent-plugin-engine/", env!("CARGO_PKG_VERSION")))
             .referer(false)
@@ -87,7 +115,7 @@ impl Network {
     }
 }
 
-pub async fn build(builder: ClientBuilder) -> Result<Client> {
+async fn build(builder: ClientBuilder) -> Result<Client> {
     let built = tokio::task::spawn_blocking(|| builder.build()).await.map_err(Error::internal)?;
     built.map_err(|error| {
         Error::new(ErrorCode::SourceUnavailable, format!("HTTPS could not be set up: {}", explain(error)))

@@ -34,7 +34,13 @@ impl Explorer<'_> {
             }
             let stand_in = self.stand_in(source, &path)?;
             if !has_manifest && stand_in.is_none() {
-                return Err(no_package(&path, source.dialect));
+                let listings =
+                    self.catalogues_in(&path)?.into_iter().flat_map(|catalogue| catalogue.listings.unwrap_or_default());
+                let names: BTreeSet<_> = listings
+                    .filter(|_| source.entry.is_none() && source.dialect.is_none())
+                    .map(|listing| listing.name)
+                    .collect();
+                return Err(if names.is_empty() { no_package(&path, source.dialect) } else { catalogue_only(names) });
             }
             return Ok(Located { path, folder, stand_in });
         }
@@ -164,14 +170,7 @@ impl Explorer<'_> {
         }
         let names: BTreeSet<_> = entries.iter().map(|listing| listing.name.clone()).collect();
         if names.len() > 1 {
-            let names = Vec::from_iter(names);
-            let message = format!(
-                "The source's catalogue offers several plugins: {}. Pick one through plugins.browseSource.",
-                some_of(&names)
-            );
-            return Err(Error::new(ErrorCode::MultiplePackages, message)
-                .with("candidates", Vec::<String>::new())
-                .with("entries", names));
+            return Err(catalogue_only(names));
         }
         if let Some(entry) = entries.into_iter().next() {
             return Ok(Some(entry.manifest));
@@ -184,6 +183,13 @@ impl Explorer<'_> {
             stands_in: true,
         }))
     }
+}
+
+fn catalogue_only(names: BTreeSet<String>) -> Error {
+    let names = Vec::from_iter(names);
+    let message =
+        format!("The source is a catalogue that offers {}. Pick one through plugins.browseSource.", some_of(&names));
+    Error::new(ErrorCode::MultiplePackages, message).with("candidates", Vec::<String>::new()).with("entries", names)
 }
 
 fn several(candidates: Vec<String>) -> Error {

@@ -38,6 +38,10 @@ pub fn open(path: &Path, has_plugins: bool) -> Result<Connection> {
     if size == 0 && has_plugins {
         return Err(damaged(path, "it is missing or empty, but plugins are installed"));
     }
+    if !path.exists() {
+        // SQLite gives its log the same permissions.
+        ape_sys::fs::create_private_file(path)?;
+    }
     let has_log = length(&path.with_extension("db-wal")) > 0;
     let sql = |error| explain(path, error);
     let mut connection = Connection::open(path).map_err(sql)?;

@@ -52,7 +52,9 @@ impl Store {
                     "UPDATE inputs SET is_current = (boundary = ?3) WHERE session_id = ?1 AND message_id = ?2",
                     key,
                 )?;
-                superseded = crate::runs::drop_inputs(db, "session_id = ? AND boundary = ?", (session_id, earlier))?;
+                superseded = crate::runs::drop_inputs(db, "session_id = ? AND boundary = ?", (session_id, &earlier))?;
+// What can no longer be retried is due again if the message returns to that text.
+db.execute("UPDATE hook_runs SET boundary = NULL WHERE session_id = ? AND boundary = ? AND status <> 'completed'", (session_id, &earlier))?;
             }
             if is_child {
                 db.prepare_cached("INSERT OR IGNORE INTO child_sessions VALUES (?)")?.execute([session_id])?;
@@ -142,12 +144,14 @@ impl Store {
         Ok(())
     }
 
-    /// For a plugin whose revision was replaced: its old runs can no longer be retried.
-    pub fn drop_retries(&self, plugin_id: &str, current_revision: &str) -> Result<()> {
+    /// For each `(plugin ID, revision)`, ends the chance to retry the runs of that plugin's other revisions.
+    pub fn drop_retries(&self, live: &[(&str, &str)]) -> Result<()> {
         let prompts = self.write(Survives::Crash, |db| {
-            crate::runs::drop_inputs(db, "plugin_id = ? AND revision <> ?", [plugin_id, current_revision])
+            live.iter()
+                .map(|pair| crate::runs::drop_inputs(db, "plugin_id = ? AND revision <> ?", *pair))
+                .collect::<Result<Vec<_>, _>>()
         })?;
-        self.remove_prompts(&prompts);
+        self.remove_prompts(&prompts.concat());
         Ok(())
     }
 

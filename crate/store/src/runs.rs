@@ -123,7 +123,9 @@ impl Store {
         let Handler { plugin_id, revision, hook_id, event } = run.handler;
         let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as i64);
         let save_prompt = || {
-            run.prompt.map_or(Ok(()), |prompt| fs::write_new(&self.prompt_file(run.invocation_id), prompt.as_bytes()))
+            run.prompt.map_or(Ok(()), |prompt| {
+                fs::write_new(&self.prompt_file(run.invocation_id), serde_json::json!(prompt).to_string().as_bytes())
+            })
         };
         let replaced = save_prompt().map_err(Into::into).and_then(|()| {
             self.write(Survives::PowerCut, |db| {
@@ -174,11 +176,8 @@ impl Store {
     pub(crate) fn recover_runs(&self, share: Share) -> Result<()> {
         const UNSETTLED: &str =
             "SELECT DISTINCT batch FROM hook_runs INDEXED BY unsettled_runs WHERE allowance IS NULL";
-        const UNCERTAIN: &str = "UPDATE hook_runs SET status = 'uncertain',
-            message = 'The app ended while this hook ran, so its outcome is unknown.' WHERE batch = ? AND status = 'started'";
         self.write(Survives::Crash, |db| {
             for batch in db.prepare(UNSETTLED)?.query_map([], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()? {
-                db.execute(UNCERTAIN, [&batch])?;
                 settle(db, &batch, share)?;
             }
             Ok(())
@@ -208,9 +207,9 @@ impl Store {
         self.read(|db| db.prepare_cached(&query)?.query_map([id], read_run)?.collect())
     }
 
-    /// `None` if it was not kept, or was lost in a power cut.
+    /// `None` if it was not kept, or was lost in a power cut. As JSON, it cannot be mistaken for whole when it is not.
     pub fn prompt(&self, invocation_id: &str) -> Option<String> {
-        std::fs::read_to_string(self.prompt_file(invocation_id)).ok()
+        serde_json::from_slice(&std::fs::read(self.prompt_file(invocation_id)).ok()?).ok()
     }
 
     fn prompt_file(&self, invocation_id: &str) -> std::path::PathBuf {
@@ -232,6 +231,10 @@ pub(crate) fn drop_inputs(db: &Connection, condition: &str, values: impl Params)
 }
 
 fn settle(db: &Connection, batch: &str, share: Share) -> rusqlite::Result<()> {
+    const UNCERTAIN: &str = "UPDATE hook_runs SET status = 'uncertain',
+        message = 'Its outcome is unknown: the app ended while it ran, or its end could not be recorded.'
+        WHERE batch = ? AND status = 'started'";
+    db.prepare_cached(UNCERTAIN)?.execute([batch])?;
     let mut query = db.prepare_cached(
         "SELECT seq, plugin_id, ifnull(octet_length(content), 0) FROM hook_runs WHERE batch = ? ORDER BY seq",
     )?;

@@ -93,3 +93,4 @@ CREATE INDEX runs_by_batch ON hook_runs (batch);
 CREATE INDEX session_context ON hook_runs (session_id, plugin_id, revision, hook_id, seq)
   WHERE event <> 'UserPromptSubmit' AND boundary IS NOT NULL;
 CREATE INDEX unsettled_runs ON hook_runs (seq) WHERE allowance IS NULL;
+CREATE INDEX retryable_runs ON hook_runs (plugin_id) WHERE input IS NOT NULL;

@@ -151,9 +151,12 @@ impl Store {
         let files = self.files(snapshot)?;
         // A store that was restored from a backup is hashed once, not at each start.
         if files.verify(&snapshot.root)? {
-            self.write(Survives::Crash, |db| {
+            let saved = self.write(Survives::Crash, |db| {
                 db.execute("UPDATE revision_files SET files = ? WHERE folder = ?", (files.to_json()?, &snapshot.name))
-            })?;
+            });
+            if let Err(error) = saved {
+                tracing::warn!("{error}");
+            }
         }
         Ok(())
     }

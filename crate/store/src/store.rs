@@ -39,8 +39,7 @@ impl Store {
                 format!("`{}` is in use by another engine. Close that one, or use another `dataDir`.", root.display());
             Error::new(ErrorCode::DataDirLocked, message).with("path", root.to_string_lossy())
         })?;
-        let has_plugins =
-            [SNAPSHOTS, DATA].iter().any(|folder| names_in(&root.join(folder)).any(|name| !name.starts_with('.')));
+        let has_plugins = [SNAPSHOTS, DATA].iter().any(|folder| own_names(&root, folder).next().is_some());
         let connection = database::open(&root.join(DATABASE), has_plugins)?;
         let mut store = Self { root, id: String::new(), open: Mutex::new(Some((connection, lock))) };
         store.id =
@@ -83,13 +82,13 @@ impl Store {
     fn sweep(&self, plugins: &[PluginRecord]) -> Result<()> {
         let revisions = plugins.iter().flat_map(|plugin| [Some(&plugin.current), plugin.previous.as_ref()]).flatten();
         let live: HashSet<_> = revisions.map(|revision| revision.snapshot.name()).collect();
-        for name in names_in(&self.root.join(SNAPSHOTS)).filter(|name| !live.contains(name.as_str())) {
+        for name in own_names(&self.root, SNAPSHOTS).filter(|name| !live.contains(name.as_str())) {
             discard(&self.root.join(SNAPSHOTS).join(name));
         }
-        for name in names_in(&self.root.join(STAGING)) {
+        for name in own_names(&self.root, STAGING) {
             discard(&self.root.join(STAGING).join(name));
         }
-        for invocation_id in names_in(&self.root.join(PROMPTS)) {
+        for invocation_id in own_names(&self.root, PROMPTS) {
             if !self.run(&invocation_id)?.is_some_and(|run| run.input.is_some()) {
                 discard(&self.root.join(PROMPTS).join(invocation_id));
             }
@@ -148,8 +147,22 @@ pub(crate) fn short_id() -> String {
     uuid::Uuid::new_v4().simple().to_string()[..8].to_owned()
 }
 
-fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
-    std::fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok())
+/// Only names of the shape that the store gives, in case the app keeps files of its own there.
+fn own_names(root: &Path, folder: &str) -> impl Iterator<Item = String> + use<> {
+    let shape: &[usize] = match folder {
+        SNAPSHOTS => &[16, 8],
+        STAGING => &[8],
+        _ => &[8, 4, 4, 4, 12],
+    };
+    let names = std::fs::read_dir(root.join(folder))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok());
+    names.filter(move |name| {
+        name.split('-').map(str::len).eq(shape.iter().copied())
+            && name.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+    })
 }
 
 /// A failed delete fails nothing: it is tried again at the next start.

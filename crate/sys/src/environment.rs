@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 
 use crate::process::{self, Arguments, Command};
 
@@ -141,14 +141,25 @@ impl Environment {
             folder: PathBuf::from(self.get("HOME")?),
             environment: self.clone(),
         };
-        let (tree, pipes) = process::spawn(command).await.ok()?;
+        let (tree, mut pipes) = process::spawn(command).await.ok()?;
         drop(pipes.stdin);
-        let mut output = Vec::new();
-        let _ = tokio::time::timeout(Duration::from_secs(5), pipes.stdout.take(1 << 20).read_to_end(&mut output)).await;
+        // A profile may print much, and may leave a job behind that holds the pipes open.
+        let read_path = async {
+            let mut lines = BufReader::new(pipes.stdout.take(1 << 20)).split(b'\n');
+            while !lines.next_segment().await.ok()??.ends_with(MARK.as_bytes()) {}
+            lines.next_segment().await.ok()?
+        };
+        let drain = async {
+            let _ = tokio::io::copy(&mut pipes.stderr, &mut tokio::io::sink()).await;
+            std::future::pending().await
+        };
+        let path = tokio::select! {
+            path = read_path => path,
+            never = drain => never,
+            () = tokio::time::sleep(Duration::from_secs(5)) => None,
+        };
         tree.kill().await;
-        let output = String::from_utf8_lossy(&output);
-        let path = output.lines().skip_while(|line| !line.ends_with(MARK)).nth(1)?;
-        Some(std::env::split_paths(path).collect())
+        Some(std::env::split_paths(&*String::from_utf8_lossy(&path?)).collect())
     }
 }
 

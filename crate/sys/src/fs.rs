@@ -64,10 +64,18 @@ pub fn create_private_folders(path: &Path) -> io::Result<()> {
 
 /// Fails if anything is at `path` already.
 pub fn create_file(path: &Path, executable: bool) -> io::Result<File> {
+    create_with_mode(path, if executable { 0o755 } else { 0o644 })
+}
+
+pub fn create_private_file(path: &Path) -> io::Result<File> {
+    create_with_mode(path, 0o600)
+}
+
+fn create_with_mode(path: &Path, mode: u32) -> io::Result<File> {
     let mut options = OpenOptions::new();
     cfg_select! {
-        unix => { std::os::unix::fs::OpenOptionsExt::mode(&mut options, if executable { 0o755 } else { 0o644 }); }
-        _ => { let _ = executable; }
+        unix => { std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode); }
+        _ => { let _ = mode; }
     }
     options.write(true).create_new(true).open(path).context("create", path)
 }

@@ -179,7 +179,7 @@ impl Validation<'_> {
         let folder = staged.source.subdirectory.as_deref().unwrap_or_default();
         let mut findings = staged.package.finding_details.clone();
         let mut readings = Vec::new();
-        for dialect in ape_format::dialects_of(&view) {
+        for dialect in ape_format::dialects_of(&view, &Limits::default()) {
             let options = ReadOptions {
                 dialect: Some(dialect),
                 entry: None,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ape_format::text::{head, visible};
+use ape_format::text::{head, mend_json, visible};
 use ape_format::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::value::{RawValue, to_raw_value};
@@ -150,7 +150,7 @@ pub fn parse<T: DeserializeOwned>(whole: &str, json: &str) -> Result<T> {
     if !json.starts_with('{') {
         return Err(Error::invalid_request(whole, "expected a plain object"));
     }
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&mend_json(json))).map_err(|error| {
         let path = Some(error.path().to_string()).filter(|path| path != ".");
         let text = error.into_inner().to_string();
         let problem = text.rsplit_once(" at line ").map_or(text.as_str(), |(problem, _)| problem);

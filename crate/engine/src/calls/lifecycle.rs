@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use crate::Engine;
 use crate::api::{InstallRequest, PluginChange, PluginRequest, ResultReply};
 use crate::engine::new_id;
-use crate::plugin::{Plugin, bindings};
+use crate::plugin::{Loaded, Plugin, bindings};
 use crate::prepared::PreparedPackage;
 
 impl PreparedPackage {
@@ -70,7 +70,7 @@ impl Engine {
         // A repair, or a new selection, leaves the way back to the last different revision open.
         let is_same = new.digest == current.digest
             && new.source.origin() == current.source.origin()
-            && new.package.dialect == current.package.dialect;
+            && new.package.has_components_of(&current.package);
         let (kept, dropped) = if is_same { (previous, Some(current)) } else { (Some(current), previous) };
 
         let (id, previous) = (plugin.id.clone(), kept.clone());
@@ -109,12 +109,19 @@ impl Engine {
     ) {
         plugin.switch_to(self, current, previous).await;
         self.announce(&plugin.id, PluginChange::Updated);
-        let (id, loaded) = (plugin.id.clone(), plugin.current());
-        let tidied = self.with_store(move |store| {
-            dropped.inspect(|dropped| store.prune(dropped));
-            store.drop_retries(&id, &loaded.journal_key)
+        self.drop_stale_retries(vec![(plugin.id.clone(), plugin.current())]).await;
+        let _ = self.with_store(move |store| Ok(dropped.inspect(|dropped| store.prune(dropped)))).await;
+    }
+
+    /// Frees the prompts of runs that the current revisions cannot repeat. What fails is done at the next start.
+    pub(crate) async fn drop_stale_retries(&self, plugins: Vec<(String, Arc<Loaded>)>) {
+        let dropped = self.with_store(move |store| {
+            let live = plugins.iter().map(|(id, loaded)| {
+                (id.as_str(), if loaded.hooks().is_empty() { "" } else { loaded.journal_key.as_str() })
+            });
+            store.drop_retries(&live.collect::<Vec<_>>())
         });
-        if let Err(error) = tidied.await {
+        if let Err(error) = dropped.await {
             tracing::warn!("{error}");
         }
     }

@@ -38,7 +38,8 @@ fn brief(value: &Value) -> String {
 }
 
 /// The manifest key, the default path, and what they hold.
-const OTHER_PARTS: [(&str, &str, &str); 8] = [
+const OTHER_PARTS: [(&str, &str, &str); 9] = [
+    ("mcp_servers", "", "MCP servers, for which the manifest's key is `mcpServers`"),
     ("monitors", "monitors", "background monitors"),
     ("settings", "settings.json", "host settings"),
     ("themes", "themes", "themes"),

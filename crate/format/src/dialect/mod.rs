@@ -85,7 +85,9 @@ impl Manifest {
     fn default_mcp_file(&self, reader: &mut Reader, own: &'static str) -> &'static str {
         let view = reader.view;
         let other = servers::DEFAULT_FILES.into_iter().find(|file| view.is_file(file));
-        match other.filter(|_| !view.is_file(own) && self.get("mcpServers").is_none() && dialects_of(view).len() <= 1) {
+        match other.filter(|_| {
+            !view.is_file(own) && self.get("mcpServers").is_none() && dialects_of(view, reader.limits).len() <= 1
+        }) {
             Some(other) => {
                 let message = format!("`{other}` is read in place of `{own}`, which other hosts may not do.");
                 reader.report(
@@ -117,12 +119,12 @@ pub struct ReadOptions<'a> {
 }
 
 /// The dialects that the package has a manifest for, in order of precedence.
-pub fn dialects_of(view: &PackageView) -> Vec<Dialect> {
+pub fn dialects_of(view: &PackageView, limits: &Limits) -> Vec<Dialect> {
     let has_manifest = |dialect: &Dialect| {
         let file = dialect.manifest_path();
-        view.is_file(file)
-            && (*dialect != Dialect::AgentPlugins
-                || view.read(file).is_ok_and(|bytes| is_agent_plugins_manifest(&bytes)))
+        let names_schema =
+            |size| size <= limits.config_bytes && view.read(file).is_ok_and(|bytes| is_agent_plugins_manifest(&bytes));
+        view.size(file).is_some_and(|size| *dialect != Dialect::AgentPlugins || names_schema(size))
     };
     Dialect::ALL.into_iter().filter(has_manifest).collect()
 }
@@ -146,7 +148,7 @@ pub fn read_package(view: &PackageView, options: ReadOptions) -> Result<Package>
             package
         })
     };
-    let present = dialects_of(view);
+    let present = dialects_of(view, limits);
     let mut package = match (entry, present.iter().find(|present| dialect.is_none_or(|wanted| wanted == **present))) {
         (Some(entry), chosen) if chosen.is_none() || entry.overrides() => {
             read(Ok(completed(entry, view, limits, folder_name)))?

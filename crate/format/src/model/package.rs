@@ -27,6 +27,11 @@ pub struct Package {
 }
 
 impl Package {
+    pub fn has_components_of(&self, other: &Self) -> bool {
+        (self.dialect, &self.skills, &self.prompts, &self.hooks, &self.mcp_servers)
+            == (other.dialect, &other.skills, &other.prompts, &other.hooks, &other.mcp_servers)
+    }
+
     pub fn add_findings(&mut self, findings: impl IntoIterator<Item = Finding>) {
         for finding in findings {
             self.findings.push(finding.message.clone());

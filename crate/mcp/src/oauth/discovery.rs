@@ -1,31 +1,35 @@
 //! rmcp's OAuth requests, over the host's network policy.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use ape_format::check_url;
-use reqwest::Client;
+use ape_net::McpClient;
 use rmcp::transport::auth::{
     AuthorizationMetadata, OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClientError, OAuthHttpClientFuture,
     OAuthHttpRequest,
 };
 use url::Url;
 
+use super::SecretIn;
 use super::token::{MAX_BODY, PATIENCE};
 use crate::transport::read_body;
 
 pub struct Discovery {
-    http: Client,
+    http: McpClient,
     policy: OAuthAddressPolicy,
     met_resource_metadata: AtomicBool,
+    registered_method: OnceLock<SecretIn>,
 }
 
 impl Discovery {
     /// A company's sign-in service may be on its private network. Only a local server may name a local one.
-    pub fn new(http: Client, server: &Url) -> Self {
+    pub fn new(http: McpClient, server: &Url) -> Self {
         Self {
             http,
             policy: OAuthAddressPolicy::new(server).allowing_private_addresses(),
             met_resource_metadata: AtomicBool::new(false),
+            registered_method: OnceLock::new(),
         }
     }
 
@@ -44,6 +48,11 @@ impl Discovery {
         let response = self.send(request).await.map_err(|error| error.to_string())?;
         serde_json::from_slice(response.body())
             .map_err(|_| format!("`authServerMetadataUrl` gave no metadata (HTTP {})", response.status()))
+    }
+
+    /// How a registration said that its client authenticates. rmcp does not pass that on.
+    pub(super) fn registered_method(&self) -> Option<SecretIn> {
+        self.registered_method.get().copied()
     }
 
     /// MCP 2025-03-26 had no resource metadata, and let the document at the server's root name any issuer there.
@@ -67,9 +76,13 @@ impl Discovery {
         {
             *answer.body_mut() = read_body(response, MAX_BODY).await?.ok_or("the answer is larger than 1 MiB")?;
         }
-        if serde_json::from_slice::<serde_json::Value>(answer.body())
-            .is_ok_and(|document| document.get("resource").is_some())
-        {
+        let document: serde_json::Value = serde_json::from_slice(answer.body()).unwrap_or_default();
+        let _ = match document["token_endpoint_auth_method"].as_str() {
+            Some("client_secret_basic") => self.registered_method.set(SecretIn::Header),
+            Some("client_secret_post") => self.registered_method.set(SecretIn::Body),
+            _ => Ok(()),
+        };
+        if document.get("resource").is_some() {
             self.met_resource_metadata.store(true, Ordering::Relaxed);
         }
         Ok(answer)

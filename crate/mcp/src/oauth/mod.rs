@@ -19,6 +19,8 @@ pub struct Account {
     secret_in: SecretIn,
     /// Whether we registered it, and so may replace it.
     is_dynamic: bool,
+    /// Its last sign-in never came back, which is all that we see of a server that has forgotten the client.
+    is_in_doubt: bool,
     redirect_uri: String,
     token_endpoint: String,
     revocation_endpoint: Option<String>,

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ape_format::{Error, ErrorCode, Result};
+use ape_net::McpClient;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
-use reqwest::Client;
 
 use super::Account;
 use super::token::{Failure, now_ms};
@@ -50,7 +50,11 @@ impl Renewal {
 }
 
 /// The access token to send, if the user is signed in. `rejected` is one that the server just refused.
-pub async fn bearer(credentials: &Arc<Credentials>, http: &Client, rejected: Option<&str>) -> Result<Option<String>> {
+pub async fn bearer(
+    credentials: &Arc<Credentials>,
+    http: &McpClient,
+    rejected: Option<&str>,
+) -> Result<Option<String>> {
     let grant =
         if credentials.is_signed_in() { credentials.account().await?.and_then(|account| account.grant) } else { None };
     let Some(grant) = grant else { return Ok(None) };
@@ -72,7 +76,7 @@ pub async fn bearer(credentials: &Arc<Credentials>, http: &Client, rejected: Opt
     }
 }
 
-fn start(credentials: Arc<Credentials>, http: Client, stale: String) -> Refresh {
+fn start(credentials: Arc<Credentials>, http: McpClient, stale: String) -> Refresh {
     let task = tokio::spawn(async move {
         let renewed = refresh(&credentials, &http, &stale).await;
         credentials.renewal.under_way.lock().take();
@@ -81,7 +85,7 @@ fn start(credentials: Arc<Credentials>, http: Client, stale: String) -> Refresh 
     task.map(|joined| joined.map_err(Error::internal).flatten()).boxed().shared()
 }
 
-async fn refresh(credentials: &Credentials, http: &Client, stale: &str) -> Result<Option<String>> {
+async fn refresh(credentials: &Credentials, http: &McpClient, stale: &str) -> Result<Option<String>> {
     let mut unsaved = credentials.renewal.unsaved.lock().await;
     if unsaved.is_none() {
         let Some((account, grant)) =

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ape_format::{Dialect, Error, ErrorCode, OAuthSettings, Result, with_causes};
-use reqwest::Client;
+use ape_net::McpClient;
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationMetadata, InMemoryStateStore, OAuthClientConfig, StateStore,
     StoredAuthorizationState,
 };
 use serde_json::Value;
+use tokio::sync::MutexGuard;
+use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::callback::Callback;
@@ -19,7 +21,7 @@ use super::token::Failure;
 use super::{Account, Grant, SecretIn};
 use crate::resolve::Filler;
 use crate::server::Task;
-use crate::{Server, ServerState};
+use crate::{Notice, Server, ServerState};
 
 /// A sign-in that waits for the browser.
 struct Attempt {
@@ -43,11 +45,12 @@ impl Server {
             return Err(Error::invalid_request("serverName", "only an HTTP or SSE server has a sign-in"));
         }
         let cancel = self.running_permit()?.child_token();
-        let mut under_way = self.sign_in.lock().await;
-        Task::end(under_way.take()).await;
+        let mut under_way = self.end_sign_in(Some(cancel.clone())).await;
         let http = self.host.network.mcp_client().await?.clone();
-        let begun =
-            cancel.run_until_cancelled(self.begin(&http)).await.ok_or_else(|| failed("the server was stopped"))?;
+        let begun = cancel
+            .run_until_cancelled(self.begin(&http))
+            .await
+            .ok_or_else(|| failed("the server was stopped, or the sign-in was replaced"))?;
         let (url, callback, attempt) = begun.map_err(|error| self.credentials.mask.error(error))?;
 
         let (server, cancelled) = (self.clone(), cancel.clone());
@@ -77,6 +80,14 @@ impl Server {
         Ok(url.into())
     }
 
+    /// Ends the sign-in under way, also one that is still at discovery, and holds its place for `next`.
+    pub(crate) async fn end_sign_in(&self, next: Option<CancellationToken>) -> MutexGuard<'_, Option<Task>> {
+        std::mem::replace(&mut *self.latest_sign_in.lock(), next).inspect(CancellationToken::cancel);
+        let mut under_way = self.sign_in.lock().await;
+        Task::end(under_way.take()).await;
+        under_way
+    }
+
     /// Waits for the sign-in under way, however it ends.
     pub async fn sign_in_ended(&self) {
         let under_way = self.sign_in.lock().await.take();
@@ -87,7 +98,7 @@ impl Server {
 
     /// Also forgets a client that we registered, which is the way out if the server no longer knows it.
     pub async fn sign_out(self: &Arc<Self>) -> Result<()> {
-        Task::end(self.sign_in.lock().await.take()).await;
+        drop(self.end_sign_in(None).await);
         let forget = async {
             // A keyring that is not available is no reason to stay signed in.
             let account = self.credentials.account().await.ok().flatten();
@@ -104,12 +115,16 @@ impl Server {
     fn report_failed_sign_in(&self, error: Error) {
         let message = self.credentials.mask.error(error).message;
         tracing::warn!("{}: {message}", self.id);
-        if self.status().state == ServerState::NeedsAuth {
-            self.publish(ServerState::NeedsAuth, Some(message), None);
-        }
+        // Always announced, even if nothing else changed: a page is waiting to hear that it has ended.
+        self.status.send_modify(|status| {
+            if status.state == ServerState::NeedsAuth {
+                status.last_error = Some(message.clone());
+            }
+            (self.site.notify)(Notice::State(status.state, Some(message)));
+        });
     }
 
-    async fn begin(&self, http: &Client) -> Result<(Url, Callback, Attempt)> {
+    async fn begin(&self, http: &McpClient) -> Result<(Url, Callback, Attempt)> {
         self.credentials.vault.retry_keyring().await;
         // Its first answer says where to sign in.
         let _ = tokio::time::timeout(Duration::from_secs(5), self.settled()).await;
@@ -148,6 +163,8 @@ impl Server {
         let scopes = self.scopes(&manager, &settings, saved.as_ref(), &server_url).await;
         let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
         let (callback, mut account) = self.client(&mut manager, &metadata, &settings, saved.as_ref(), &scopes).await?;
+        let reused = saved.as_ref().filter(|saved| saved.client_id == account.client_id).map(|saved| saved.secret_in);
+        account.secret_in = discovery.registered_method().or(reused).unwrap_or(account.secret_in);
         account.revocation_endpoint.take_if(|endpoint| discovery.check(endpoint).is_err());
         if saved.is_none_or(|saved| saved.grant.is_none()) {
             // Also shows at once, rather than after the consent page, that there is nowhere to save tokens.
@@ -214,7 +231,7 @@ impl Server {
         scopes: &[&str],
     ) -> Result<(Callback, Account)> {
         let field = |name: &str| metadata.additional_fields.get(name).unwrap_or(&Value::Null);
-        let registered = saved.filter(|account| account.is_dynamic);
+        let registered = saved.filter(|account| account.is_dynamic && !account.is_in_doubt);
         // A registration names its port, so it can be used again only if that port is free.
         let earlier_port = registered.and_then(|account| Url::parse(&account.redirect_uri).ok()?.port());
         let (callback, host) = match (settings.callback_port, earlier_port) {
@@ -258,6 +275,7 @@ impl Server {
                 () => SecretIn::Nowhere,
             },
             is_dynamic: settings.client_id.is_none() && document.is_none(),
+            is_in_doubt: true,
             redirect_uri,
             token_endpoint: metadata.token_endpoint.clone(),
             revocation_endpoint: field("revocation_endpoint").as_str().map(str::to_owned),
@@ -267,7 +285,7 @@ impl Server {
         Ok((callback, account))
     }
 
-    async fn finish(&self, http: &Client, attempt: Attempt, query: &HashMap<String, String>) -> Result<()> {
+    async fn finish(&self, http: &McpClient, attempt: Attempt, query: &HashMap<String, String>) -> Result<()> {
         let Attempt { account, secrets, resource } = attempt;
         // RFC 9207: an answer from another issuer is a mix-up, and even its error is not to be believed.
         match query.get("iss") {
@@ -310,9 +328,14 @@ impl Server {
             }
         };
         let (account, result) = match outcome {
-            Ok(grant) => (Some(Account { grant: Some(grant), ..account }), Ok(())),
+            Ok(grant) => (Some(Account { grant: Some(grant), is_in_doubt: false, ..account }), Ok(())),
             Err(Failure::Client(why)) => (None, Err(failed(why))),
-            Err(Failure::Grant(why) | Failure::Other(why)) => return Err(failed(why)),
+            Err(Failure::Grant(why) | Failure::Other(why)) if self.credentials.is_signed_in() => {
+                return Err(failed(why));
+            }
+            Err(Failure::Grant(why) | Failure::Other(why)) => {
+                (Some(Account { is_in_doubt: false, ..account }), Err(failed(why)))
+            }
         };
         self.credentials.renewal.exclusively(self.credentials.set_account(account.as_ref())).await.and(result)
     }

@@ -3,8 +3,9 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use ape_format::check_url;
+use ape_net::McpClient;
 use http::header::{ACCEPT, CONTENT_TYPE};
-use reqwest::{Client, Response};
+use reqwest::Response;
 use serde_json::Value;
 use url::form_urlencoded;
 
@@ -30,14 +31,14 @@ pub fn now_ms() -> u64 {
 impl Account {
     async fn post(
         &self,
-        http: &Client,
+        http: &McpClient,
         endpoint: &str,
         fields: &[(&str, &str)],
         patience: Duration,
     ) -> Result<Response, String> {
         let url = check_url(endpoint).map_err(|why| format!("its address {why}"))?;
         let mut request = http
-            .post(url)
+            .request(http::Method::POST, url)
             .timeout(patience)
             .header(ACCEPT, "application/json")
             .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
@@ -59,7 +60,7 @@ impl Account {
     /// `base` supplies the resource, and whatever the answer leaves out.
     pub(super) async fn request_tokens(
         &self,
-        http: &Client,
+        http: &McpClient,
         fields: &[(&str, &str)],
         base: &Grant,
     ) -> Result<Grant, Failure> {
@@ -98,7 +99,7 @@ impl Account {
     }
 
     /// A courtesy: the tokens are forgotten whether or not the server hears of it.
-    pub(super) async fn revoke(&self, http: &Client) {
+    pub(super) async fn revoke(&self, http: &McpClient) {
         if let Some((endpoint, grant)) = self.revocation_endpoint.as_ref().zip(self.grant.as_ref()) {
             let token = grant.refresh_token.as_ref().unwrap_or(&grant.access_token);
             let _ = self.post(http, endpoint, &[("token", token)], Duration::from_secs(5)).await;

@@ -12,4 +12,4 @@ pub use legacy_sse::LegacySse;
 pub use remote::{Remote, read_body};
 pub use stdio::{Process, Stdio};
 pub use streamable::Streamable;
-pub use wire::{Reply, Wire};
+pub use wire::{Reply, Wire, rpc_error};

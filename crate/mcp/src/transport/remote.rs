@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use ape_format::text::decode_lossy;
 use ape_format::{Error, ErrorCode, Result};
+use ape_net::McpClient;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION, WWW_AUTHENTICATE};
 use http::{HeaderMap, Method, StatusCode};
-use reqwest::{Client, Response};
+use reqwest::Response;
 use rmcp::transport::auth::WWWAuthenticateParams;
 use url::Url;
 
@@ -27,13 +28,13 @@ const RESERVED: [&str; 9] = [
 
 pub struct Remote {
     pub url: Url,
-    client: Client,
+    client: McpClient,
     configured: HeaderMap,
-    credentials: Arc<Credentials>,
+    pub credentials: Arc<Credentials>,
 }
 
 impl Remote {
-    pub fn new(client: Client, url: Url, mut configured: HeaderMap, credentials: Arc<Credentials>) -> Arc<Self> {
+    pub fn new(client: McpClient, url: Url, mut configured: HeaderMap, credentials: Arc<Credentials>) -> Arc<Self> {
         for name in RESERVED {
             configured.remove(name);
         }

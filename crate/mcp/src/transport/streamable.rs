@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use ape_format::text::decode_lossy;
+use ape_format::text::{decode_lossy, mend_json};
 use ape_format::{Error, ErrorCode};
 use futures::StreamExt;
 use http::header::ACCEPT;
@@ -21,6 +22,7 @@ use sse_stream::Sse;
 use super::events::{Events, events};
 use super::remote::{has_media_type, read_body, refusal};
 use super::{Remote, Wire};
+use crate::ListKind;
 
 const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
 const EVENT_STREAM: &str = "text/event-stream";
@@ -32,6 +34,7 @@ type Headers = HashMap<HeaderName, HeaderValue>;
 pub struct Streamable {
     remote: Arc<Remote>,
     wire: Arc<Wire>,
+    was_initialized: Arc<AtomicBool>,
 }
 
 impl Streamable {
@@ -40,7 +43,7 @@ impl Streamable {
         let mut config = StreamableHttpClientTransportConfig::with_uri("server");
         config.max_concurrent_requests = 256;
         config.session_recovery_timeout = Duration::from_secs(30);
-        StreamableHttpClientTransport::with_client(Self { remote, wire }, config)
+        StreamableHttpClientTransport::with_client(Self { remote, wire, was_initialized: Arc::default() }, config)
     }
 
     async fn send(
@@ -86,10 +89,19 @@ impl Streamable {
                 Err(StreamableHttpError::Client(refusal(response).await.0))
             };
         };
+        let had_session = session.is_some();
         let session = response.headers().get(SESSION).and_then(|id| id.to_str().ok()).map(str::to_owned);
         if !status.is_success() {
             let (refused, body) = refusal(response).await;
-            let error = serde_json::from_str::<serde_json::Value>(&body)
+            // Many servers answer 400, not 404, for a session that they have lost. The call is not repeated.
+            let is_about_session = body.to_lowercase().contains("session")
+                || body.contains("not initialized")
+                || !body.contains("\"error\"");
+            if had_session && status == StatusCode::BAD_REQUEST && is_about_session {
+                self.wire.end(refused.clone());
+                return Err(StreamableHttpError::Client(refused));
+            }
+            let error = serde_json::from_str::<serde_json::Value>(&mend_json(&body))
                 .ok()
                 .and_then(|mut body| serde_json::from_value(body.get_mut("error")?.take()).ok());
             let error = match (&request.request, error) {
@@ -104,6 +116,14 @@ impl Streamable {
                 ServerJsonRpcMessage::error(error, Some(request.id.clone())),
                 None,
             ));
+        }
+        // A second session may be with a new release of the server.
+        if matches!(request.request, ClientRequest::InitializeRequest(_))
+            && self.was_initialized.swap(true, Ordering::Relaxed)
+        {
+            [ListKind::Tools, ListKind::Resources, ListKind::Prompts]
+                .into_iter()
+                .for_each(|list| self.wire.note_change(list));
         }
         if status == StatusCode::ACCEPTED {
             return Ok(StreamableHttpPostResponse::Accepted);
@@ -181,9 +201,13 @@ impl StreamableHttpClient for Streamable {
             last_event_id
                 .and_then(|id| Some((HeaderName::from_static("last-event-id"), HeaderValue::try_from(id).ok()?))),
         );
+        let was_signed_in = self.remote.credentials.is_signed_in();
         let response = match self.send(Method::GET, EVENT_STREAM, session.as_deref(), headers, None).await {
-            // The stream is optional, so only a call decides that a sign-in is needed.
-            Err(StreamableHttpError::Client(Error { code: ErrorCode::AuthRequired, .. })) => {
+            Err(StreamableHttpError::Client(error @ Error { code: ErrorCode::AuthRequired, .. })) => {
+                // The stream is optional, so its refusal counts only if the grant itself turned out to be dead.
+                if was_signed_in && !self.remote.credentials.is_signed_in() {
+                    self.wire.end(error);
+                }
                 return Err(StreamableHttpError::ServerDoesNotSupportSse);
             }
             response => response?,

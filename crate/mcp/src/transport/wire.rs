@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
-use ape_format::text::size;
+use ape_format::text::{mend_json, size};
 use ape_format::{Error, ErrorCode};
 use parking_lot::Mutex;
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, GetMeta, JsonRpcMessage};
@@ -54,6 +54,8 @@ struct Envelope<'a> {
     result: Option<&'a RawValue>,
     #[serde(borrow)]
     params: Option<&'a RawValue>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
 }
 
 /// Some servers answer the number 7 with the string "7".
@@ -95,14 +97,15 @@ impl Wire {
 
     /// The text that rmcp should see in place of `text`, if any.
     pub fn received<'t>(&self, text: &'t str) -> Option<Cow<'t, str>> {
-        let Envelope { id, method, result, params } = serde_json::from_str(text).ok()?;
+        let Envelope { id, method, result, params, error } = serde_json::from_str(text).ok()?;
         match (id, method.as_deref()) {
             (Some(_), Some(_)) => {
                 let has_room = |count: usize| (count < MAX_UNANSWERED).then_some(count + 1);
                 self.unanswered.fetch_update(Ordering::Relaxed, Ordering::Relaxed, has_room).ok()?;
             }
             (Some(id), None) => {
-                if let Some(stand_in) = result.and_then(|result| self.answer(&id, Ok(result))) {
+                let outcome = error.map_or(Ok(result.unwrap_or(RawValue::NULL)), |error| Err(rpc_error(&read(error))));
+                if let Some(stand_in) = self.answer(&id, outcome) {
                     return Some(stand_in.into());
                 }
             }
@@ -112,7 +115,7 @@ impl Wire {
                 return None;
             }
         }
-        Some(text.into())
+        Some(mend_json(text))
     }
 
     /// Keeps the result of one of our calls, and gives the message that ends that call in rmcp.
@@ -137,6 +140,10 @@ impl Wire {
             "notifications/progress" => return params.and_then(|params| self.progressed(params)).unwrap_or_default(),
             _ => return,
         };
+        self.note_change(list);
+    }
+
+    pub fn note_change(&self, list: ListKind) {
         let mut changed = self.changed.lock();
         if !changed.contains(&list) {
             changed.push(list);
@@ -145,7 +152,7 @@ impl Wire {
     }
 
     fn progressed(&self, params: &RawValue) -> Option<()> {
-        let progress: Progress = serde_json::from_str(params.get()).ok()?;
+        let progress: Progress = serde_json::from_value(read(params)).ok()?;
         let reply = self
             .waiting
             .lock()
@@ -169,6 +176,10 @@ impl Wire {
         self.end.cancel();
     }
 
+    pub fn has_calls_under_way(&self) -> bool {
+        self.waiting.lock().values().any(|call| call.reply.strong_count() > 0)
+    }
+
     pub fn end_cause(&self) -> Option<Error> {
         self.end_cause.get().cloned()
     }
@@ -184,8 +195,23 @@ impl Wire {
     }
 }
 
+fn read(json: &RawValue) -> Value {
+    serde_json::from_str(&mend_json(json.get())).unwrap_or_default()
+}
+
+/// A JSON-RPC error, however loosely it is written.
+pub fn rpc_error(error: &Value) -> Error {
+    let message = error["message"].as_str().or(error.as_str()).unwrap_or_default();
+    let code = error["code"].as_i64();
+    Error::new(
+        ErrorCode::McpError,
+        format!("The server answered with the error {}: {message}", code.unwrap_or_default()),
+    )
+    .with("rpcCode", code)
+}
+
 fn schemas_only(page: &RawValue) -> Value {
-    let page: Value = serde_json::from_str(page.get()).unwrap_or_default();
+    let page = read(page);
     let tools = page.get("tools").and_then(Value::as_array).into_iter().flatten();
     let schemas = tools.filter_map(|tool| {
         Some(json!({ "name": tool.get("name")?.as_str()?, "inputSchema": tool.get("inputSchema")?.as_object()? }))

@@ -120,7 +120,12 @@ impl Tree {
 impl Drop for Tree {
     fn drop(&mut self) {
         self.signal(libc::SIGKILL);
-        // The child itself is within reach even if it left the group.
-        let _ = self.child.lock().kill();
+        // A child that is still unreaped is within reach even if it made a group of its own, as `timeout` does.
+        let mut child = self.child.lock();
+        if matches!(child.try_wait(), Ok(None)) {
+            // SAFETY: no memory is involved, and the unreaped child keeps its ID ours.
+            unsafe { libc::killpg(child.id().cast_signed(), libc::SIGKILL) };
+            let _ = child.kill();
+        }
     }
 }

@@ -18,7 +18,7 @@ enum Context {
 pub fn quote_variables(line: &str, names: &[&str]) -> String {
     let mut stack = vec![Context::Code { closer: None }];
     let mut quoted = String::with_capacity(line.len() + 8);
-    let mut in_heredoc_line = false;
+    let mut heredoc_end = None;
     let mut rest = line;
     while let (Some(c), Some(context)) = (rest.chars().next(), stack.last_mut()) {
         if let Some(variable) = variable_at(rest, names) {
@@ -62,9 +62,12 @@ pub fn quote_variables(line: &str, names: &[&str]) -> String {
                 length = rest.find('\n').unwrap_or(rest.len())
             }
             (_, '<') if rest.starts_with("<<<") => length = 3,
-            (_, '<') => in_heredoc_line |= rest.starts_with("<<"),
+            (_, '<') if rest.starts_with("<<") => (length, heredoc_end) = (2, Some(delimiter(&rest[2..]))),
             // Quotes are plain text in a here-document, and nothing is split there.
-            (_, '\n') if in_heredoc_line => length = rest.len(),
+            (_, '\n') if let Some(end) = heredoc_end.take() => {
+                length +=
+                    rest[1..].split_inclusive('\n').take_while(|line| line.trim() != end).map(str::len).sum::<usize>();
+            }
             _ => {}
         }
         quoted += &rest[..length];
@@ -88,6 +91,12 @@ fn variable_at<'t>(text: &'t str, names: &[&str]) -> Option<&'t str> {
         byte == b'}' && depth == 0
     })?;
     Some(&text[..=end])
+}
+
+/// The word that ends the here-document whose `<<` stood before `text`.
+fn delimiter(text: &str) -> String {
+    let word = text.trim_start_matches('-').trim_start().split([' ', '\t', '\n', ';', '|', '&', '>', ')']).next();
+    word.unwrap_or_default().replace(['\'', '"', '\\'], "")
 }
 
 /// Whether `before` ends with a shell and its `-c`.
