@@ -77,10 +77,10 @@ test('R24: async, prompt and agent handlers and other events are findings, and n
 })
 
 test("a timeout over the host's maximum is lowered at review and when the hook runs", async (t) => {
-  const app = await startApp(t, { limits: { hookMaxTimeoutMs: 200 } })
+  const app = await startApp(t, { limits: { hookMaxTimeoutMs: 1500 } })
   const pluginId = await app.add([onPrompt('sleep 600', { timeout: 600 })])
   const { hooks, findingDetails } = (await app.plugin(pluginId)).userPlugin.package
-  assert.deepEqual([hooks[0].timeout, findingDetails.map(({ code }) => code)], [0.2, ['hook-timeout-lowered']])
+  assert.deepEqual([hooks[0].timeout, findingDetails.map(({ code }) => code)], [1.5, ['hook-timeout-lowered']])
   await app.send('m1')
-  assert.match((await app.runs())[0].message, /Timed out after 0.2 s/)
+  assert.match((await app.runs())[0].message, /Timed out after 1.5 s/)
 })
