@@ -155,6 +155,7 @@ test('a plugin whose files changed is repaired with the reviewed revision, not t
   await audit(ui.page, 'stopped')
 
   await ui.click('Repair')
+  await ui.see('This is the revision that you reviewed')
   await ui.click('Reinstall')
   await ui.see('Issue Tracker is reinstalled.')
   const { activationError, userPlugin } = await ui.plugin()

@@ -153,6 +153,7 @@ export const defaultStrings = {
 
   'changes.title': 'What changes',
   'changes.none': 'This plugin is up to date',
+  'changes.repair': 'This is the revision that you reviewed',
   'changes.noneHelp': 'Reinstalling restores its files, and lets you change what it is allowed to do.',
   'changes.name': 'Name',
   'changes.version': 'Version',

@@ -12,7 +12,9 @@ const changeBadge = ({ t }: Manager, change: ChangeKind) => badge(TONES[change],
 
 export function changesSection(ui: Manager, changes: Changes) {
   const { t } = ui
-  if (changes.unchanged) return notice('success', t('changes.none'), html`<p>${t('changes.noneHelp')}</p>`)
+  // A repair fetches the installed commit, so it cannot say that there is no newer one.
+  const same = t(ui.plugin?.activationError ? 'changes.repair' : 'changes.none')
+  if (changes.unchanged) return notice('success', same, html`<p>${t('changes.noneHelp')}</p>`)
   const transition = (change: Transition | undefined) => change && t('changes.transition', { ...change })
   const labels = facts([
     [t('changes.name'), transition(changes.name)],
