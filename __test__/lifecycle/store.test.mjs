@@ -70,7 +70,7 @@ test('R04: a delete that fails does not fail the operation, and is made good at 
   const { id } = await install(engine, directorySource(t, pluginFiles()))
   const snapshots = path.join(dataDir, 'snapshots')
   // The superuser can delete it all the same, so one is also left by hand.
-  writeTree(snapshots, { [`${'0'.repeat(16)}-left/file`]: '' })
+  writeTree(snapshots, { [`${'0'.repeat(16)}-0123abcd/file`]: '' })
   fs.chmodSync(snapshots, 0o500)
   const { result } = await engine.plugins.uninstallUser({ pluginId: id }).finally(() => fs.chmodSync(snapshots, 0o700))
   assert.equal(result.ok, true)
