@@ -100,7 +100,7 @@ export async function account(t, dataDir) {
   const found = {
     runs: runs.map(({ status, retryable }) => (retryable ? `${status}, retryable` : status)),
     prompts: foldersIn(dataDir, 'prompts')
-      .map((file) => read(file))
+      .map((file) => JSON.parse(read(file)))
       .sort(),
     snapshots: foldersIn(dataDir, 'snapshots').map(versionIn).sort(),
     data: Object.fromEntries(own.flatMap((folder) => filesUnder(folder).map((name) => [name, read(folder, name)]))),
