@@ -27,7 +27,8 @@ impl Context {
         }
         let dir = existing_folder(&request.dir)?;
         let origin = dir.clone();
-        let shipped = self.blocking(move |context| context.ship(&origin, &folder_source(&origin), &|_| None)).await?;
+        let shipped =
+            self.blocking(move |context| context.ship(&origin, &folder_source(&origin), &|_, _| None)).await?;
         let staged = &shipped.staged;
         let servers = request.connect.choose(&staged.package.mcp_servers)?;
         if (request.url.is_some() || request.bearer_env.is_some())

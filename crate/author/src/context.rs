@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use ape_engine::blocking;
 use ape_format::text::visible;
-use ape_format::{Error, Limits, Location, Result, Source};
+use ape_format::{Error, Limits, Location, ReadOptions, Result, Source};
 use ape_net::Network;
 use ape_source::{Job, Staged};
 use ape_sys::{Environment, fs};
@@ -16,8 +16,8 @@ use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 use ts_rs::TS;
 
-use crate::api::LeftOut;
-use crate::exclusions;
+use crate::api::{LeftOut, Problem};
+use crate::{exclusions, problems};
 
 /// Said while a command runs.
 #[derive(Debug, Serialize, TS)]
@@ -86,21 +86,47 @@ impl Context {
         &self,
         dir: &Path,
         source: &Source,
-        also: &dyn Fn(&str) -> Option<&'static str>,
+        also: &dyn Fn(&Path, &str) -> Option<&'static str>,
     ) -> Result<Shipped> {
+        let (found, _) =
+            self.with_job(&|_| false, |job| ape_source::find_package(source, job)).map_err(in_folder_terms)?;
+        let origin = fs::under(dir, &found);
         let left_out = RefCell::new(BTreeSet::new());
         let leave_out = |path: &str| {
-            let reason = exclusions::reason(path).or_else(|| also(path));
+            let reason = exclusions::reason_in(&origin, path).or_else(|| also(&origin, path));
             left_out
                 .borrow_mut()
                 .extend(reason.map(|reason| LeftOut { path: path.to_owned(), reason: reason.to_owned() }));
             reason.is_some()
         };
         let (staged, scratch) = self.with_job(&leave_out, |job| ape_source::stage(source, job))?;
-        let origin = fs::under(dir, staged.source.subdirectory.as_deref().unwrap_or_default());
+
         let mut left_out = left_out.into_inner();
         left_out.extend(exclusions::dropped_by_engine(&origin, &staged.files));
         Ok(Shipped { staged, origin, left_out, scratch })
+    }
+}
+
+/// The engine's own remedy names a request field that these commands lack.
+fn in_folder_terms(error: Error) -> Error {
+    Error { message: error.message.replace("Choose one with `subdirectory`.", "Give one of these folders."), ..error }
+}
+
+impl Shipped {
+    /// What is worth showing from each of its manifests, since any host may get this package.
+    pub fn problems(&self, dir: &Path) -> Vec<Problem> {
+        let (view, limits) = (self.staged.view(), &Limits::default());
+        let mut findings = self.staged.package.finding_details.clone();
+        for dialect in ape_format::dialects_of(&view, limits) {
+            let options =
+                ReadOptions { dialect: Some(dialect), entry: None, folder_name: &self.staged.package.name, limits };
+            findings.extend(
+                ape_format::read_package(&view, options)
+                    .map_or_else(|error| vec![problems::finding_from(&error)], |package| package.finding_details),
+            );
+        }
+        let folder = self.staged.source.subdirectory.as_deref().unwrap_or_default();
+        BTreeSet::from_iter(problems::locate(dir, folder, problems::worth_showing(&findings))).into_iter().collect()
     }
 }
 

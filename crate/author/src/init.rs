@@ -58,7 +58,14 @@ fn files(request: &InitRequest, name: &str) -> Result<Tree> {
     }
     let url = request.url.as_deref().unwrap_or(EXAMPLE_URL);
     check_url(url).map_err(|why| Error::invalid_request("url", format!("the address {why}")))?;
-    let fill = |template: &str| Content::from(template.replace("\r\n", "\n").replace("__NAME__", name));
+    let fill = |template: &str| {
+        Content::from(
+            template
+                .replace("\r\n", "\n")
+                .replace("name: __NAME__", &format!("name: {}", sync::yaml_text(name)))
+                .replace("__NAME__", name),
+        )
+    };
     let (skill, readme) = (fill(include_str!("templates/SKILL.md.txt")), fill(include_str!("templates/README.md.txt")));
     let author = request.author.clone().unwrap_or_else(|| format!("The {name} authors"));
     let mut manifest =

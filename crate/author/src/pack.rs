@@ -25,40 +25,39 @@ impl Context {
             if out.exists() && !out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip")) {
                 return Err(Error::invalid_request("out", "that file exists and is no `.zip`, so it is not replaced"));
             }
-            let earlier = fs::real_path(&out).ok().filter(|out| out.starts_with(&dir));
-            let is_output = |path: &str| {
-                earlier
-                    .as_ref()
-                    .is_some_and(|out| out.ends_with(path) && out.is_file())
-                    .then_some("it is the archive itself")
+            let earlier = fs::real_path(&out).ok();
+            let is_output = |root: &Path, path: &str| {
+                (earlier == Some(fs::under(root, path))).then_some("it is the archive itself")
             };
             let shipped = context.ship(&dir, &folder_source(&dir), &is_output)?;
             let staged = &shipped.staged;
 
-            let mut undo = Undo::default();
-            let partial = undo.prepare(&out)?;
-            let (bytes, max) = (context.write_zip(staged, &partial)?, Limits::default().archive_bytes);
-            if bytes > max {
-                return Err(Error::limit_exceeded(
-                    format!("The archive would be {}; hosts accept {}", size(bytes), size(max)),
-                    "archiveBytes",
-                    max,
-                ));
-            }
-            fs::rename(&partial, &out)?;
-            undo.keep();
-            let folder = staged.source.subdirectory.as_deref().unwrap_or_default();
+            let problems = shipped.problems(&dir);
+            let ok = problems::passes(&problems, false);
             Ok(PackReport {
-                ok: true,
+                bytes: if ok { context.replace_zip(staged, &out)? } else { 0 },
+                ok,
                 out: out.to_string_lossy().into_owned(),
                 digest: staged.digest.clone(),
                 files: staged.files.len(),
-                bytes,
                 left_out: shipped.left_out.iter().cloned().collect(),
-                problems: problems::locate(&dir, folder, problems::worth_showing(&staged.package.finding_details)),
+                problems,
             })
         })
         .await
+    }
+
+    fn replace_zip(&self, staged: &Staged, out: &Path) -> Result<u64> {
+        let mut undo = Undo::default();
+        let partial = undo.prepare(out)?;
+        let (bytes, max) = (self.write_zip(staged, &partial)?, Limits::default().archive_bytes);
+        if bytes > max {
+            let problem = format!("The archive would be {}; hosts accept {}", size(bytes), size(max));
+            return Err(Error::limit_exceeded(problem, "archiveBytes", max));
+        }
+        fs::rename(&partial, out)?;
+        undo.keep();
+        Ok(bytes)
     }
 
     /// Gives the archive's size.

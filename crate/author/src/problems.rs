@@ -46,7 +46,7 @@ fn read_text(dir: &Path, file: &str) -> Option<String> {
     let mut bytes = Vec::new();
     fs::open_regular(&fs::under(dir, file))
         .ok()
-        .filter(|_| crate::exclusions::reason(file).is_none())?
+        .filter(|_| crate::exclusions::reason_in(dir, file).is_none())?
         .take(MAX_EXCERPTED)
         .read_to_end(&mut bytes)
         .ok()?;

@@ -148,7 +148,8 @@ impl Context {
         let dir = existing_folder(&request.dir)?;
         let origin = dir.clone();
         // What is tried is what `pack` would ship.
-        let shipped = self.blocking(move |context| context.ship(&origin, &folder_source(&origin), &|_| None)).await?;
+        let shipped =
+            self.blocking(move |context| context.ship(&origin, &folder_source(&origin), &|_, _| None)).await?;
         let compatibility = Compatibility { copy_links: None, plain_text_context: Some(request.plain_text) };
         let options =
             options(&shipped.scratch.path().join("store"), request.connect.ca_file.as_deref(), compatibility)?;
@@ -233,6 +234,7 @@ impl Context {
             problems::locate(&dir, folder, problems::worth_showing(&plugin.user_plugin.package.finding_details));
         // With nothing asked for, a package that has no hooks has passed by installing.
         report.ok |= event.is_none() && request.tool.is_none() && report.diagnostics.is_empty();
+        report.ok &= problems::passes(&report.problems, false);
         Ok(report)
     }
 

@@ -7,7 +7,7 @@ pub mod budget;
 mod input;
 mod interpreter;
 mod launch;
-mod output;
+pub mod output;
 mod run;
 
 pub use boundary::{Boundary, Start};

@@ -17,4 +17,4 @@ mod zip;
 
 pub use browse::{Catalogue, browse, catalogues, packages};
 pub use job::{Job, Phase};
-pub use stage::{Staged, copy_folder, local_path, stage};
+pub use stage::{Staged, copy_folder, find_package, local_path, stage};

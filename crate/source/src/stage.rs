@@ -60,6 +60,12 @@ pub fn stage(source: &Source, job: &Job) -> Result<Staged> {
     Ok(Staged { digest: ape_format::digest(&files), source, root, files, stamps, package })
 }
 
+/// The folder in the source that `stage` would take.
+pub fn find_package(source: &Source, job: &Job) -> Result<String> {
+    let (mut explorer, source) = open(source, job)?;
+    Ok(explorer.locate(&source)?.path)
+}
+
 /// Copies a folder that need be no package, under the same checks. Gives the copy's place and its files.
 pub fn copy_folder(folder: &Path, job: &Job) -> Result<(PathBuf, Vec<PackageFile>)> {
     let mut explorer = Explorer::new(Box::new(DirectoryTree::open(fs::real_path(folder)?)?), job);

@@ -53,8 +53,10 @@ impl Store {
                     key,
                 )?;
                 superseded = crate::runs::drop_inputs(db, "session_id = ? AND boundary = ?", (session_id, &earlier))?;
-// What can no longer be retried is due again if the message returns to that text.
-db.execute("UPDATE hook_runs SET boundary = NULL WHERE session_id = ? AND boundary = ? AND status <> 'completed'", (session_id, &earlier))?;
+                // What can no longer be retried is due again if the message returns to that text.
+                const RELEASE: &str = "UPDATE hook_runs SET boundary = NULL
+                    WHERE session_id = ? AND boundary = ? AND status <> 'completed'";
+                db.execute(RELEASE, (session_id, &earlier))?;
             }
             if is_child {
                 db.prepare_cached("INSERT OR IGNORE INTO child_sessions VALUES (?)")?.execute([session_id])?;

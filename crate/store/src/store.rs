@@ -89,7 +89,7 @@ impl Store {
             discard(&self.root.join(STAGING).join(name));
         }
         for invocation_id in own_names(&self.root, PROMPTS) {
-            if !self.run(&invocation_id)?.is_some_and(|run| run.input.is_some()) {
+            if self.run(&invocation_id)?.is_none_or(|run| run.input.is_none()) {
                 discard(&self.root.join(PROMPTS).join(invocation_id));
             }
         }

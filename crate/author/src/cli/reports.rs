@@ -64,7 +64,12 @@ impl Report for ValidateReport {
                 (BOLD, &format!("{} {}", package.name, package.version)),
                 (DIM, &format!("  {}  {}", package.path, dialects.join(", "))),
             ]);
-            for (host, dropped) in &package.dropped_by {
+            let is_served = |host: &String| {
+                self.packages
+                    .iter()
+                    .any(|other| other.name == package.name && other.dropped_by.get(host).is_some_and(Vec::is_empty))
+            };
+            for (host, dropped) in package.dropped_by.iter().filter(|(host, _)| !is_served(host)) {
                 dropped.iter().for_each(|what| page.line(&[(PLAIN, &format!("  {host} would drop {what}."))]));
             }
         }
@@ -147,6 +152,7 @@ impl Report for TryReport {
         }
         let verdict = match (self.ok, self.diagnostics.is_empty() && self.result.is_none()) {
             (true, true) => "It installs, and has no hook to run. To call a tool, use --tool.".to_owned(),
+            (false, true) if !crate::problems::passes(&self.problems, false) => "Failed.".to_owned(),
             (false, true) => "No hook matches that event.".to_owned(),
             (ok, false) => format!("{} in {} ms.", if ok { "Done" } else { "Failed" }, self.duration_ms),
         };
@@ -157,6 +163,9 @@ impl Report for TryReport {
 impl Report for PackReport {
     fn write(&self, page: &mut Page) {
         write_problems(page, &self.problems);
+        if !self.ok {
+            return page.verdict(false, "Failed. Nothing was written.");
+        }
         page.heading(&format!("Wrote {}", self.out));
         page.field("contents", &format!("{}, {}", count(self.files, "file"), size(self.bytes)));
         self.left_out.iter().for_each(|left| page.field("left out", &format!("{}: {}", left.path, left.reason)));

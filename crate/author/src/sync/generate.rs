@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use ape_format::text::{decode, some_of};
-use ape_format::{AGENT_PLUGINS_SCHEMAS, Dialect, Finding};
+use ape_format::{AGENT_PLUGINS_SCHEMAS, Dialect, Finding, front_matter};
 use regex_lite::{Captures, Regex};
 use serde_json::{Value, json};
 
@@ -19,6 +19,10 @@ pub fn package(project: &Project, dialect: Dialect, templates: &Tree, findings: 
     let skills = templates.iter().map(|(path, content)| {
         let path = format!("skills/{path}");
         let text = decode(&content.bytes).filter(|_| path.ends_with(".md"));
+        if text.is_none() && path.ends_with(".md") {
+            let finding = Finding::error("template-invalid", format!("`{path}` is not UTF-8 text."));
+            findings.push(finding.in_file(&path).remedy("Save it as UTF-8."));
+        }
         let bytes = text.map_or_else(
             || content.bytes.clone(),
             |text| fill(project, dialect, &path, &text.replace("\r\n", "\n"), findings).into_bytes(),
@@ -26,7 +30,7 @@ pub fn package(project: &Project, dialect: Dialect, templates: &Tree, findings: 
         (path, Content { bytes, executable: content.executable })
     });
     let mut files: Tree = skills.collect();
-    files.insert(dialect.manifest_path().to_owned(), manifest(project, dialect).into());
+    files.insert(dialect.manifest_path().to_owned(), manifest(project, dialect, !templates.is_empty()).into());
     if let Some(mcp) = &project.mcp {
         let (file, schema, kind) = match dialect {
             Dialect::Codex | Dialect::Claude => (".mcp.json", None, "http"),
@@ -44,8 +48,10 @@ pub fn package(project: &Project, dialect: Dialect, templates: &Tree, findings: 
 fn fill(project: &Project, dialect: Dialect, path: &str, template: &str, findings: &mut Vec<Finding>) -> String {
     let Some(pattern) = &*PLACEHOLDER else { return template.to_owned() };
     let values = project.placeholders(dialect);
-    let lines = template.split_inclusive('\n').zip(1..).map(|(line, number)| {
-        pattern.replace_all(line, |found: &Captures| match values.get(&found[2]) {
+    let header = &template[..template.len() - front_matter::split(template).1.len()];
+    let header_lines = header.lines().count() as u32;
+    let mut fill_text = |text: &str, number: u32| {
+        let filled = pattern.replace_all(text, |found: &Captures| match values.get(&found[2]) {
             _ if found.get(1).is_some() => found[0][1..].to_owned(),
             Some(value) => (*value).clone(),
             None => {
@@ -59,12 +65,39 @@ fn fill(project: &Project, dialect: Dialect, path: &str, template: &str, finding
                 findings.push(finding.in_file(path).on_line(Some(number)).remedy(remedy));
                 String::new()
             }
-        })
+        });
+        filled.into_owned()
+    };
+    let lines = template.split_inclusive('\n').zip(1..).map(|(line, number)| {
+        // In front matter a value is data, whatever it would mean as YAML.
+        let entry = line
+            .split_once(": ")
+            .filter(|(key, _)| number <= header_lines && !key.starts_with([' ', '#']) && pattern.is_match(line));
+        match entry.map(|(key, value)| (key, value.trim())).filter(|(_, value)| !value.starts_with(['[', '|', '>'])) {
+            Some((key, value)) => {
+                let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
+                format!("{key}: {}\n", yaml_text(&fill_text(unquoted.unwrap_or(value), number)))
+            }
+            None => fill_text(line, number),
+        }
     });
     lines.collect()
 }
 
-fn manifest(project: &Project, dialect: Dialect) -> Value {
+/// Bare only where every YAML version reads it back as the same text.
+pub fn yaml_text(text: &str) -> String {
+    let is_keyword =
+        ["null", "true", "false", "yes", "no", "on", "off", "y", "n"].contains(&text.to_lowercase().as_str());
+    let has_syntax =
+        text.contains(": ") || text.contains(" #") || text.ends_with([':', ' ']) || text.contains(char::is_control);
+    if text.starts_with(char::is_alphabetic) && !is_keyword && !has_syntax {
+        text.to_owned()
+    } else {
+        json!(text).to_string()
+    }
+}
+
+fn manifest(project: &Project, dialect: Dialect, has_skills: bool) -> Value {
     let links = &project.links;
     let schema = (dialect == Dialect::AgentPlugins).then(|| format!("{AGENT_PLUGINS_SCHEMAS}1.0.0/plugin.schema.json"));
     let mut manifest = json!({
@@ -95,7 +128,7 @@ fn manifest(project: &Project, dialect: Dialect) -> Value {
     };
     let own = match dialect {
         Dialect::Codex => {
-            json!({ "skills": "./skills", "mcpServers": project.mcp.as_ref().map(|_| "./.mcp.json"), "interface": interface() })
+            json!({ "skills": has_skills.then_some("./skills"), "mcpServers": project.mcp.as_ref().map(|_| "./.mcp.json"), "interface": interface() })
         }
         Dialect::AgentPlugins => {
             let publication = project.release_notes.as_ref().map(|notes| json!({ "release_notes": notes }));

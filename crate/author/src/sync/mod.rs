@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+pub use self::generate::yaml_text;
 use self::project::{Project, SOURCE_FILE};
 use crate::api::{Drift, SyncReport, SyncRequest};
 use crate::context::existing_folder;
@@ -124,16 +125,36 @@ impl Context {
         };
         let mut lock = read_lock(dir)?;
         let own = |out: &str| {
-            let mut files = self.read_folder(dir, out)?;
+            let (mut files, _) = self.read_folder(dir, out)?;
             files.retain(|file, _| !lock.generated.contains(&path::join(out, file)));
             Ok(files)
         };
-        let Generated { mut files, digests, mut findings } =
-            generate(&project, &self.read_folder(dir, "skills")?, own)?;
+        let (templates, notes) = self.read_folder(dir, "skills")?;
+        let Generated { mut files, digests, mut findings } = generate(&project, &templates, own)?;
+        let is_the_authors = |(file, content): &(&String, &Content)| {
+            !lock.generated.contains(*file) && fs::read(&fs::under(dir, file)).is_ok_and(|bytes| bytes != content.bytes)
+        };
+        findings.extend(files.iter().filter(is_the_authors).map(|(file, _)| {
+            let finding = Finding::error(
+                "file-not-generated",
+                format!("`{file}` would be overwritten, but `sync` did not write it."),
+            );
+            finding.in_file(file).remedy("Move its content into the source, and delete it.")
+        }));
         if !findings.is_empty() {
             return Ok(report(&project.version, Vec::new(), BTreeMap::new(), findings, false));
         }
 
+        findings.extend(notes);
+        let icons = project.icon.iter().flat_map(|icon| {
+            Dialect::ALL.map(|dialect| path::resolve(&project.out(dialect), icon).unwrap_or_default())
+        });
+        findings.extend(icons.filter(|icon| !fs::under(dir, icon).is_file()).map(|icon| {
+            Finding::warning("icon-missing", format!("`{icon}` does not exist."))
+                .in_file(SOURCE_FILE)
+                .at("icon")
+                .remedy("Put the icon into each package.")
+        }));
         let recorded = lock.versions.entry(project.version.clone()).or_insert_with(|| digests.clone());
         if request.amend && !request.check {
             recorded.clone_from(&digests);
@@ -181,25 +202,30 @@ impl Context {
         Ok(report(&project.version, changed, digests, findings, is_clean))
     }
 
-    /// With the engine's checks, and without what never ships. A missing folder is empty.
-    fn read_folder(&self, dir: &Path, folder: &str) -> Result<Tree> {
+    /// With the engine's checks, and without what never ships, which the findings name. A missing folder is empty.
+    fn read_folder(&self, dir: &Path, folder: &str) -> Result<(Tree, Vec<Finding>)> {
         let path = fs::under(dir, folder);
         if !path.exists() {
-            return Ok(Tree::new());
+            return Ok(Default::default());
         }
-        let ((root, files), _scratch) = self
-            .with_job(&|file| exclusions::reason(&path::join(folder, file)).is_some(), |job| {
-                ape_source::copy_folder(&path, job)
-            })?;
-        files
-            .into_iter()
-            .map(|file| {
-                Ok((
-                    file.path.clone(),
-                    Content { bytes: fs::read(&fs::under(&root, &file.path))?, executable: file.executable },
-                ))
-            })
-            .collect()
+        let notes = std::cell::RefCell::new(Vec::new());
+        let leave_out = |file: &str| {
+            let file = path::join(folder, file);
+            let reason = exclusions::reason_in(dir, &file);
+            let note = |reason| {
+                Finding::info("left-out", format!("`{file}` is left out of every package: {reason}.")).in_file(&file)
+            };
+            notes.borrow_mut().extend(reason.map(note));
+            reason.is_some()
+        };
+        let ((root, files), _scratch) = self.with_job(&leave_out, |job| ape_source::copy_folder(&path, job))?;
+        let read = |file: PackageFile| {
+            Ok((
+                file.path.clone(),
+                Content { bytes: fs::read(&fs::under(&root, &file.path))?, executable: file.executable },
+            ))
+        };
+        Ok((files.into_iter().map(read).collect::<Result<_>>()?, notes.into_inner()))
     }
 }
 
@@ -241,14 +267,15 @@ fn diff(dir: &Path, file: &str, wanted: Option<&Content>) -> Option<String> {
     let executable = path.metadata().ok().and_then(|metadata| fs::is_executable(&metadata));
     let text = |bytes: Option<&[u8]>| decode(bytes.unwrap_or_default()).map(|text| text.replace("\r\n", "\n"));
     let (before, after) = (text(actual.as_deref()), text(bytes));
-    // A checkout with Windows line endings has not drifted.
-    let is_same =
-        actual.as_deref() == bytes || (actual.is_some() && wanted.is_some() && before.is_some() && before == after);
+    let is_same = actual.as_deref() == bytes;
     Some(match (before, after) {
         _ if is_same && executable.zip(wanted).is_none_or(|(actual, wanted)| actual == wanted.executable) => {
             return None;
         }
         _ if is_same => "The executable bit differs.\n".to_owned(),
+        (Some(before), Some(after)) if before == after && !before.is_empty() => {
+            "Only the line endings or the byte-order mark differ.\n".to_owned()
+        }
         (Some(before), Some(after)) => similar::TextDiff::configure()
             .timeout(std::time::Duration::from_secs(1))
             .diff_lines(&before, &after)

@@ -110,6 +110,11 @@ impl Project {
             }
         }
         semver::Version::parse(&self.version).map_err(|_| invalid("version", "must be a version such as 1.0.0"))?;
+        let Links { homepage, repository, documentation, support, privacy_policy, terms_of_service } = &self.links;
+        let links = [homepage, repository, documentation, support, privacy_policy, terms_of_service];
+        if links.into_iter().flatten().any(|link| !link.starts_with("https://") && !link.starts_with("http://")) {
+            return Err(invalid("links", "must hold web addresses"));
+        }
         if let Some(mcp) = &self.mcp {
             // One host would expand it and another would not.
             let portable = check_url(&mcp.url).and_then(|url| {

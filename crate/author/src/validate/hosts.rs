@@ -22,7 +22,7 @@ pub fn drops(view: &PackageView, readings: &[Reading]) -> BTreeMap<String, Vec<S
     let without_manifest = claude_without_manifest(view);
     type Rules = fn(&PackageView, &Reading) -> Vec<String>;
     let hosts: [(&str, Option<&Reading>, Rules); 5] = [
-        ("agent-plugin-engine", first(&Dialect::ALL), |_, _| Vec::new()),
+        ("agent-plugin-engine", first(&Dialect::ALL), this_engine),
         ("Codex", first(&[Dialect::AgentPlugins, Dialect::Codex, Dialect::Claude, Dialect::Cursor]), codex),
         ("Claude Code", first(&[Dialect::Claude]).or(without_manifest.as_ref()), claude),
         ("Cursor", first(&[Dialect::Cursor, Dialect::AgentPlugins]), |_, _| Vec::new()),
@@ -105,6 +105,57 @@ fn server_drops(
     dropped
 }
 
+fn this_engine(_: &PackageView, reading: &Reading) -> Vec<String> {
+    let unsupported = reading
+        .package
+        .finding_details
+        .iter()
+        .filter(|finding| matches!(finding.code.as_str(), "hook-unsupported" | "mcp-unsupported"));
+    unsupported
+        .filter_map(|finding| Some(format!("`{}` in `{}`", finding.field.as_ref()?, finding.file.as_ref()?)))
+        .collect()
+}
+
+fn codex_hook_drops(view: &PackageView, manifest: &Value) -> Vec<String> {
+    const EVENTS: [&str; 12] = [
+        "SessionStart",
+        "SessionEnd",
+        "UserPromptSubmit",
+        "PreToolUse",
+        "PermissionRequest",
+        "PostToolUse",
+        "PreCompact",
+        "PostCompact",
+        "SubagentStart",
+        "SubagentStop",
+        "Stop",
+        "Interrupt",
+    ];
+    let file = match &manifest["hooks"] {
+        Value::Null => "hooks/hooks.json".to_owned(),
+        declared => declared.as_str().and_then(|written| path::resolve("", written)).unwrap_or_default(),
+    };
+    let config = json_file(view, &file);
+    let events = config["hooks"].as_object().into_iter().flatten();
+    let handlers = events
+        .clone()
+        .filter_map(|(_, groups)| groups.as_array())
+        .flatten()
+        .filter_map(|group| group["hooks"].as_array())
+        .flatten();
+    let has_other_key =
+        config.as_object().is_some_and(|config| config.keys().any(|key| key != "description" && key != "hooks"));
+    if has_other_key || handlers.into_iter().any(|handler| handler["type"] == "http") {
+        return vec![format!(
+            "all of `{file}`, which has an `http` handler or a top-level key other than `description` and `hooks`"
+        )];
+    }
+    events
+        .filter(|(event, _)| !EVENTS.contains(&event.as_str()))
+        .map(|(event, _)| format!("the {event} hooks"))
+        .collect()
+}
+
 fn codex(view: &PackageView, reading: &Reading) -> Vec<String> {
     let Reading { package, manifest } = reading;
     if manifest["$schema"]
@@ -127,6 +178,7 @@ fn codex(view: &PackageView, reading: &Reading) -> Vec<String> {
     if package.dialect == Dialect::AgentPlugins {
         return dropped;
     }
+    dropped.extend(codex_hook_drops(view, manifest));
     let is_bare = |key: &&str| manifest[*key].as_str().is_some_and(|written| !written.starts_with("./"));
     dropped.extend(
         ["skills", "hooks", "mcpServers"]

@@ -139,12 +139,14 @@ impl Validation<'_> {
         let folder = source.subdirectory.clone().unwrap_or_default();
         let mut faulty = BTreeSet::<String>::new();
         for _ in 0..MAX_TREE_FAULTS {
-            let error =
-                match self.context.ship(self.dir, &source, &|path| faulty.contains(path).then_some("it is faulty")) {
-                    Ok(shipped) => return Ok(Some(shipped)),
-                    Err(error) if is_a_problem(&error) => error,
-                    Err(error) => return Err(error),
-                };
+            let error = match self
+                .context
+                .ship(self.dir, &source, &|_, path| faulty.contains(path).then_some("it is faulty"))
+            {
+                Ok(shipped) => return Ok(Some(shipped)),
+                Err(error) if is_a_problem(&error) => error,
+                Err(error) => return Err(error),
+            };
             let finding = problems::finding_from(&error);
             let links =
                 error.details.get("links").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
@@ -209,7 +211,7 @@ impl Validation<'_> {
         for store in self.stores {
             if let Some(reading) = stores::reading_for(*store, &readings) {
                 self.stores_met.push(*store);
-                findings.extend(stores::check(self.context, *store, reading, &shipped)?);
+                findings.extend(stores::check(self.context, self.dir, *store, reading, &shipped)?);
             }
         }
         let manifest = staged.package.dialect.manifest_path();

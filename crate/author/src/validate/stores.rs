@@ -3,6 +3,8 @@
 //! https://developers.openai.com/plugins/deploy/submission-errors
 //! https://claude.com/docs/plugins/pre-submission-checklist
 
+use std::path::Path;
+
 use ape_format::front_matter;
 use ape_format::text::{decode_lossy, size};
 use ape_format::{Dialect, Finding, McpServer, PackageView, Result, Severity, path};
@@ -89,21 +91,27 @@ impl Rules {
         self.need(value.is_null() || value.as_str().is_some_and(exists), field, "a file in the package");
     }
 
-    fn https_servers(&mut self, servers: &[McpServer]) {
+    fn https_servers(&mut self, servers: &[McpServer], view: &PackageView) {
         for server in
             servers.iter().filter(|server| server.url.as_ref().is_some_and(|url| !url.starts_with("https://")))
         {
-            self.about(
-                Severity::Error,
-                self.manifest,
-                &format!("needs HTTPS for the MCP server `{}`", server.name),
-                "Use the service's public address.",
-            );
+            let declares = |file: &&str| super::hosts::json_file(view, file)["mcpServers"].get(&server.name).is_some();
+            let file = [self.manifest, ".mcp.json", "mcp.json"].into_iter().find(declares).unwrap_or(self.manifest);
+            let rule = format!("needs HTTPS for the MCP server `{}`", server.name);
+            let finding = self.finding(Severity::Error, &rule, "Use the service's public address.");
+            self.findings.push(finding.in_file(file).at(&format!("mcpServers.{}.url", server.name)));
         }
     }
 }
 
-pub fn check(context: &Context, store: StoreName, reading: &Reading, shipped: &Shipped) -> Result<Vec<Finding>> {
+/// `top` is the folder that was given, which stands for the repository.
+pub fn check(
+    context: &Context,
+    top: &Path,
+    store: StoreName,
+    reading: &Reading,
+    shipped: &Shipped,
+) -> Result<Vec<Finding>> {
     let mut rules = Rules { store, manifest: reading.package.dialect.manifest_path(), findings: Vec::new() };
     let (staged, view) = (&shipped.staged, shipped.staged.view());
     let max_zipped = match store {
@@ -121,9 +129,9 @@ pub fn check(context: &Context, store: StoreName, reading: &Reading, shipped: &S
             );
         }
     }
-    rules.https_servers(&reading.package.mcp_servers);
+    rules.https_servers(&reading.package.mcp_servers, &view);
     match store {
-        StoreName::Claude => claude(&mut rules, reading, shipped, &view),
+        StoreName::Claude => claude(&mut rules, reading, shipped, &view, top),
         StoreName::Openai => openai(&mut rules, reading, &view),
     }
     Ok(rules.findings)
@@ -204,7 +212,13 @@ fn openai(rules: &mut Rules, Reading { package, manifest }: &Reading, view: &Pac
     }
 }
 
-fn claude(rules: &mut Rules, Reading { package, manifest }: &Reading, shipped: &Shipped, view: &PackageView) {
+fn claude(
+    rules: &mut Rules,
+    Reading { package, manifest }: &Reading,
+    shipped: &Shipped,
+    view: &PackageView,
+    top: &Path,
+) {
     rules.need(is_portable_name(&package.name), "name", "up to 64 lower-case letters, digits and hyphens");
     rules.need(
         !["claude", "anthropic", "official"].contains(&package.name.split('-').next().unwrap_or_default()),
@@ -212,17 +226,22 @@ fn claude(rules: &mut Rules, Reading { package, manifest }: &Reading, shipped: &
         "free of reserved words that pass for Anthropic's",
     );
     rules.image(view, &manifest["icon"], "icon");
+    // One at the top of the repository counts too.
     let at_top = |stem: &str| {
-        view.files_under("").find(|file| {
-            !file.contains('/') && file.split('.').next().is_some_and(|name| name.eq_ignore_ascii_case(stem))
-        })
+        let mut entries = [&shipped.origin, top]
+            .into_iter()
+            .flat_map(std::fs::read_dir)
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        entries.find(|file| file.file_stem().is_some_and(|name| name.eq_ignore_ascii_case(stem)) && file.is_file())
     };
     rules.need(
         package.display.license.is_some() || at_top("LICENSE").is_some(),
         "license",
         "given, unless there is a LICENSE file",
     );
-    let readme = at_top("README").and_then(|file| view.read(file).ok()).unwrap_or_default();
+    let readme = at_top("README").and_then(|file| std::fs::read(file).ok()).unwrap_or_default();
     let words = decode_lossy(&readme)
         .split("```")
         .step_by(2)
@@ -232,7 +251,7 @@ fn claude(rules: &mut Rules, Reading { package, manifest }: &Reading, shipped: &
     if words < 40 {
         rules.about(
             Severity::Error,
-            at_top("README").unwrap_or("README.md"),
+            "README.md",
             &format!("needs a README of 40 words outside code; it has {words}"),
             "Say what the plugin does and needs.",
         );

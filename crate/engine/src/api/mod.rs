@@ -7,10 +7,10 @@ mod replies;
 mod requests;
 mod review;
 
-pub use channels::parse;
 #[cfg(test)]
 pub(crate) use channels::{CHANNELS, visit_channel_types};
-pub(crate) use channels::{Reach, reach_of, validate};
+pub(crate) use channels::{Reach, reach_of};
+pub use channels::{parse, validate};
 pub use events::*;
 pub use options::*;
 pub use replies::*;

@@ -196,7 +196,8 @@ fn check_stdio(server: &McpServer) -> Result<(), Refusal> {
     let stays_inside = |relative: &str| path::resolve("", relative).is_some();
     let command = server.command.as_deref().unwrap_or_default();
     let is_bare_name = !command.is_empty() && !command.contains(|c: char| c.is_whitespace() || c == '/' || c == '\\');
-    if !is_bare_name && !(command.starts_with("./") && stays_inside(command)) {
+    let is_own_file = command.starts_with("./") && stays_inside(command);
+    if !is_bare_name && !is_own_file {
         return Err(Refusal::invalid(
             "command",
             "its `command` must be one program name, or a `./` path inside the package",
