@@ -290,3 +290,28 @@ test('inspecting a repository that has only a catalogue points to its entries', 
   assert.deepEqual(details.entries, ['a', 'b'])
   assert.match(message, /browseSource/)
 })
+
+test('two entries of one name in one catalogue are both listed', async (t) => {
+  const { engine } = await startEngine(t)
+  const entries = ['one', 'two'].map((folder) => ({ name: 'notes', source: `./${folder}` }))
+  const files = {
+    [CLAUDE]: catalogue(entries),
+    [CURSOR]: catalogue(entries),
+    ...plugin('one', 'a'),
+    ...plugin('two', 'b'),
+  }
+  const listed = await browse(engine, directorySource(t, files))
+  assert.deepEqual(
+    listed.map((entry) => entry.source.subdirectory),
+    ['one', 'two'],
+  )
+})
+
+test("MCP servers in an agent's front matter are named in a finding", async (t) => {
+  const { engine } = await startEngine(t)
+  const files = pluginFiles({ 'agents/helper.md': '---\ndescription: Helps.\nmcpServers: [tracker]\n---\nHelp.\n' })
+  const { findings } = (await inspect(engine, directorySource(t, files))).package
+  assert.deepEqual(findings, [
+    '`agents/helper.md` declares MCP servers in its front matter, which are never started: ["tracker"]',
+  ])
+})

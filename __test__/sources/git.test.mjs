@@ -172,3 +172,25 @@ test("R03: with no git program, the user's Git settings and the repository's att
   assert.equal(await inChild(), 'AUTH_REQUIRED')
   assert.equal(fs.existsSync(marker), false)
 })
+
+for (const filter of [false, true]) {
+  test(`files that the server sends as deltas arrive whole, ${filter ? 'with' : 'without'} filters`, async (t) => {
+    const { engine, server } = await startWithGit(t, {}, { filter })
+    const shared = randomBytes(100_000).toString('hex')
+    const alike = Array.from({ length: 30 }, (_, index) => [`data/${index}/text.txt`, `${shared}${'+'.repeat(index)}`])
+    const files = pluginFiles(Object.fromEntries(alike))
+    const repository = server.repository('acme/tools')
+    repository.commit(files)
+    let received = 0
+    engine.on('event', (event) => {
+      if (event.phase === 'downloading') received = event.done
+    })
+
+    const fetched = await inspect(engine, { kind: 'git', url: repository.url })
+    assert.ok(received < 3 * shared.length, `${received} bytes are too many for deltas`)
+    assert.equal(
+      fetched.digest,
+      (await inspect(engine, { kind: 'directory', path: writeTree(tempDir(t), files) })).digest,
+    )
+  })
+}

@@ -10,6 +10,8 @@ pub struct FrontMatter {
     pub description: Option<String>,
     pub compatibility: Option<Value>,
     pub hooks: Option<Value>,
+    #[serde(rename = "mcpServers")]
+    pub mcp_servers: Option<Value>,
     pub allowed_tools: Option<Value>,
 }
 

@@ -39,8 +39,10 @@ pub fn browse(source: &Source, job: &Job) -> Result<Vec<CatalogueEntry>> {
     for (catalogue, offered) in explorer.offers(&source, &folder)? {
         broken.extend(catalogue.listings.err().map(|error| unavailable(catalogue.file, None, error.message)));
         // Repositories list one plugin once for each host. The first entry that can be installed stands.
+        let mut namesakes = HashMap::new();
         for entry in offered {
-            let position = *positions.entry(entry.name.clone()).or_insert(entries.len());
+            let nth = *namesakes.entry(entry.name.clone()).and_modify(|count| *count += 1).or_insert(0);
+            let position = *positions.entry((entry.name.clone(), nth)).or_insert(entries.len());
             match entries.get_mut(position) {
                 None => entries.push(entry),
                 Some(earlier) if earlier.source.is_none() && entry.source.is_some() => *earlier = entry,

@@ -27,6 +27,11 @@ pub fn code_in_prompt(reader: &mut Reader, file: &str, header: &FrontMatter, bod
         let remedy = "Move context hooks to `hooks/hooks.json`.";
         reader.report(&place.key("hooks"), Finding::warning("embedded-hooks", message).remedy(remedy));
     }
+    if let Some(servers) = &header.mcp_servers {
+        let message =
+            format!("`{file}` declares MCP servers in its front matter, which are never started: {}", brief(servers));
+        reader.report(&place.key("mcpServers"), Finding::info("component-unsupported", message));
+    }
     if let Some(tools) = &header.allowed_tools {
         let message = format!("`{file}` has `allowed-tools`, which grants nothing here: {}", brief(tools));
         reader.report(&place.key("allowed-tools"), Finding::info("allowed-tools", message));
