@@ -124,11 +124,12 @@ test('progress appears on a terminal and is erased, and a pipe gets none', async
 test("a package's text sends no control code to the terminal", async (t) => {
   const codes = [ESC, '\x07', '\b', '\r', '\x7f', '\x9b', '\u202e']
   const marked = `mark${ESC}[2J${codes.join('x')}x`
+  const inYaml = marked.replace(/[^ -~]/g, (code) => `\\u${code.charCodeAt(0).toString(16).padStart(4, '0')}`)
   const methods = { 'tools/list': () => ({ tools: [tool('echo'), tool(marked), tool('other', { title: marked })] }) }
   const server = await mockServer(t, 'http', { tools: { echo: () => text(marked) }, methods })
   const files = {
     ...hookFiles(`console.error(${JSON.stringify(marked)}); give(${JSON.stringify(marked)})`),
-    'skills/a/SKILL.md': `---\nname: a\ndescription: ${JSON.stringify(marked)}\n---\nSay it.\n`,
+    'skills/a/SKILL.md': `---\nname: a\ndescription: "${inYaml}"\n---\nSay it.\n`,
     '.mcp.json': { mcpServers: { main: server.config } },
   }
   const dir = folderOf(t, pluginFiles(files, { description: marked, author: { name: marked } }))

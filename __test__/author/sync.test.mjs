@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
 import test from 'node:test'
-import { inspect, pack, sync } from 'agent-plugin-engine/author'
+import { inspect, pack, sync, validate } from 'agent-plugin-engine/author'
 import { cli, contentsOf, DIALECTS, faults, folderOf, listedProject, readJson, readText } from '../support/author.mjs'
 import { executable, link, rejection, skillFile, tempDir, writeTree } from '../support/engine.mjs'
 
@@ -212,4 +212,23 @@ test('neither a link nor the lock file leads sync out of the project', async (t)
   const lock = { versions: {}, generated: [`../${path.basename(outside)}/keep.txt`] }
   await rejection(sync({ dir: folderOf(t, { ...listedProject(), 'plugin.lock.json': lock }) }), 'INVALID_MANIFEST')
   assert.deepEqual(contentsOf(outside), { 'keep.txt': 'Kept.' })
+})
+
+test('a template that is not UTF-8 is an error, as its placeholders cannot be filled', async (t) => {
+  const files = { ...listedProject(), 'skills/jot/more.md': Buffer.from('Café {{name}}', 'latin1') }
+  assert.equal((await refused(folderOf(t, files))).problems[0].file, 'skills/jot/more.md')
+})
+
+test('a project with a server and no skill generates valid packages', async (t) => {
+  const { [SKILL]: _, ...files } = listedProject()
+  const dir = folderOf(t, files)
+  await sync({ dir })
+  assert.deepEqual(faults(await validate({ dir })), [])
+})
+
+test("sync names a skill's file that it leaves out", async (t) => {
+  const dir = folderOf(t, { ...listedProject(), 'skills/jot/tls.pem': 'x' })
+  const { ok, problems } = await sync({ dir })
+  assert.deepEqual([ok, problems.map(({ file }) => file)], [true, ['skills/jot/tls.pem']])
+  assert.deepEqual(fs.readdirSync(path.join(dir, 'packages/claude/skills/jot')), ['SKILL.md'])
 })
