@@ -11,14 +11,18 @@ import { parseArgs } from 'node:util'
 import { readTarget } from '../lib/check-addon.cjs'
 import { ADDON_FILE, currentPlatform } from '../lib/loader.cjs'
 import { build, localAddon } from './build.mjs'
+import { notices } from './notices.mjs'
 import { npm, readManifest, root, TARGETS, whenStarted } from './project.mjs'
+
+const NOTICES_FILE = 'THIRD-PARTY-NOTICES.txt'
 
 /**
  * Returns the tarballs' paths, with the main package last, which is the order to publish them in.
  * @param {Record<string, string>} addons For each platform, its built addon.
  * @param {string} out
+ * @param {string} [noticeText] The licences of what is linked into the addons.
  */
-export function pack(addons, out) {
+export function pack(addons, out, noticeText = undefined) {
   const { scripts: _scripts, devDependencies: _dev, private: _private, ...manifest } = readManifest(root)
   const { GITHUB_SERVER_URL: server, GITHUB_REPOSITORY: name } = process.env
   // Provenance is accepted only if this names the repository that the workflow ran in.
@@ -33,8 +37,11 @@ export function pack(addons, out) {
     if (found !== `${own.os}-${own.cpu}`) throw new Error(`${addon} is a binary for ${found}, not for ${platform}.`)
     // Only what is packed here: npm would fetch any other name from the registry, whoever owns it there.
     optionalDependencies[own.name] = version
-    const shared = { version, license, engines, repository, main: ADDON_FILE, files: [ADDON_FILE] }
-    return packFolder({ ...own, ...shared }, out, (folder) => fs.copyFileSync(addon, path.join(folder, ADDON_FILE)))
+    const shared = { version, license, engines, repository, main: ADDON_FILE, files: [ADDON_FILE, NOTICES_FILE] }
+    return packFolder({ ...own, ...shared }, out, (folder) => {
+      fs.copyFileSync(addon, path.join(folder, ADDON_FILE))
+      if (noticeText) fs.writeFileSync(path.join(folder, NOTICES_FILE), noticeText)
+    })
   })
 
   const main = packFolder({ ...manifest, optionalDependencies }, out, (folder) => {
@@ -86,5 +93,5 @@ await whenStarted(import.meta.url, async () => {
     options: { out: { type: 'string' }, target: { type: 'string', multiple: true }, prebuilt: { type: 'boolean' } },
   })
   const out = path.resolve(process.env.INIT_CWD ?? '.', values.out ?? path.join(root, 'dist'))
-  console.log(pack(await buildAddons(values), out).join('\n'))
+  console.log(pack(await buildAddons(values), out, notices()).join('\n'))
 })
