@@ -131,6 +131,7 @@ test('a fault in the source is shown on its line, and nothing is written', async
     assert.deepEqual([problems[0].file, problems[0].excerpt], [SOURCE, line])
   }
   await refused(folderOf(t, listedProject({ stores: { claude: { out: 'packages/codex/inside' } } })))
+  await refused(folderOf(t, listedProject({ stores: { claude: { out: 'packages/Codex' } } })))
   assert.equal((await refused(folderOf(t, { [SOURCE]: '{\n\n oops' }))).problems[0].line, 3)
 })
 

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import http from 'node:http'
 import path from 'node:path'
-import { after } from 'node:test'
+import { after, test as plainTest } from 'node:test'
 import { fileURLToPath } from 'node:url'
 import axe from 'axe-core'
 import { buildSync } from 'esbuild'
@@ -28,17 +28,23 @@ function findChromium() {
   const onPath = (process.env.PATH ?? '')
     .split(path.delimiter)
     .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => path.join(folder, name)))
-  const found = process.env.CHROMIUM_PATH ?? onPath.find((file) => fs.existsSync(file))
-  assert.ok(found, 'These tests need Chromium. Put it on PATH, or set CHROMIUM_PATH.')
-  return found
+  return process.env.CHROMIUM_PATH ?? onPath.find((file) => fs.existsSync(file))
 }
+
+const executablePath = findChromium()
+const MISSING = 'needs Chromium: put it on PATH, or set CHROMIUM_PATH'
+
+/** A test that needs a real browser. CI must have one. */
+export const test = (name, body) =>
+  plainTest(name, { skip: !executablePath && process.env.CI !== 'true' && MISSING }, body)
 
 let launched
 after(async () => (await launched)?.close())
 
 /** A page in a fresh profile. The tests of one file share a browser. */
 export async function newPage(t, options) {
-  launched ??= chromium.launch({ executablePath: findChromium(), args: FLAGS })
+  assert.ok(executablePath, MISSING)
+  launched ??= chromium.launch({ executablePath, args: FLAGS })
   const context = await (await launched).newContext({
     viewport: { width: 900, height: 700 },
     locale: 'en-US',

@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
-import { audit, newPage } from '../support/browser.mjs'
+import { audit, newPage, test } from '../support/browser.mjs'
 import { directorySource, install, until } from '../support/engine.mjs'
 import { hostedFiles, startHosted } from '../support/hosted.mjs'
 import { AGENTS, openManager } from '../support/manager.mjs'

@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
-import { audit } from '../support/browser.mjs'
+import { audit, test } from '../support/browser.mjs'
 import { install } from '../support/engine.mjs'
 import { openExample } from '../support/manager.mjs'
 import { FIELD_NOTES } from './plugins.mjs'

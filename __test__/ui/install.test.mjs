@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict'
 import { randomBytes } from 'node:crypto'
-import { test } from 'node:test'
-import { audit } from '../support/browser.mjs'
+import { audit, test } from '../support/browser.mjs'
 import { inspect, skillFile, until } from '../support/engine.mjs'
 import { startGitServer } from '../support/git.mjs'
 import { openManager } from '../support/manager.mjs'

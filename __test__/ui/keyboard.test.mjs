@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
+import { test } from '../support/browser.mjs'
 import { until } from '../support/engine.mjs'
 import { startGitServer } from '../support/git.mjs'
 import { AGENTS, openManager } from '../support/manager.mjs'

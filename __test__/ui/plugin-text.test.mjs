@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
-import { audit } from '../support/browser.mjs'
+import { audit, test } from '../support/browser.mjs'
 import { pluginFiles, until } from '../support/engine.mjs'
 import { openManager } from '../support/manager.mjs'
 import { hooksFile } from '../support/review.mjs'

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::api::{CheckToolsReport, CheckToolsRequest};
 use crate::context::{Shipped, existing_folder, folder_source, read_ca_file};
-use crate::trial::{impatient, throw_away_key};
+use crate::throw_away::{impatient, throw_away_key};
 use crate::{Context, problems};
 
 const HINTS: [&str; 3] = ["readOnlyHint", "destructiveHint", "openWorldHint"];

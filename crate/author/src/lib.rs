@@ -5,12 +5,15 @@
 mod api;
 mod check_tools;
 mod cli;
+mod connect;
 mod context;
 mod exclusions;
 mod init;
+mod inspect;
 mod pack;
 mod problems;
 mod sync;
+mod throw_away;
 mod trial;
 mod validate;
 mod writing;

@@ -1,32 +1,23 @@
-//! `inspect` and `try`: the real engine, on a store that is thrown away.
+//! `try`: installs a package, then fires a hook event or calls a tool.
 
-use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use ape_engine::api::{self, Compatibility, Event, Id, NetworkOptions, Options, Plugin, ResultReply};
-use ape_engine::{Engine, Events};
-use ape_format::text::{size, some_of, visible};
-use ape_format::{Error, ErrorCode, HookEvent, Location, McpServer, Result, Secret, Selection, Source};
-use ape_mcp::ServerState;
-use ape_source::Phase;
+use ape_engine::Engine;
+use ape_engine::api::{self, Compatibility, Id, Plugin, ResultReply};
+use ape_format::text::visible;
+use ape_format::{Error, ErrorCode, HookEvent, Result, Selection};
 use serde_json::{Value, json};
 
-use crate::api::{Connect, InspectReport, InspectRequest, StartSource, TryReport, TryRequest};
-use crate::context::{Notice, existing_folder, folder_source, read_ca_file, temporary_folder};
+use crate::api::{StartSource, TryReport, TryRequest};
+use crate::context::{existing_folder, folder_source};
+use crate::throw_away::options;
 use crate::{Context, problems};
 
 const SESSION: &str = "trial";
-const POLL: Duration = Duration::from_millis(50);
 
 fn id(text: &str) -> Id {
     Id(text.to_owned())
-}
-
-/// For a store that does not outlive the command.
-pub fn throw_away_key() -> Option<[u8; 32]> {
-    [uuid::Uuid::new_v4().into_bytes(), uuid::Uuid::new_v4().into_bytes()].concat().try_into().ok()
 }
 
 fn succeeded(reply: ResultReply) -> Result<Plugin> {
@@ -34,115 +25,7 @@ fn succeeded(reply: ResultReply) -> Result<Plugin> {
     status.ok_or_else(|| Error::new(code.unwrap_or(ErrorCode::Internal), error.unwrap_or_default()))
 }
 
-impl Connect {
-    pub(crate) fn choose<'s>(&self, servers: &'s [McpServer]) -> Result<Vec<&'s McpServer>> {
-        let chosen: Vec<_> =
-            servers.iter().filter(|server| self.server.as_ref().is_none_or(|name| *name == server.name)).collect();
-        let names: Vec<_> = servers.iter().map(|server| &server.name).collect();
-        match chosen.is_empty() {
-            true if servers.is_empty() => {
-                Err(Error::not_found("The package has no MCP server that can be loaded. Run `validate`."))
-            }
-            true => Err(Error::invalid_request("server", format!("the package's servers are {}", some_of(&names)))),
-            false => Ok(chosen),
-        }
-    }
-
-    /// Each server's share of `--set`.
-    pub(crate) fn values(&self, servers: &[&McpServer]) -> Result<Vec<BTreeMap<String, Secret>>> {
-        let mut shares = vec![BTreeMap::new(); servers.len()];
-        for setting in self.set.iter().flatten() {
-            let (name, value) = setting
-                .split_once('=')
-                .map_or((setting.as_str(), None), |(name, value)| (name, Some(value.to_owned())));
-            let declares = |server: &McpServer| server.variables().iter().any(|variable| variable.name == name);
-            if !servers.iter().any(|server| declares(server)) {
-                // Not quoted, as a value given without its name would be shown.
-                return Err(Error::invalid_request("set", "one of them names no variable that the server declares"));
-            }
-            let value = value
-                .or_else(|| std::env::var(name).ok())
-                .ok_or_else(|| Error::invalid_request("set", format!("`{name}` is not in the environment")))?;
-            for (share, _) in shares.iter_mut().zip(servers).filter(|(_, server)| declares(server)) {
-                share.insert(name.to_owned(), Secret::new(&value));
-            }
-        }
-        Ok(shares)
-    }
-}
-
-/// Why a server that is not running cannot be used, in the command line's terms.
-pub fn not_running(name: &str, state: ServerState, last_error: Option<String>, missing: &[String]) -> Error {
-    let (code, why) = match state {
-        ServerState::NeedsSetup => {
-            (ErrorCode::ServerUnavailable, format!("needs {}. Give each with --set.", some_of(missing)))
-        }
-        ServerState::NeedsAuth => {
-            (ErrorCode::AuthRequired, format!("was not reached: {} Use --sign-in.", last_error.unwrap_or_default()))
-        }
-        _ => (ErrorCode::ServerUnavailable, format!("did not start: {}", last_error.unwrap_or_default())),
-    };
-    Error::new(code, format!("The MCP server `{name}` {why}"))
-}
-
 impl Context {
-    /// The engine is closed however `work` ends.
-    async fn with_engine<T>(&self, options: &Options, work: impl AsyncFnOnce(&Arc<Engine>) -> Result<T>) -> Result<T> {
-        let events = Arc::new(Events::default());
-        let engine = Engine::open(options.clone(), throw_away_key(), self.environment.clone(), events.clone()).await?;
-        let report_progress = async {
-            loop {
-                tokio::time::sleep(POLL).await;
-                if let Some(text) = events.take().iter().rev().find_map(progress_text) {
-                    (self.notify)(Notice::Progress { text });
-                }
-            }
-        };
-        let outcome = tokio::select! {
-            outcome = work(&engine) => outcome,
-            never = report_progress => never,
-        };
-        engine.close().await;
-        outcome
-    }
-
-    pub(crate) async fn inspect(&self, request: InspectRequest) -> Result<InspectReport> {
-        let InspectRequest { source, r#ref, subdirectory, dialect, copy_links, ca_file } = request;
-        let location = match ape_sys::fs::real_path(source.as_ref())
-            .map(|path| (path.is_dir(), path.to_string_lossy().into_owned()))
-        {
-            Ok(_) if r#ref.is_some() => return Err(Error::invalid_request("ref", "only a Git address has refs")),
-            Ok((true, path)) => Location::Directory { path },
-            Ok((false, path)) => Location::Zip { path },
-            // A mistyped folder must not become a request to some host.
-            Err(_) if source.contains("://") || source.starts_with("git@") || source.starts_with("github.com/") => {
-                Location::Git { url: source, r#ref, commit: None }
-            }
-            Err(_) => {
-                return Err(Error::invalid_request(
-                    "source",
-                    format!("`{}` is no file, folder or https:// address", visible(&source)),
-                ));
-            }
-        };
-        let store = temporary_folder()?;
-        let options = options(
-            store.path(),
-            ca_file.as_deref(),
-            Compatibility { copy_links: Some(copy_links), plain_text_context: None },
-        )?;
-        let request = api::SourceRequest {
-            source: Source { location, subdirectory, dialect, entry: None },
-            request_id: id("inspect"),
-        };
-        (self.notify)(Notice::Progress { text: "Inspecting".to_owned() });
-        let prepared = self
-            .with_engine(&options, async |engine| engine.inspect_source(request, self.cancel.clone()).await)
-            .await?
-            .prepared;
-        Ok(InspectReport { ok: true, source: prepared.source, digest: prepared.digest, package: prepared.package })
-    }
-
     pub(crate) async fn try_plugin(&self, request: TryRequest) -> Result<TryReport> {
         let event = chosen_event(&request)?;
         let dir = existing_folder(&request.dir)?;
@@ -292,24 +175,6 @@ impl Context {
         (report.ok, report.duration_ms, report.result) = (result["isError"] != true, duration_ms, Some(result));
         Ok(())
     }
-
-    /// Signs in on the way, if that is allowed and needed.
-    pub(crate) async fn await_running(&self, server: &Arc<ape_mcp::Server>, may_sign_in: bool) -> Result<()> {
-        let wait = async {
-            let mut status = server.settled().await;
-            if status.state == ServerState::NeedsAuth && may_sign_in {
-                (self.notify)(Notice::SignIn { url: server.sign_in().await? });
-                server.sign_in_ended().await;
-                status = server.settled().await;
-            }
-            match status.state {
-                ServerState::Running => Ok(()),
-                state => Err(not_running(&server.config.name, state, status.last_error, &server.missing_variables())
-                    .with("notStarted", true)),
-            }
-        };
-        self.cancel.run_until_cancelled(wait).await.ok_or_else(Error::cancelled)?
-    }
 }
 
 fn milliseconds(since: Instant) -> f64 {
@@ -334,30 +199,4 @@ fn chosen_event(request: &TryRequest) -> Result<Option<HookEvent>> {
         (None, Some(_)) => Err(Error::invalid_request("arguments", "name the `tool` that they are for")),
         _ => Ok(event),
     }
-}
-
-/// An author wants to see the first failure, not wait through restarts.
-pub fn impatient() -> ape_format::Limits {
-    ape_format::Limits { mcp_restarts: 0, ..Default::default() }
-}
-
-fn options(store: &Path, ca_file: Option<&str>, compatibility: Compatibility) -> Result<Options> {
-    Ok(Options {
-        data_dir: store.to_string_lossy().into_owned(),
-        app_name: Some("agent-plugin".to_owned()),
-        network: Some(NetworkOptions { extra_ca_pem: Some(read_ca_file(ca_file)?), ..NetworkOptions::default() }),
-        compatibility: Some(compatibility),
-        limits: Some(impatient()),
-        ..Options::default()
-    })
-}
-
-fn progress_text(event: &Event) -> Option<String> {
-    let Event::SourceProgress { phase, done, total, .. } = event else { return None };
-    Some(match phase {
-        Phase::Connecting => "Connecting".to_owned(),
-        Phase::Downloading => format!("Downloading: {}", size(*done)),
-        Phase::Extracting => format!("Extracting: {done} of {} files", total.unwrap_or_default()),
-        Phase::Reading => "Reading".to_owned(),
-    })
 }

@@ -123,11 +123,11 @@ impl Project {
             portable.map_err(|why| invalid("mcp.url", &why))?;
         }
         for dialect in Dialect::ALL {
-            let out = self.out(dialect);
+            let out = path::collision_key(&self.out(dialect));
             let others = Dialect::ALL
                 .into_iter()
                 .filter(|other| *other != dialect)
-                .map(|other| self.out(other))
+                .map(|other| path::collision_key(&self.out(other)))
                 .chain(["skills".to_owned()]);
             let is_apart = others.into_iter().all(|other| {
                 other.is_empty() || (path::within(&other, &out).is_none() && path::within(&out, &other).is_none())
