@@ -3,6 +3,7 @@
 //! No repository is created and no configuration is read, so there are no hooks, filters, credential
 //! helpers or prompts to switch off. Where the server allows, blobs are fetched only when needed.
 
+mod delta;
 mod http;
 mod packs;
 mod remote;
@@ -26,7 +27,7 @@ const HASH: gix::hash::Kind = gix::hash::Kind::Sha1;
 pub struct GitTree<'a> {
     job: &'a Job<'a>,
     remote: Remote<'a>,
-    packs: Packs,
+    packs: Packs<'a>,
     commit: ObjectId,
     root: ObjectId,
     /// Whether blobs were left on the server.
@@ -64,7 +65,7 @@ impl<'a> GitTree<'a> {
         };
 
         let is_partial = remote.can_filter();
-        let mut packs = Packs::new(job);
+        let mut packs = Packs::new(job)?;
         remote.fetch(&[wanted], if is_partial { Fetch::CommitWithoutBlobs } else { Fetch::Commit }, &mut packs)?;
         let (id, root) = peel(&mut packs, wanted)?;
         (*url, *commit) = (remote.url(), Some(id.to_string()));
@@ -84,10 +85,10 @@ fn peel(packs: &mut Packs, mut id: ObjectId) -> Result<(ObjectId, ObjectId)> {
     loop {
         match packs.read(&id)? {
             (gix::objs::Kind::Tag, data) => {
-                id = TagRefIter::from_bytes(data, HASH).target_id().map_err(packs::damaged)?
+                id = TagRefIter::from_bytes(&data, HASH).target_id().map_err(packs::damaged)?
             }
             (gix::objs::Kind::Commit, data) => {
-                return Ok((id, CommitRefIter::from_bytes(data, HASH).tree_id().map_err(packs::damaged)?));
+                return Ok((id, CommitRefIter::from_bytes(&data, HASH).tree_id().map_err(packs::damaged)?));
             }
             _ => {
                 return Err(Error::new(
@@ -106,7 +107,8 @@ impl Tree for GitTree<'_> {
 
     fn list(&mut self, folder: &Node, max: usize) -> Result<Vec<Entry>> {
         let id = self.id(folder);
-        let entries = TreeRefIter::from_bytes(self.packs.read(&id)?.1, HASH).take(max).map(|entry| {
+        let (_, data) = self.packs.read(&id)?;
+        let entries = TreeRefIter::from_bytes(&data, HASH).take(max).map(|entry| {
             let entry = entry.map_err(packs::damaged)?;
             let kind = match entry.mode.kind() {
                 EntryKind::Tree => Kind::Folder,
@@ -141,10 +143,11 @@ impl Tree for GitTree<'_> {
     fn open(&mut self, file: &Node, path: &str, consume: &mut dyn FnMut(&mut dyn Read) -> Result<()>) -> Result<()> {
         self.prefetch(&[file])?;
         let (id, max) = (self.id(file), self.job.limits.file_bytes);
-        if self.packs.size(&id)? > max {
-            return Err(crate::extract::file_too_large(path, max));
+        match self.packs.kind_and_size(&id)? {
+            (_, size) if size > max => Err(crate::extract::file_too_large(path, max)),
+            (gix::objs::Kind::Blob, _) => self.packs.open(&id, consume),
+            _ => Err(packs::damaged(format!("{id} is not a file"))),
         }
-        self.packs.open(&id, consume)
     }
 
     fn unreadable(&self, path: &str, error: io::Error) -> Error {

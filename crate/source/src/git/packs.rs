@@ -1,48 +1,68 @@
 //! The packs of one inspection, on disk until it ends.
 //!
-//! They are indexed here, in one streaming pass, because gix's indexer holds each object in memory
-//! and has no bound on what a pack inflates to. Every object is hashed, so an ID vouches for its bytes.
+//! They are indexed here, as streams, because gix's indexer holds each object in memory and has no
+//! bound on what a pack inflates to. Every object is hashed, so an ID vouches for its bytes.
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use ape_format::text::{head, size, visible};
 use ape_format::{Error, ErrorCode, Result};
 use ape_sys::fs::{self, Context};
-use gix::odb::pack::data::decode::entry::{Outcome, ResolvedBase};
 use gix::odb::pack::data::entry::Header;
-use gix::odb::pack::{self, data::Entry};
-use gix::zlib::{Decompress, Inflate};
+use gix::odb::pack::data::{Entry, header};
+use gix::zlib::Decompress;
 use gix::{ObjectId, objs};
 
 use super::HASH;
+use super::delta::{self, Step};
 use crate::Job;
 
 /// The repository around a package may inflate to this many times the package's own limit.
 const REPOSITORY_FACTOR: u64 = 8;
-/// What one step of a delta chain counts for at least, so that long chains of tiny objects are bounded too.
-const DELTA_STEP_BYTES: u64 = 1024;
+/// What one copy in a delta counts for, so that a flood of tiny ones is bounded too.
+const COPY_BYTES: u64 = 256;
 const CHUNK_BYTES: usize = 64 * 1024;
 
-struct Pack {
-    reader: BufReader<File>,
-    /// For resolving deltas. Whole blobs go through `reader`, which keeps their pages out of our memory.
-    mapped: pack::data::File,
-    /// Each object's entry and size.
-    objects: HashMap<ObjectId, (Entry, u64)>,
+#[derive(Clone, Copy)]
+struct Object {
+    kind: objs::Kind,
+    size: u64,
+    /// The pack that holds it whole and compressed. Otherwise it is in the file of plain objects.
+    pack: Option<usize>,
+    offset: u64,
 }
 
-pub struct Packs {
-    folder: PathBuf,
-    packs: Vec<Pack>,
-    /// For one object. A file outside the package may be larger than any that could be inside it.
-    max_object: u64,
+/// How a delta names its base.
+#[derive(PartialEq, Eq, Hash)]
+enum Base {
+    Offset(u64),
+    Id(ObjectId),
+}
+
+/// Deltas' bases and results, uncompressed and end to end, since a delta copies from anywhere in its base.
+struct Plain {
+    path: PathBuf,
+    writer: BufWriter<File>,
+    reader: File,
+}
+
+struct Budget<'a> {
+    job: &'a Job<'a>,
     inflated: u64,
-    buffer: Vec<u8>,
-    inflate: Inflate,
+}
+
+pub struct Packs<'a> {
+    budget: Budget<'a>,
+    packs: Vec<BufReader<File>>,
+    plain: Plain,
+    objects: HashMap<ObjectId, Object>,
     stream: Decompress,
+    buffer: Vec<u8>,
+    /// Last, so that it is removed after its files are closed.
+    folder: fs::Scratch,
 }
 
 pub fn damaged(error: impl std::fmt::Display) -> Error {
@@ -52,168 +72,210 @@ pub fn damaged(error: impl std::fmt::Display) -> Error {
     )
 }
 
-impl Pack {
-    fn decode(&self, entry: Entry, buffer: &mut Vec<u8>, inflate: &mut Inflate) -> gix::Result<Outcome> {
-        let base = |id: &gix::oid, _: &mut Vec<u8>| {
-            Ok(self.objects.get(id).map(|(entry, _)| ResolvedBase::InPack(entry.clone())))
+impl Budget<'_> {
+    /// Refuses an `object` that is too large, and counts `work` towards what all the packs may inflate to.
+    fn spend(&mut self, object: u64, work: u64) -> Result<()> {
+        let limits = self.job.limits;
+        // A file outside the package may be larger than any that could be inside it.
+        let max_object = limits.extracted_bytes.max(limits.file_bytes).max(limits.archive_bytes);
+        let max_total = max_object.saturating_mul(REPOSITORY_FACTOR);
+        self.inflated = self.inflated.saturating_add(work);
+        let problem = match () {
+            () if object > max_object => format!("The repository has a file of {}", size(object)),
+            () if self.inflated > max_total => format!("The repository inflates to more than {}", size(max_total)),
+            () => return self.job.check_cancelled(),
         };
-        self.mapped.decode_entry(entry, buffer, inflate, &base, &mut pack::cache::Never)
+        Err(Error::limit_exceeded(problem, "extractedBytes", limits.extracted_bytes))
     }
 }
 
-impl Packs {
-    pub fn new(job: &Job) -> Self {
-        Self {
-            folder: job.scratch.join("packs"),
+impl Plain {
+    /// Where the next object starts. All before it can be read.
+    fn end(&mut self) -> Result<u64> {
+        Ok(self.writer.stream_position().context("write", &self.path)?)
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        Ok(self.writer.write_all(bytes).context("write", &self.path)?)
+    }
+}
+
+impl<'a> Packs<'a> {
+    pub fn new(job: &'a Job<'a>) -> Result<Self> {
+        let folder = fs::Scratch::create(job.scratch.join("packs"))?;
+        let path = folder.path().join("plain");
+        let writer = BufWriter::with_capacity(CHUNK_BYTES, fs::create_file(&path, false)?);
+        Ok(Self {
+            budget: Budget { job, inflated: 0 },
             packs: Vec::new(),
-            max_object: job.limits.extracted_bytes.max(job.limits.file_bytes).max(job.limits.archive_bytes),
-            inflated: 0,
-            buffer: Vec::new(),
-            inflate: Inflate::default(),
-            stream: Decompress::new(),
-        }
-    }
-
-    pub fn receive(&mut self, stream: &mut dyn BufRead, job: &Job) -> Result<()> {
-        fs::create_folders(&self.folder)?;
-        let path = self.folder.join(format!("{}.pack", self.packs.len()));
-        save(stream, &path)?;
-        let mut pack = Pack {
-            reader: BufReader::with_capacity(CHUNK_BYTES, File::open(&path).context("read", &path)?),
-            mapped: pack::data::File::at(&path, HASH)
-                .map_err(damaged)?
-                .with_alloc_limit_bytes(Some(self.max_object as usize)),
+            plain: Plain { reader: fs::open_regular(&path)?, writer, path },
             objects: HashMap::new(),
-        };
-        let deltas = self.index_whole_objects(&mut pack, job)?;
-        self.index_deltas(&mut pack, deltas, job)?;
-        self.packs.push(pack);
-        Ok(())
+            stream: Decompress::new(),
+            buffer: Vec::new(),
+            folder,
+        })
     }
 
-    /// Gives the entries that are deltas.
-    fn index_whole_objects(&mut self, pack: &mut Pack, job: &Job) -> Result<Vec<Entry>> {
-        let (count, max) = (pack.mapped.num_objects(), job.limits.source_entries.max(job.limits.entries));
+    pub fn receive(&mut self, stream: &mut dyn BufRead) -> Result<()> {
+        let pack = self.packs.len();
+        let path = self.folder.path().join(format!("{pack}.pack"));
+        save(stream, &path)?;
+        self.packs.push(BufReader::with_capacity(CHUNK_BYTES, fs::open_regular(&path)?));
+
+        let mut deltas: HashMap<Base, Vec<Entry>> = HashMap::new();
+        let mut resolved = Vec::new();
+        for _ in 0..self.object_count(pack)? {
+            let (entry, whole) = self.scan_next(pack)?;
+            match entry.header {
+                Header::OfsDelta { base_distance } => {
+                    deltas.entry(Base::Offset(entry.pack_offset().wrapping_sub(base_distance))).or_default().push(entry)
+                }
+                Header::RefDelta { base_id } => deltas.entry(Base::Id(base_id)).or_default().push(entry),
+                _ => resolved.extend(whole.map(|(id, object)| (entry.pack_offset(), id, object))),
+            }
+        }
+        while let Some((offset, id, object)) = resolved.pop() {
+            self.objects.insert(id, object);
+            let children: Vec<_> =
+                [Base::Offset(offset), Base::Id(id)].iter().filter_map(|base| deltas.remove(base)).flatten().collect();
+            let base = if children.is_empty() { object } else { self.unpacked(object)? };
+            for child in children {
+                let (id, object) = self.apply(pack, &child, base)?;
+                resolved.push((child.pack_offset(), id, object));
+            }
+        }
+        if deltas.is_empty() { Ok(()) } else { Err(damaged("a delta's base was not sent")) }
+    }
+
+    fn object_count(&mut self, pack: usize) -> Result<u32> {
+        let mut start = [0; header::SIZE];
+        self.packs[pack].read_exact(&mut start).map_err(damaged)?;
+        let limits = self.budget.job.limits;
+        let (count, max) = (header::decode(&start).map_err(damaged)?.1, limits.source_entries.max(limits.entries));
         if u64::from(count) > max {
             let problem = format!("The repository has {count} objects; the limit is {max}");
             return Err(Error::limit_exceeded(problem, "sourceEntries", max));
         }
-        let (mut deltas, mut chunk) = (Vec::new(), Vec::with_capacity(CHUNK_BYTES));
-        pack.reader.seek(SeekFrom::Start(pack::data::header::SIZE as u64)).map_err(damaged)?;
-        for _ in 0..count {
-            let offset = pack.reader.stream_position().map_err(damaged)?;
-            let entry = Entry::from_read(&mut pack.reader, offset, HASH.len_in_bytes()).map_err(damaged)?;
-            let (kind, declared) = (entry.header.as_kind(), entry.decompressed_size);
-            self.weigh(declared, declared, job)?;
-            let mut hasher = gix::hash::hasher(HASH);
-            kind.inspect(|kind| hasher.update(&objs::encode::loose_header(*kind, declared)));
-            let mut inflater = Inflater::new(&mut pack.reader, &mut self.stream).take(declared + 1);
-            let mut result_size = None;
-            while inflater.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk).map_err(damaged)? > 0 {
-                job.check_cancelled()?;
-                match kind {
-                    Some(_) => hasher.update(&chunk),
-                    None => result_size = result_size.or_else(|| Some(delta_result_size(&chunk))),
-                }
-                chunk.clear();
-            }
-            if inflater.limit() != 1 {
-                return Err(damaged("an object does not have the size that it declares"));
-            }
-            if kind.is_some() {
-                pack.objects.insert(hasher.try_finalize().map_err(damaged)?, (entry, declared));
-            } else {
-                let size = result_size.unwrap_or_default();
-                self.weigh(size, size, job)?;
-                deltas.push(entry);
-            }
-        }
-        Ok(deltas)
+        Ok(count)
     }
 
-    /// A delta may name its base by an ID that only a later delta yields, so it is tried again until nothing changes.
-    fn index_deltas(&mut self, pack: &mut Pack, mut deltas: Vec<Entry>, job: &Job) -> Result<()> {
-        while !deltas.is_empty() {
-            let (before, mut failure) = (deltas.len(), None);
-            for entry in std::mem::take(&mut deltas) {
-                job.check_cancelled()?;
-                match pack.decode(entry.clone(), &mut self.buffer, &mut self.inflate) {
-                    Ok(Outcome { kind, num_deltas, object_size, .. }) => {
-                        // Its own size is counted already, but not the chain below it.
-                        self.weigh(
-                            0,
-                            u64::from(num_deltas.saturating_sub(1)) * object_size.max(DELTA_STEP_BYTES),
-                            job,
-                        )?;
-                        pack.objects.insert(
-                            objs::compute_hash(HASH, kind, &self.buffer).map_err(damaged)?,
-                            (entry, object_size),
-                        );
-                    }
-                    Err(error) => {
-                        self.weigh(0, CHUNK_BYTES as u64, job)?;
-                        failure = Some(error);
-                        deltas.push(entry);
-                    }
-                }
-            }
-            if let Some(error) = failure.filter(|_| deltas.len() == before) {
-                return Err(damaged(error));
-            }
+    /// Reads past the pack's next entry, and identifies it unless it is a delta.
+    fn scan_next(&mut self, pack: usize) -> Result<(Entry, Option<(ObjectId, Object)>)> {
+        let reader = &mut self.packs[pack];
+        let offset = reader.stream_position().map_err(damaged)?;
+        let entry = Entry::from_read(reader, offset, HASH.len_in_bytes()).map_err(damaged)?;
+        let (kind, size) = (entry.header.as_kind(), entry.decompressed_size);
+        self.budget.spend(size, size)?;
+        let mut hasher = kind.map(|kind| hasher_for(kind, size));
+        let mut inflater = Inflater::new(reader, &mut self.stream);
+        pump(&mut inflater, size, &mut self.buffer, self.budget.job, |bytes| {
+            hasher.iter_mut().for_each(|hasher| hasher.update(bytes));
+            Ok(())
+        })?;
+        if inflater.read(&mut [0]).map_err(damaged)? != 0 {
+            return Err(damaged("an object is larger than it says"));
         }
-        Ok(())
+        let id = hasher.map(gix::hash::Hasher::try_finalize).transpose().map_err(damaged)?;
+        let object = kind.map(|kind| Object { kind, size, pack: Some(pack), offset: entry.data_offset });
+        Ok((entry, id.zip(object)))
     }
 
-    /// Refuses an `object` that is too large, and counts `work` towards what all the packs may inflate to.
-    fn weigh(&mut self, object: u64, work: u64, job: &Job) -> Result<()> {
-        let max_total = self.max_object.saturating_mul(REPOSITORY_FACTOR);
-        self.inflated = self.inflated.saturating_add(work);
-        let problem = match () {
-            () if object > self.max_object => format!("The repository has a file of {}", size(object)),
-            () if self.inflated > max_total => format!("The repository inflates to more than {}", size(max_total)),
-            () => return Ok(()),
-        };
-        Err(Error::limit_exceeded(problem, "extractedBytes", job.limits.extracted_bytes))
+    fn unpacked(&mut self, object: Object) -> Result<Object> {
+        let Some(pack) = object.pack else { return Ok(object) };
+        let offset = self.plain.end()?;
+        let mut inflater = Inflater::at(&mut self.packs[pack], object.offset, &mut self.stream)?;
+        pump(&mut inflater, object.size, &mut self.buffer, self.budget.job, |bytes| self.plain.append(bytes))?;
+        Ok(Object { pack: None, offset, ..object })
+    }
+
+    /// `base` is among the plain objects, and the result joins them.
+    fn apply(&mut self, pack: usize, entry: &Entry, base: Object) -> Result<(ObjectId, Object)> {
+        let start = self.plain.end()?;
+        let mut source = self.plain.reader.try_clone().context("read", &self.plain.path)?;
+        let mut steps = BufReader::new(Inflater::at(&mut self.packs[pack], entry.data_offset, &mut self.stream)?);
+        let size = delta::read_size(&mut steps).and_then(|_| delta::read_size(&mut steps)).map_err(damaged)?;
+        self.budget.spend(size, size)?;
+        let (mut hasher, mut left) = (hasher_for(base.kind, size), size);
+        while left > 0 {
+            let (mut from, length): (&mut dyn Read, _) = match delta::read_step(&mut steps).map_err(damaged)? {
+                Step::Insert(length) => (&mut steps, length),
+                Step::Copy { offset, length } if offset + length <= base.size => {
+                    self.budget.spend(0, COPY_BYTES)?;
+                    source.seek(SeekFrom::Start(base.offset + offset)).context("read", &self.plain.path)?;
+                    (&mut source, length)
+                }
+                Step::Copy { .. } => return Err(damaged("a delta copies from beyond its base")),
+            };
+            left = left.checked_sub(length).ok_or_else(|| damaged("a delta gives more than it says"))?;
+            pump(&mut from, length, &mut self.buffer, self.budget.job, |bytes| {
+                hasher.update(bytes);
+                self.plain.append(bytes)
+            })?;
+        }
+        self.plain.end()?;
+        Ok((hasher.try_finalize().map_err(damaged)?, Object { kind: base.kind, size, pack: None, offset: start }))
     }
 
     pub fn contains(&self, id: &ObjectId) -> bool {
-        self.packs.iter().any(|pack| pack.objects.contains_key(id))
+        self.objects.contains_key(id)
     }
 
-    pub fn size(&mut self, id: &ObjectId) -> Result<u64> {
-        find(&mut self.packs, id).map(|(_, _, size)| size)
+    pub fn kind_and_size(&self, id: &ObjectId) -> Result<(objs::Kind, u64)> {
+        self.object(id).map(|object| (object.kind, object.size))
     }
 
-    pub fn read(&mut self, id: &ObjectId) -> Result<(objs::Kind, &[u8])> {
-        let (pack, entry, _) = find(&mut self.packs, id)?;
-        Ok((pack.decode(entry, &mut self.buffer, &mut self.inflate).map_err(damaged)?.kind, &self.buffer))
+    fn object(&self, id: &ObjectId) -> Result<Object> {
+        self.objects.get(id).copied().ok_or_else(|| damaged(format!("the object {id} was not sent")))
     }
 
-    /// Streams a blob that is stored whole. Only one stored as a delta is held in memory.
     pub fn open(&mut self, id: &ObjectId, consume: &mut dyn FnMut(&mut dyn Read) -> Result<()>) -> Result<()> {
-        let (pack, entry, _) = find(&mut self.packs, id)?;
-        if entry.header == Header::Blob {
-            pack.reader.seek(SeekFrom::Start(entry.data_offset)).map_err(damaged)?;
-            return consume(&mut Inflater::new(&mut pack.reader, &mut self.stream));
+        match self.object(id)? {
+            Object { pack: Some(pack), offset, .. } => {
+                consume(&mut Inflater::at(&mut self.packs[pack], offset, &mut self.stream)?)
+            }
+            Object { pack: None, offset, size, .. } => {
+                self.plain.reader.seek(SeekFrom::Start(offset)).context("read", &self.plain.path)?;
+                consume(&mut (&self.plain.reader).take(size))
+            }
         }
-        match self.read(id)? {
-            (objs::Kind::Blob, mut data) => consume(&mut data),
-            _ => Err(damaged(format!("{id} is not a file"))),
-        }
+    }
+
+    /// For a tag, a commit or a tree.
+    pub fn read(&mut self, id: &ObjectId) -> Result<(objs::Kind, Vec<u8>)> {
+        let mut bytes = Vec::new();
+        self.open(id, &mut |reader| reader.read_to_end(&mut bytes).map(drop).map_err(damaged))?;
+        Ok((self.object(id)?.kind, bytes))
     }
 }
 
-impl Drop for Packs {
-    fn drop(&mut self) {
-        // Windows cannot remove a file that is still mapped.
-        self.packs.clear();
-        let _ = fs::remove(&self.folder);
+fn hasher_for(kind: objs::Kind, size: u64) -> gix::hash::Hasher {
+    let mut hasher = gix::hash::hasher(HASH);
+    hasher.update(&objs::encode::loose_header(kind, size));
+    hasher
+}
+
+/// Hands exactly `length` bytes to `sink`, a chunk at a time.
+fn pump(
+    from: &mut impl Read,
+    mut length: u64,
+    buffer: &mut Vec<u8>,
+    job: &Job,
+    mut sink: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    buffer.resize(CHUNK_BYTES, 0);
+    while length > 0 {
+        job.check_cancelled()?;
+        let chunk = &mut buffer[..length.min(CHUNK_BYTES as u64) as usize];
+        from.read_exact(chunk).map_err(damaged)?;
+        sink(chunk)?;
+        length -= chunk.len() as u64;
     }
+    Ok(())
 }
 
 fn save(stream: &mut dyn BufRead, path: &Path) -> Result<()> {
     fs::remove(path)?;
-    let mut file = io::BufWriter::with_capacity(4 * CHUNK_BYTES, fs::create_file(path, false)?);
+    let mut file = BufWriter::with_capacity(4 * CHUNK_BYTES, fs::create_file(path, false)?);
     loop {
         let chunk = stream.fill_buf().map_err(damaged)?;
         let length = chunk.len();
@@ -225,25 +287,18 @@ fn save(stream: &mut dyn BufRead, path: &Path) -> Result<()> {
     }
 }
 
-fn find<'p>(packs: &'p mut [Pack], id: &ObjectId) -> Result<(&'p mut Pack, Entry, u64)> {
-    let found =
-        packs.iter_mut().find_map(|pack| pack.objects.get(id).cloned().map(|(entry, size)| (pack, entry, size)));
-    found.ok_or_else(|| damaged(format!("the object {id} was not sent")))
-}
-
-/// A delta starts with two sizes, its base's and its result's, in groups of seven bits.
-fn delta_result_size(delta: &[u8]) -> u64 {
-    let result = delta.split_inclusive(|byte| byte & 0x80 == 0).nth(1).unwrap_or_default();
-    result.iter().rev().fold(0, |size: u64, byte| size.saturating_mul(128).saturating_add(u64::from(byte & 0x7f)))
-}
-
 /// Reads one zlib stream, and no further.
 struct Inflater<'a, R> {
     source: &'a mut R,
     state: &'a mut Decompress,
 }
 
-impl<'a, R> Inflater<'a, R> {
+impl<'a, R: Seek> Inflater<'a, R> {
+    fn at(source: &'a mut R, offset: u64, state: &'a mut Decompress) -> Result<Self> {
+        source.seek(SeekFrom::Start(offset)).map_err(damaged)?;
+        Ok(Self::new(source, state))
+    }
+
     fn new(source: &'a mut R, state: &'a mut Decompress) -> Self {
         state.reset();
         Self { source, state }

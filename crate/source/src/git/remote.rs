@@ -154,7 +154,7 @@ impl<'a> Remote<'a> {
             return Err(link.explain("the server sent no objects"));
         }
         reader.set_progress_handler(Some(Box::new(|_, _| std::ops::ControlFlow::Continue(()))));
-        packs.receive(&mut reader, self.job).map_err(|error| match error.code {
+        packs.receive(&mut reader).map_err(|error| match error.code {
             ErrorCode::SourceUnavailable => link.explain(&error.message),
             _ => error,
         })
