@@ -1,4 +1,5 @@
 import type { Channels, EngineEvent, EngineSettings, ErrorCode } from './npm/lib/generated'
+import type { ElicitParams, ElicitResult } from './npm/lib/mcp-types'
 
 export type * from './npm/lib/generated'
 export type * from './npm/lib/mcp-types'
@@ -8,6 +9,34 @@ export interface EngineOptions extends EngineSettings {
   secretKey?: Uint8Array
   /** The addon's `.node` file, for a bundle that moves it. */
   bindingPath?: string
+  handlers?: EngineHandlers
+}
+
+export interface HandlerOptions {
+  /** Aborts when the engine no longer wants the answer. Close any dialog then. */
+  signal: AbortSignal
+}
+
+export interface ElicitRequest {
+  /** The server's ID. */
+  serverName: string
+  /** The `callId` of the tool call that the question belongs to, where that is known. */
+  callId?: string
+  /** As the server sent them. Their text is the server's own, so show it as text, beside the server's name. */
+  params: ElicitParams
+}
+
+/** The engine's questions to the app. A handler that throws has refused. */
+export interface EngineHandlers {
+  /** Asks the user a server's question. Without this handler, servers are told that nobody can be asked. */
+  elicit?(request: ElicitRequest, options: HandlerOptions): ElicitResult | Promise<ElicitResult>
+  /** Names the proxy for an origin, as Electron's `session.resolveProxy` does: `PROXY host:port; DIRECT`. */
+  resolveProxy?(url: string, options: HandlerOptions): string | Promise<string>
+  /** Gives the user's OpenID Connect ID token, for a client in `oauth.clients` that has an `identityProvider`. */
+  identityToken?(
+    request: { serverName: string; tokenEndpoint: string },
+    options: HandlerOptions,
+  ): string | Promise<string>
 }
 
 export interface CallOptions {

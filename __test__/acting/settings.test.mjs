@@ -45,12 +45,12 @@ test('a hook that would read a value as code, or names an undeclared one, is a f
 test('a required setting is asked for, lasts through an update and a restart, and appears nowhere', async (t) => {
   const app = await startActing(t)
   const hooks = [guard(`echo "token ${VALUE}" >&2; exit 1`), onPrompt(`echo "token ${VALUE}" >&2; exit 1`)]
-  const pluginId = await app.plug(hooks, declaring({ sensitive: true }))
+  const pluginId = await app.plug(hooks, declaring({ sensitive: true, required: true }))
   assert.deepEqual((await app.plugin(pluginId)).userPlugin.hookSetup, ['my-key'])
   assert.match(texts(await app.before())[0], /setting `my-key` has no value/)
   await rejection(app.engine.plugins.configureHooks({ pluginId, values: { other: '' } }), 'INVALID_REQUEST')
   assert.equal((await configure(app, pluginId, { 'my-key': 'hunter2-token' })).userPlugin.hookSetup, undefined)
-  await app.plug(hooks, { ...declaring({ sensitive: true }), files: { 'new.txt': '' }, pluginId })
+  await app.plug(hooks, { ...declaring({ sensitive: true, required: true }), files: { 'new.txt': '' }, pluginId })
   await app.restart()
   const replies = [await app.before(), await app.accept('m1')]
   for (const reply of replies) assert.match(texts(reply)[0], /token \[hidden\]$/)

@@ -22,7 +22,7 @@ async function measure(bench, plugins) {
   const source = directorySource(bench, {
     ...hookPlugin(),
     'skills/review/SKILL.md': skillFile('review'),
-    '.mcp.json': { main: { command: 'node', env_vars: ['TOKEN'] } },
+    '.mcp.json': { main: { command: 'node', env: { TOKEN: '${TOKEN}' } } },
   })
   for (let made = 0; made < plugins; made++) {
     assert.equal((await install(engine, source)).mcpServers[0].state, 'needs-setup')

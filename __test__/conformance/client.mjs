@@ -13,17 +13,31 @@ const SIGN_INS = 3
 
 const scenario = process.env.MCP_CONFORMANCE_SCENARIO
 const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? '{}')
-const oauth = context.client_id && { clientId: context.client_id, clientSecret: context.client_secret }
+const url = process.argv.at(-1)
+const client = {
+  clientId: context.client_id,
+  clientSecret: context.client_secret,
+  privateKey: context.private_key_pem && { pem: context.private_key_pem, algorithm: context.signing_algorithm },
+  clientCredentials: scenario.startsWith('auth/client-credentials'),
+  identityProvider: context.idp_id_token && {
+    tokenEndpoint: context.idp_token_endpoint,
+    clientId: context.idp_client_id,
+  },
+}
 const dir = fs.mkdtempSync(path.join(os.tmpdir(), 'ape-conformance-'))
 const engine = await openEngine({
   dataDir: path.join(dir, 'data'),
   secretKey: randomBytes(32),
-  oauth: { clientMetadataUrl: 'https://conformance-test.local/client-metadata.json' },
+  oauth: {
+    clientMetadataUrl: 'https://conformance-test.local/client-metadata.json',
+    clients: { [new URL(url).origin]: client },
+  },
+  handlers: { elicit: () => ({ action: 'accept', content: {} }), identityToken: () => context.idp_id_token },
   limits: { mcpRestarts: 1, mcpIdleMs: 15_000 },
 })
 
 try {
-  const files = mcpFiles({ main: { type: 'http', url: process.argv.at(-1), oauth } })
+  const files = mcpFiles({ main: { type: 'http', url } })
   const plugin = await install(engine, { kind: 'directory', path: writeTree(path.join(dir, 'plugin'), files) })
   await useServer(serverHandle(engine, plugin.id))
 } finally {

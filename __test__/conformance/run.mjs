@@ -6,7 +6,6 @@ import path from 'node:path'
 import { fileURLToPath } from 'node:url'
 
 const here = path.dirname(fileURLToPath(import.meta.url))
-const expectedFailures = JSON.parse(fs.readFileSync(path.join(here, 'expected-failures.json'), 'utf8'))
 const chosen = process.argv.slice(2)
 
 const SUITES = [
@@ -51,13 +50,10 @@ for (const suite of SUITES) {
       ...suite.run,
     )
     const passed = status === 0 && !stdout.startsWith('SKIPPED')
-    const reason = expectedFailures[scenario]
-    const surprising = passed === Boolean(reason)
     passes += Number(passed)
-    if (surprising || chosen.length > 0) console.log(stdout, stderr)
-    if (surprising) process.exitCode = 1
-    const note = reason ? ` (${passed ? 'remove it from expected-failures.json' : `expected: ${reason}`})` : ''
-    console.log(`${passed ? 'pass' : 'FAIL'} ${scenario}${note}`)
+    if (!passed || chosen.length > 0) console.log(stdout, stderr)
+    if (!passed) process.exitCode = 1
+    console.log(`${passed ? 'pass' : 'FAIL'} ${scenario}`)
   }
   console.log(`\nconformance ${version}, ${suite.title}: ${passes} of ${scenarios.length}\n`)
 }

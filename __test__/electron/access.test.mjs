@@ -10,8 +10,9 @@ import { zipSource } from '../support/zip.mjs'
 const RENDERER_CHANNELS = [
   ...['inspectSource', 'discardPrepared', 'installUser', 'list', 'get', 'enable', 'disable', 'uninstallUser']
     .concat('configureMcp', 'configureHooks', 'retryHook', 'reviewUpdate', 'rollback', 'browseSource', 'readIcon')
+    .concat('findConfigs')
     .map((method) => `plugins.${method}`),
-  ...['mcp.signIn', 'mcp.signOut', 'mcp.restart', 'skills.assign'],
+  ...['mcp.getServer', 'mcp.signIn', 'mcp.cancelSignIn', 'mcp.signOut', 'mcp.restart', 'skills.assign'],
 ]
 
 test('the bridge does not start without isTrustedSender and confirm', async (t) => {

@@ -78,7 +78,15 @@ test('these are all the channels that a page may call without a confirmation', (
     rendererChannels.filter((channel) => !confirmedChannels.includes(channel)),
     [
       ...['discardPrepared', 'list', 'get', 'disable', 'uninstallUser', 'readIcon'].map((name) => `plugins.${name}`),
-      ...['mcp.signIn', 'mcp.signOut', 'mcp.restart', 'skills.assign'],
+      ...[
+        'plugins.findConfigs',
+        'mcp.getServer',
+        'mcp.signIn',
+        'mcp.cancelSignIn',
+        'mcp.signOut',
+        'mcp.restart',
+        'skills.assign',
+      ],
     ],
   )
 })

@@ -68,11 +68,11 @@ const ENTRIES = {
       env_http_headers: { C: 'KEY' },
       bearer_token_env_var: 'TOKEN',
     },
-    { headers: { A: '1', B: '2', C: '${KEY}', Authorization: 'Bearer ${TOKEN}' }, requiredVariables: ['KEY', 'TOKEN'] },
+    { headers: { A: '1', B: '2', C: '${KEY}', Authorization: 'Bearer ${TOKEN}' }, requiredVariables: ['TOKEN'] },
   ],
   env_vars: [
     { ...good, env: { A: '${PLUGIN_DATA}' }, env_vars: ['B', { name: 'C' }] },
-    { env: { A: '${PLUGIN_DATA}', B: '${B}', C: '${C}' }, requiredVariables: ['B', 'C'] },
+    { env: { A: '${PLUGIN_DATA}', B: '${B}', C: '${C}' }, requiredVariables: [] },
   ],
   'a variable with a default': [
     { ...good, args: ['${CLAUDE_PLUGIN_ROOT}', '${MODE:-fast}', '${KEY:-}'] },
@@ -118,7 +118,8 @@ test('a server that cannot be honoured is named with its field, and its sibling 
     ['args', { ...good, args: 'x' }],
     ['headers', { url, headers: { A: 'x\r\nB: y' } }],
     ['bearer_token', { url, bearer_token: 'hunter2' }],
-    ['required', { ...good, required: true }],
+    ['allowedTools', { ...good, allowedTools: ['a'] }],
+    ['setupCommand', { ...good, setupCommand: 'make' }],
     ['sandbox', { ...good, sandbox: { network: false } }],
     ['bad', { ...good, enabled: false }],
     ['bad', 'node'],

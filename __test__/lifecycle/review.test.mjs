@@ -133,7 +133,7 @@ test('a hook put before another is shown as the only new one', async (t) => {
 test('changed destinations, new variables and the setup that is lost are listed', async (t) => {
   const remote = (host) => ({ url: `https://${host}.invalid/mcp`, bearer_token_env_var: 'TOKEN' })
   const before = { moved: remote('a'), kept: remote('k'), gone: { command: 'x' } }
-  const after = { moved: remote('b'), kept: remote('k'), fresh: { command: 'y', env_vars: ['KEY'] } }
+  const after = { moved: remote('b'), kept: remote('k'), fresh: { command: 'y', env: { KEY: '${KEY}' } } }
   const changes = await changesBetween(
     t,
     pluginFiles({ '.mcp.json': before }),
@@ -160,7 +160,7 @@ test('a changed name is shown', async (t) => {
 
 test('a repository that has moved is a changed origin, and saved values do not follow it', async (t) => {
   const { engine, server } = await startWithGit(t)
-  const files = pluginFiles({ '.mcp.json': { api: { command: 'x', env_vars: ['TOKEN'] } } })
+  const files = pluginFiles({ '.mcp.json': { api: { command: 'x', env: { TOKEN: '${TOKEN}' } } } })
   const { id: pluginId } = await install(engine, server.repository('acme/tools', files).source, { enable: false })
   await succeeded(engine.plugins.configureMcp({ pluginId, serverName: 'api', values: { TOKEN: 'x' } }))
   const respelt = await reviewUpdate(engine, pluginId, { kind: 'git', url: `${server.origin}/acme/tools/` })

@@ -35,8 +35,8 @@ test('review shows the templates and the variables of a server, and reaches noth
   assert.deepEqual(
     mcpServers.map(({ type, env, headers, requiredVariables }) => [type, env ?? headers, requiredVariables]),
     [
-      ['stdio', { KEY: '${KEY}', MODE: '${MODE:-fast}' }, ['KEY']],
-      ['http', { Authorization: 'Bearer ${TOKEN}', 'X-Team': '${TEAM}' }, ['TEAM', 'TOKEN']],
+      ['stdio', { KEY: '${KEY}', MODE: '${MODE:-fast}' }, []],
+      ['http', { Authorization: 'Bearer ${TOKEN}', 'X-Team': '${TEAM}' }, ['TOKEN']],
     ],
   )
   assert.deepEqual([local.peers, remote.requests], [[], []])

@@ -114,7 +114,7 @@ test('a sign-in that the user abandons ends at limits.signInMs', async (t) => {
 })
 
 for (const [name, end] of Object.entries({
-  'a new sign-in': beginSignIn,
+  cancelling: ({ engine, serverName }) => succeeded(engine.mcp.cancelSignIn({ serverName })),
   'signing out': ({ engine, serverName }) => succeeded(engine.mcp.signOut({ serverName })),
   disabling: ({ engine, pluginId }) => succeeded(engine.plugins.disable({ pluginId })),
   'an update to another address': ({ update }, hosted) => update(hostedFiles(`${hosted.origin}/moved`)),

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict'
-import { describe, test } from 'node:test'
+import { test } from 'node:test'
 import { fileURLToPath } from 'node:url'
 import { toNodeHandler } from '@modelcontextprotocol/node'
 import { createMcpHandler } from '@modelcontextprotocol/server'
 import { modernServer } from '../fixtures/mcp/modern.mjs'
-import { defer, succeeded, until } from '../support/engine.mjs'
+import { defer, until } from '../support/engine.mjs'
 import { mcpFiles, runningMock, startMock, startPlugin } from '../support/mcp.mjs'
-import { never, rpcError, TRANSPORTS, text, webServer } from '../support/mcp-server.mjs'
+import { never, rpcError, sendJson, TRANSPORTS, text, tool, webServer } from '../support/mcp-server.mjs'
 
 for (const transport of TRANSPORTS) {
   for (const version of ['2024-11-05', '2025-03-26', '2025-06-18', '2025-11-25']) {
@@ -57,38 +57,28 @@ test('a server without tools is running, and its prompts work', async (t) => {
   assert.deepEqual(await engine.mcp.listPrompts({ serverName }), { prompts: [{ name: 'only' }] })
 })
 
-describe('the probe for the newest protocol', {
-  concurrency: 4,
-}, () => {
-  const refuse =
-    (status) =>
-    (_params, { response }) =>
-      response.writeHead(status).end('No.') && never()
-  const reactions = [
-    ['stdio', 'silence', never],
-    ['http', 'silence', never],
-    ['stdio', 'an unusual error', () => Promise.reject(rpcError(-32000, 'Not initialized'))],
-    ['stdio', 'an empty result', () => ({})],
-    ['stdio', 'an exit', (_params, { peer }) => peer.command('exit', 1) && never()],
-    ['http', 'a closed connection', (_params, { response }) => response.destroy() && never()],
-    ...[400, 404, 405, 500].map((status) => ['http', `status ${status}`, refuse(status)]),
-  ]
-  for (const [transport, name, reaction] of reactions) {
-    test(`an old ${transport} server that meets the probe with ${name} connects, and is probed only once`, async (t) => {
-      const plugin = await runningMock(t, transport, { methods: { 'server/discover': reaction } })
-      await plugin.echo()
-      assert.deepEqual(plugin.states(), ['starting', 'running'])
-      await succeeded(plugin.engine.mcp.restart({ serverName: plugin.serverName }))
-      await plugin.echo()
-      assert.equal(plugin.server.messages('initialize').length, 2)
-      assert.equal(plugin.server.messages('server/discover').length, 1)
-    })
-  }
-})
+for (const transport of ['stdio', 'http']) {
+  test(`an old ${transport} server is never sent server/discover, which breaks some`, async (t) => {
+    const { server, echo } = await runningMock(t, transport, { methods: { 'server/discover': never } })
+    await echo()
+    assert.deepEqual(server.messages('server/discover'), [])
+  })
+}
 
-test('a silent old server connects within a short start-up timeout of its own', async (t) => {
-  const script = { methods: { 'server/discover': never } }
-  await (await runningMock(t, 'http', script, { config: { startup_timeout_sec: 3 } })).echo()
+test('an old HTTP server without sessions is sent only methods that it knows', async (t) => {
+  const results = {
+    initialize: { protocolVersion: '2025-11-25', capabilities: { tools: {} }, serverInfo: { name: 'a', version: '1' } },
+    'tools/list': { tools: [tool('echo')] },
+    'tools/call': text('hello'),
+  }
+  let isBroken = false
+  const web = await webServer(t, ({ message }, response) => {
+    if (message?.id === undefined) return response.writeHead(message ? 202 : 405).end()
+    isBroken ||= !(message.method in results)
+    sendJson(response, isBroken ? 500 : 200, { jsonrpc: '2.0', id: message.id, result: results[message.method] })
+  })
+  await (await startPlugin(t, mcpFiles({ main: { url: `${web.origin}/mcp` } }))).echo()
+  assert.equal(isBroken, false)
 })
 
 async function exerciseModern(plugin, addTool) {
@@ -120,9 +110,11 @@ for (const legacy of ['reject', 'stateless']) {
     const web = await webServer(t, ({ message }, response, raw) => serve(raw, response, message))
     const plugin = await startPlugin(t, mcpFiles({ main: { url: `${web.origin}/mcp` } }))
     await exerciseModern(plugin, () => extraTools.push('grown') && handler.notify.toolsChanged())
-    assert.deepEqual(
-      new Set(web.requests.map(({ headers }) => headers['mcp-protocol-version'])),
-      new Set(['2026-07-28']),
-    )
+    const versions = (requests) => [...new Set(requests.map(({ headers }) => headers['mcp-protocol-version']))]
+    assert.deepEqual(versions(web.requests.filter(({ message }) => message?.method === 'tools/call')), ['2026-07-28'])
+
+    const earlier = web.requests.length
+    await (await plugin.reopen()).echo()
+    assert.deepEqual(versions(web.requests.slice(earlier)), ['2026-07-28'])
   })
 }

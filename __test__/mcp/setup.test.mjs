@@ -21,7 +21,7 @@ async function configured(t, transport, config, script) {
 test('a server waits for its variables, and never takes them from the environment of the host', async (t) => {
   process.env.TOKEN = 'from-the-host'
   defer(t, () => delete process.env.TOKEN)
-  const plugin = await startMock(t, 'stdio', {}, { config: { env_vars: ['TOKEN'], env: { USER_ID: 'id-${ID}' } } })
+  const plugin = await startMock(t, 'stdio', {}, { config: { env: { TOKEN: '${TOKEN}', USER_ID: 'id-${ID}' } } })
   assert.deepEqual([(await plugin.status()).state, await plugin.missing()], ['needs-setup', ['ID', 'TOKEN']])
   assert.match((await rejection(plugin.call('echo'), 'SERVER_UNAVAILABLE')).message, /TOKEN|setup|configureMcp/)
 
@@ -56,7 +56,7 @@ test('a secret that a server repeats in an error, in noise or in a log is masked
     notify('notifications/message', { level: 'error', data: peer.env.TOKEN })
     throw rpcError(-32000, `Bad key ${peer.env.TOKEN}`)
   }
-  const plugin = await configured(t, 'stdio', { env_vars: ['TOKEN'] }, { tools: { tell } })
+  const plugin = await configured(t, 'stdio', { env: { TOKEN: '${TOKEN}' } }, { tools: { tell } })
   const error = await rejection(plugin.call('tell'), 'MCP_ERROR')
   assert.match(error.message, /Bad key/)
   await assertNoLeak(plugin, [SECRET], error)
@@ -131,7 +131,7 @@ test('a value belongs to one server of one installation, and its setup restarts 
 })
 
 test('an update that leaves the connection alone keeps the values', async (t) => {
-  const config = { env_vars: ['TOKEN'], cwd: '${PLUGIN_ROOT}' }
+  const config = { env: { TOKEN: '${TOKEN}' }, cwd: '${PLUGIN_ROOT}' }
   const plugin = await configured(t, 'stdio', config)
   const main = { ...plugin.server.config, ...config, tool_timeout_sec: 9, disabled_tools: ['x'], description: 'New' }
   await plugin.update(mcpFiles({ main }, { 'new.txt': '' }, { version: '2.0.0' }))
@@ -146,11 +146,11 @@ for (const [what, transport, change] of [
   ['header template', 'http', () => ({ headers: { 'X-Copy': '${TOKEN}' } })],
   ['command', 'stdio', () => ({ command: process.execPath })],
   ['arguments', 'stdio', ({ args }) => ({ args: [...args, '--verbose'] })],
-  ['environment', 'stdio', () => ({ env: { NODE_OPTIONS: '--no-warnings' } })],
+  ['environment', 'stdio', () => ({ env: { TOKEN: '${TOKEN}', NODE_OPTIONS: '--no-warnings' } })],
   ['working folder', 'stdio', () => ({ cwd: '${PLUGIN_DATA}' })],
 ]) {
   test(`an update that changes the ${what} needs fresh setup, and its review says so`, async (t) => {
-    const config = transport === 'http' ? BEARER : { env_vars: ['TOKEN'] }
+    const config = transport === 'http' ? BEARER : { env: { TOKEN: '${TOKEN}' } }
     const plugin = await configured(t, transport, config)
     const { engine, server, pluginId } = plugin
     const files = mcpFiles({ main: { ...server.config, ...config, ...change(server.config) } })
@@ -221,7 +221,7 @@ test('a lost key means setup again, and nothing else', async (t) => {
 })
 
 test('a value of 8 KB is saved and comes back whole', async (t) => {
-  const plugin = await configured(t, 'stdio', { env_vars: ['TOKEN'] })
+  const plugin = await configured(t, 'stdio', { env: { TOKEN: '${TOKEN}' } })
   const TOKEN = 'é🙂\n"'.repeat(1024)
   await plugin.configure({ TOKEN })
   await (await plugin.reopen()).echo()

@@ -135,7 +135,7 @@ describe('supervision', { concurrency: 2 }, () => {
       t,
       'stdio',
       { onPeer },
-      { config: { env_vars: ['KEY'] }, limits: { mcpRestarts: 1 } },
+      { config: { env: { KEY: '${KEY}' } }, limits: { mcpRestarts: 1 } },
     )
     await plugin.configure({ KEY: secret })
     const { lastError } = await plugin.reaches('failed')

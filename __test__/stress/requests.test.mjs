@@ -60,7 +60,7 @@ async function soundRequests(engine, source, gitSource) {
   const each = (request, ...names) => Object.fromEntries(names.map((name) => [name, request]))
   return {
     ...each({ pluginId }, 'plugins.get', 'plugins.enable', 'plugins.disable', 'plugins.rollback', 'plugins.readIcon'),
-    ...each({ serverName }, 'mcp.signIn', 'mcp.signOut', 'mcp.restart'),
+    ...each({ serverName }, 'mcp.getServer', 'mcp.signIn', 'mcp.cancelSignIn', 'mcp.signOut', 'mcp.restart'),
     ...each({ serverName, cursor: 'page' }, 'mcp.listResources', 'mcp.listResourceTemplates', 'mcp.listPrompts'),
     ...each(session, 'sessions.clear', 'sessions.delete', 'sessions.listRuns'),
     ...each({ ...session, turnId: 'turn' }, 'sessions.beginTurn', 'sessions.endTurn'),
@@ -74,6 +74,7 @@ async function soundRequests(engine, source, gitSource) {
     'plugins.discardPrepared': { operationId },
     'plugins.installUser': { operationId, selection: ALL, pluginId },
     'plugins.list': {},
+    'plugins.findConfigs': {},
     'plugins.uninstallUser': { pluginId },
     'plugins.configureMcp': { pluginId, serverName, values: { TOKEN: 'token' } },
     'plugins.configureHooks': { pluginId, values: { TOKEN: 'token' } },
@@ -94,8 +95,8 @@ async function soundRequests(engine, source, gitSource) {
     'skills.menu': { agentId: 'writer' },
     'skills.invoke': { ...session, by: 'model', name: 'greet', path: 'SKILL.md' },
     'skills.guidance': { ...session, agentId: 'writer' },
-    'mcp.listTools': { waitMs: 1 },
-    'mcp.callTool': { serverName, name: 'report', arguments: { text: 'hi' }, callId: 'call' },
+    'mcp.listTools': { ...session, waitMs: 1, cwd: source.path },
+    'mcp.callTool': { serverName, name: 'report', arguments: { text: 'hi' }, callId: 'call', _meta: { a: 1 } },
     'mcp.readResource': { serverName, uri: 'note:1' },
     'mcp.getPrompt': { serverName, name: 'prompt', arguments: { topic: 'x' } },
   }

@@ -66,7 +66,7 @@ export const fullPlugin = (marker = 'one') =>
       'hooks/hooks.json': {
         hooks: { UserPromptSubmit: [{ hooks: [{ type: 'command', command: `echo ${marker} && exit 1` }] }] },
       },
-      '.mcp.json': { helper: { command: 'node', args: ['-e', 'process.stdin.resume()'], env_vars: ['TOKEN'] } },
+      '.mcp.json': { helper: { command: 'node', args: ['-e', 'process.stdin.resume()'], env: { TOKEN: '${TOKEN}' } } },
     },
     { skills: './skills', hooks: './hooks/hooks.json', mcpServers: './.mcp.json' },
   )

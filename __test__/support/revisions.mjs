@@ -7,7 +7,7 @@ import { hooksFile, reviewUpdate } from './review.mjs'
 const fixture = (name) => fs.readFileSync(new URL(`../fixtures/lifecycle/${name}`, import.meta.url), 'utf8')
 
 export const PATIENT = { boundaryMs: 60_000 }
-export const NEEDS_TOKEN = { env_vars: ['TOKEN'] }
+export const NEEDS_TOKEN = { env: { TOKEN: '${TOKEN}' } }
 
 /** `server` is merged into the entry of its MCP server, `probe`. */
 export const revisionFiles = (label, server = {}) =>

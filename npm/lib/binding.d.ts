@@ -1,12 +1,17 @@
 // The private addon. Requests are JSON text; replies are `{"value": ...}` or `{"error": ...}`.
 
 export declare class NativeEngine {
-  /** `onEvents` is called when `takeEvents` has something. It never keeps the process alive. */
-  constructor(onEvents: () => void)
+  /**
+   * `onEvents` is called when `takeEvents` has something. `onQuestion` gets `{ id, handler, request }` as JSON, and
+   * later `{ id }` if that question is withdrawn. Neither keeps the process alive.
+   */
+  constructor(onEvents: () => void, onQuestion: (message: string) => void)
   open(settings: string, secretKey?: Uint8Array): Promise<string>
   /** `confirmed` marks a page's call. It is the fingerprint that the user agreed to, or '' if they were not asked. */
   invoke(callId: number, channel: string, request: string, confirmed?: string): Promise<string>
   cancel(callId: number): void
+  /** `answer` is JSON. Without one, the question is refused. */
+  answer(questionId: number, answer?: string): void
   /** A JSON array, or null. */
   takeEvents(): string | null
   close(): Promise<string>

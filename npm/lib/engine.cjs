@@ -5,6 +5,7 @@
 
 const { channels } = require('./channels.cjs')
 const { PluginError, invalidRequest } = require('./error.cjs')
+const { HandlerCalls } = require('./handlers.cjs')
 const { loadBinding } = require('./loader.cjs')
 const { cancellable, decode, encode, notify } = require('./wire.cjs')
 
@@ -20,12 +21,13 @@ const open = new Set()
  */
 async function openEngine(options) {
   if (typeof options !== 'object' || options === null) throw invalidRequest('options', 'expected { dataDir }')
-  const { secretKey, bindingPath, ...settings } = options
+  const { secretKey, bindingPath, handlers, ...settings } = options
   if (secretKey !== undefined && !(ArrayBuffer.isView(secretKey) && secretKey.byteLength === 32)) {
     throw invalidRequest('secretKey', 'expected a Uint8Array of 32 bytes')
   }
   const key = secretKey && new Uint8Array(secretKey.buffer, secretKey.byteOffset, secretKey.byteLength)
-  const settingsJson = encode('options', settings)
+  const handlerCalls = new HandlerCalls(handlers)
+  const settingsJson = encode('options', { ...settings, handlers: handlerCalls.names })
 
   /** @type {Set<(event: EngineEvent) => void>} */
   const listeners = new Set()
@@ -36,7 +38,10 @@ async function openEngine(options) {
   }
 
   const { NativeEngine } = loadBinding(bindingPath)
-  const native = new NativeEngine(deliverEvents)
+  /** @type {NativeEngine} */
+  const native = new NativeEngine(deliverEvents, (message) =>
+    handlerCalls.receive(message, (id, answer) => native.answer(id, answer)),
+  )
   decode(await native.open(settingsJson, key))
   open.add(native)
 
@@ -64,6 +69,7 @@ async function openEngine(options) {
 
   async function close() {
     await native.close()
+    handlerCalls.withdrawAll()
     deliverEvents()
     listeners.clear()
     open.delete(native)

@@ -19,7 +19,7 @@ export interface Channels {
   'plugins.disable': { request: PluginRequest; reply: ResultReply }
   /** Removes the plugin, with its data, assignments and MCP setup. */
   'plugins.uninstallUser': { request: PluginRequest; reply: ResultReply }
-  /** Saves values for a server's declared variables. They can never be read back. */
+  /** Saves values for a server's declared variables. A secret among them can never be read back. */
   'plugins.configureMcp': { request: ConfigureRequest; reply: ResultReply }
   /** Saves values for the settings that a plugin's hooks are given. They can never be read back. */
   'plugins.configureHooks': { request: ConfigureHooksRequest; reply: ResultReply }
@@ -33,8 +33,14 @@ export interface Channels {
   'plugins.browseSource': { request: SourceRequest; reply: BrowseReply }
   /** The icon of an installed plugin or a prepared package. */
   'plugins.readIcon': { request: IconRequest; reply: IconReply }
-  /** Starts an OAuth sign-in. The server's state changes when it ends. */
+  /** The MCP files of other apps that exist on this computer. Reads none of them. */
+  'plugins.findConfigs': { request: EmptyRequest; reply: ConfigsReply }
+  /** A server's state, instructions, tools, setup and log. Starts nothing. */
+  'mcp.getServer': { request: ServerRequest; reply: ServerReply }
+  /** Starts an OAuth sign-in. An earlier one keeps working. The server's state changes when it ends. */
   'mcp.signIn': { request: ServerRequest; reply: SignInReply }
+  /** Ends the sign-in under way, if there is one. */
+  'mcp.cancelSignIn': { request: ServerRequest; reply: ResultReply }
   /** Ends the session and forgets the server's tokens. */
   'mcp.signOut': { request: ServerRequest; reply: ResultReply }
   /** Starts the server anew, also after it was given up. */
@@ -87,7 +93,7 @@ export interface Channels {
   'skills.invoke': { request: InvokeRequest; reply: InvokeReply }
   /** The rules, servers' instructions and index of skills for a model's system text. Runs nothing. */
   'skills.guidance': { request: GuidanceRequest; reply: GuidanceReply }
-  /** The tools of running servers. */
+  /** The tools of the servers that are running or idle. */
   'mcp.listTools': { request: ListToolsRequest; reply: ToolsReply }
   /** Calls a tool, and waits for its server if that is starting. A call that may have run is never repeated. */
   'mcp.callTool': { request: CallToolRequest; reply: CallToolReply }
@@ -119,7 +125,10 @@ export type RendererChannel =
   | 'plugins.rollback'
   | 'plugins.browseSource'
   | 'plugins.readIcon'
+  | 'plugins.findConfigs'
+  | 'mcp.getServer'
   | 'mcp.signIn'
+  | 'mcp.cancelSignIn'
   | 'mcp.signOut'
   | 'mcp.restart'
   | 'skills.assign'
@@ -187,9 +196,17 @@ export type CallToolReply = { result: McpToolResult, };
  */
 export type CallToolRequest = { serverName?: string, name?: string, alias?: string, arguments?: Record<string, unknown>,
 /**
- * Names this call in `mcp.progress` events.
+ * Names this call in `mcp.progress` events, and to `handlers.elicit`.
  */
-callId?: string, };
+callId?: string,
+/**
+ * Sent to the server with the call.
+ */
+_meta?: Record<string, unknown>,
+/**
+ * The project's folder. Default: that of the session's last input.
+ */
+cwd?: string, sessionId?: SessionId, };
 
 /**
  * One plugin that a source offers. It has either `source` or `unavailable`.
@@ -245,7 +262,8 @@ export type ComponentChange = {
  */
 name: string, change: ChangeKind,
 /**
- * The fields that differ, such as `command` or `url`; `files` for a skill's or prompt's contents.
+ * The fields that differ, such as `command` or `url`; `files` for a skill's or prompt's contents;
+ * `values` for the setup that comes with a configuration.
  */
 fields: Array<string>,
 /**
@@ -253,11 +271,13 @@ fields: Array<string>,
  */
 before?: string, after?: string, };
 
+export type ConfigsReply = { configs: Array<FoundConfig>, };
+
 export type ConfigureHooksRequest = { pluginId: PluginId,
 /**
- * Merged into the saved values. The package's `hookVariables` lists their names.
+ * Merged into the saved values, and `null` removes one. The package's `hookVariables` lists their names.
  */
-values: Record<string, string>, };
+values: Record<string, string | null>, };
 
 export type ConfigureRequest = { pluginId: PluginId,
 /**
@@ -265,9 +285,9 @@ export type ConfigureRequest = { pluginId: PluginId,
  */
 serverName: string,
 /**
- * Merged into the saved values.
+ * Merged into the saved values. `null` removes one. A variable with a `type` also takes a value of that type.
  */
-values: Record<string, string>, };
+values: Record<string, string | number | boolean | string[] | null>, };
 
 export type ConfirmAction = "read-path" | "enable" | "update" | "rollback" | "retry-hook" | "configure-mcp" | "configure-hooks";
 
@@ -294,7 +314,11 @@ source?: Source, digest?: string, package?: Package, selection?: Selection,
 /**
  * For `configure-mcp` and `configure-hooks`: the server if any, and the names being set. Never the values.
  */
-serverName?: string, variables?: Array<string>, };
+serverName?: string, variables?: Array<string>,
+/**
+ * The saved secrets and sign-ins that the change removes, because it sends them to another address.
+ */
+loses?: Array<LostSetup>, };
 
 export type ContentReply = { content: string, };
 
@@ -367,7 +391,7 @@ retryable: boolean, };
 /**
  * A package format. The variants are in order of precedence.
  */
-export type Dialect = "codex" | "agent-plugins" | "claude" | "cursor";
+export type Dialect = "codex" | "agent-plugins" | "claude" | "cursor" | "mcpb";
 
 export type DiffOmitted = "binary" | "too-large" | "unreadable";
 
@@ -398,7 +422,11 @@ export type EngineEvent = { "type": "source.progress", requestId: string, phase:
 /**
  * Bytes while downloading, files while extracting.
  */
-done: number, total?: number, } | { "type": "plugin.changed", pluginId: PluginId, change: PluginChange, } | { "type": "hook.started", pluginId: PluginId, sessionId: SessionId, invocationId: RunId, event: HookEvent, statusMessage?: string, } | { "type": "hook.finished", pluginId: PluginId, sessionId: SessionId, invocationId: RunId, event: HookEvent, status: HookStatus, } | { "type": "session.wake", sessionId: SessionId, pluginId: PluginId, reason: string, } | { "type": "mcp.state", pluginId: PluginId, serverName: string, state: McpServerState, lastError?: string, } | { "type": "mcp.listChanged", pluginId: PluginId, serverName: string, list: McpList, } | { "type": "mcp.progress", serverName: string,
+done: number, total?: number, } | { "type": "plugin.changed", pluginId: PluginId, change: PluginChange, } | { "type": "hook.started", pluginId: PluginId, sessionId: SessionId, invocationId: RunId, event: HookEvent, statusMessage?: string, } | { "type": "hook.finished", pluginId: PluginId, sessionId: SessionId, invocationId: RunId, event: HookEvent, status: HookStatus, } | { "type": "session.wake", sessionId: SessionId, pluginId: PluginId, reason: string, } | { "type": "mcp.state", pluginId: PluginId, serverName: string, state: McpServerState, lastError?: string,
+/**
+ * Set if this is about the server's process for one project.
+ */
+cwd?: string, } | { "type": "mcp.elicitationComplete", pluginId: PluginId, serverName: string, elicitationId: string, } | { "type": "mcp.listChanged", pluginId: PluginId, serverName: string, list: McpList, } | { "type": "mcp.progress", serverName: string,
 /**
  * The tool.
  */
@@ -443,7 +471,15 @@ transcripts?: boolean,
 /**
  * The decision when a `PreToolUse` hook crashes, times out or cannot run. Default `pass`.
  */
-onGuardFailure?: GuardFailure, };
+onGuardFailure?: GuardFailure,
+/**
+ * With `lazy`, a server's tools are listed from disk and it runs only while it is used. Default `eager`.
+ */
+mcpStart?: McpStart,
+/**
+ * Tell every server that it may ask for the project's folder. Default false.
+ */
+mcpRoots?: boolean, };
 
 export type EntryRef = { name: string,
 /**
@@ -491,7 +527,21 @@ line?: number,
  */
 remedy?: string, };
 
-export type GetPromptRequest = { serverName: string, name: string, arguments?: Record<string, string>, };
+export type FoundConfig = {
+/**
+ * The app's name, such as `Claude Desktop`.
+ */
+app: string,
+/**
+ * The `path` for a source of the kind `config`.
+ */
+path: string, };
+
+export type GetPromptRequest = { serverName: string, name: string, arguments?: Record<string, string>,
+/**
+ * The project's folder.
+ */
+cwd?: string, };
 
 export type GuardFailure = "pass" | "ask" | "deny";
 
@@ -697,6 +747,10 @@ sourceEntries: number,
  */
 configBytes: number,
 /**
+ * Size of another app's file from which MCP servers are read. Default 16 MiB.
+ */
+importBytes: number,
+/**
  * Hooks, embedded commands or MCP servers in one package. Default 64.
  */
 components: number,
@@ -793,6 +847,18 @@ mcpRestarts: number,
  */
 mcpRestartDelayMs: number,
 /**
+ * How long a lazy server, or a server's process for one project, runs on without a call. Default 5 minutes.
+ */
+mcpQuietMs: number,
+/**
+ * Lazy local servers that start at the same time. Default 4.
+ */
+mcpConcurrentStarts: number,
+/**
+ * How often a running remote server is asked whether it is still there. Default 60,000.
+ */
+mcpPingMs: number,
+/**
  * Time for the user to finish signing in. Default 10 minutes.
  */
 signInMs: number,
@@ -815,7 +881,11 @@ export type ListToolsRequest = {
 /**
  * Waits up to this long for servers that are starting. Default: does not wait.
  */
-waitMs?: number, };
+waitMs?: number,
+/**
+ * The project's folder. Default: that of the session's last input.
+ */
+cwd?: string, sessionId?: SessionId, };
 
 export type ListedPrompt = { pluginId: PluginId, kind: PromptKind, name: string, qualifiedName: string, description: string,
 /**
@@ -853,7 +923,7 @@ alias: string,
 /**
  * The tool's name as Claude Code spells it, which is how hooks know it.
  */
-hookName: string, title?: string, description?: string, inputSchema: { type: 'object'; [key: string]: unknown }, outputSchema?: Record<string, unknown>, annotations?: McpToolAnnotations, };
+hookName: string, title?: string, description?: string, inputSchema: { type: 'object'; [key: string]: unknown }, outputSchema?: Record<string, unknown>, annotations?: McpToolAnnotations, _meta?: Record<string, unknown>, };
 
 export type LogLevel = "debug" | "info" | "warn" | "error";
 
@@ -864,7 +934,15 @@ export type McpList = "tools" | "resources" | "prompts";
 /**
  * An MCP server as declared. Strings keep their `${...}` placeholders and never hold a saved value.
  */
-export type McpServer = { name: string, type: McpTransport, command?: string, args?: Array<string>, env?: Record<string, string>, cwd?: string, url?: string, headers?: Record<string, string>,
+export type McpServer = { name: string, type: McpTransport,
+/**
+ * The entry has an address and no type. If Streamable HTTP is refused there, the older SSE is tried.
+ */
+typeIsGuessed?: boolean, command?: string, args?: Array<string>, env?: Record<string, string>, cwd?: string,
+/**
+ * It has no `cwd`, and starts in `PLUGIN_DATA` instead of the plugin's root.
+ */
+startsInData?: boolean, url?: string, headers?: Record<string, string>,
 /**
  * The variables that must be set before the server starts.
  */
@@ -886,7 +964,17 @@ startupTimeout?: number,
  */
 toolTimeout?: number, enabledTools?: Array<string>, disabledTools?: Array<string>, oauth?: OAuthSettings, };
 
-export type McpServerState = "stopped" | "needs-setup" | "needs-auth" | "starting" | "running" | "failed";
+export type McpServerDetails = { state: McpServerState, lastError?: string,
+/**
+ * What the server says about how to use it.
+ */
+instructions?: string, tools: Array<ListedTool>, variables: Array<McpVariableState>,
+/**
+ * Its latest stderr and log messages, oldest first: masked, and without terminal codes.
+ */
+log: Array<string>, };
+
+export type McpServerState = "stopped" | "needs-setup" | "needs-auth" | "starting" | "running" | "failed" | "idle";
 
 export type McpServerStatus = {
 /**
@@ -898,17 +986,47 @@ serverId: string, enabled: boolean, running: boolean, lastError?: string, state:
  */
 signedIn?: boolean,
 /**
+ * Present, and true, if the state is `needs-auth` because a saved key was refused. A sign-in is not what is needed.
+ */
+keyRefused?: boolean,
+/**
  * Tools that were set aside, and why.
  */
 warnings?: Array<string>, };
 
+export type McpStart = "eager" | "lazy";
+
 export type McpTransport = "stdio" | "http" | "sse";
+
+export type McpValueType = "string" | "number" | "boolean" | "directory" | "file";
 
 export type McpVariable = { name: string, required: boolean,
 /**
- * False only where the package says that the value is no secret.
+ * A sensitive value is masked, and can never be read back.
  */
-sensitive: boolean, title?: string, description?: string, default?: string, };
+sensitive: boolean, title?: string, description?: string,
+/**
+ * For a list, its items with a line break between them.
+ */
+default?: string,
+/**
+ * Where this is given, setup refuses a value of another type.
+ */
+type?: McpValueType,
+/**
+ * The value is a list. As a whole argument, it gives one argument for each item.
+ */
+multiple?: boolean, min?: number, max?: number, choices?: Array<string>,
+/**
+ * While it has no value, an environment variable or an argument that uses it is left out.
+ */
+omitIfUnset?: boolean, };
+
+export type McpVariableState = { name: string, saved: boolean,
+/**
+ * The saved value, if it holds no secret.
+ */
+value?: string, };
 
 /**
  * An entry of a slash menu.
@@ -930,11 +1048,11 @@ export type NetworkOptions = {
  */
 extraCaPem?: Array<string>,
 /**
- * An http(s) proxy address. Default: the system's proxy settings.
+ * An HTTP, HTTPS or SOCKS proxy's address. Default: `handlers.resolveProxy`, or else the system's settings.
  */
 proxy?: string,
 /**
- * Hosts, domains and IP ranges reached without `proxy`.
+ * Hosts, domains and IP ranges reached without any proxy.
  */
 noProxy?: Array<string>, };
 
@@ -954,11 +1072,56 @@ export type NotifyRequest = { sessionId: SessionId, event: 'PreCompact' | 'Notif
  */
 fields?: Record<string, unknown>, };
 
+/**
+ * It is used ahead of a client that the package names.
+ */
+export type OAuthClient = { clientId?: string, clientSecret?: string,
+/**
+ * The redirect address is then `http://localhost:<port>/callback`.
+ */
+callbackPort?: number,
+/**
+ * The one issuer to accept, even if its metadata is found at another address.
+ */
+issuer?: string,
+/**
+ * The authorization server's metadata document, where discovery would not find it.
+ */
+metadataUrl?: string, scopes?: Array<string>,
+/**
+ * Gets tokens as the app itself, with no user and no browser. It needs `clientSecret` or `privateKey`.
+ */
+clientCredentials?: boolean,
+/**
+ * Proves the client with a signed assertion, where tokens are got without a browser.
+ */
+privateKey?: OAuthPrivateKey,
+/**
+ * Gets tokens with no browser, for the user whose ID token `handlers.identityToken` gives.
+ */
+identityProvider?: OAuthIdentityProvider, };
+
+export type OAuthIdentityProvider = { tokenEndpoint: string,
+/**
+ * The app's client at the identity provider.
+ */
+clientId: string, clientSecret?: string, };
+
 export type OAuthOptions = {
 /**
  * The HTTPS address of the app's Client ID Metadata Document, for servers that accept one.
  */
-clientMetadataUrl?: string, };
+clientMetadataUrl?: string,
+/**
+ * The app's own OAuth clients, by the origin of the MCP server that each is for.
+ */
+clients?: { [key in string]: OAuthClient }, };
+
+export type OAuthPrivateKey = {
+/**
+ * In PKCS #8.
+ */
+pem: string, algorithm: 'ES256' | 'ES384' | 'RS256' | 'RS384' | 'RS512' | 'PS256' | 'PS384' | 'PS512' | 'EdDSA', };
 
 export type OAuthSettings = { clientId?: string, clientSecret?: string, callbackPort?: number, scopes?: Array<string>,
 /**
@@ -1035,7 +1198,15 @@ export type Prepared = { operationId: string, source: Source,
 /**
  * SHA-256 over the package's paths, bytes and executable bits.
  */
-digest: string, package: Package, };
+digest: string, package: Package,
+/**
+ * The installed plugin that has this origin, folder and name. Pass it as `pluginId` to update that one.
+ */
+installedAs?: PluginId,
+/**
+ * For each server's declared name, the variables whose values came with the configuration.
+ */
+suppliedVariables?: Record<string, string[]>, };
 
 export type PreparedReply = { prepared: Prepared, };
 
@@ -1061,7 +1232,11 @@ export type PromptsReply = { prompts: Array<ListedPrompt>, };
 
 export type ReadPromptRequest = { pluginId: PluginId, kind: PromptKind, name: string, };
 
-export type ReadResourceRequest = { serverName: string, uri: string, };
+export type ReadResourceRequest = { serverName: string, uri: string,
+/**
+ * The project's folder.
+ */
+cwd?: string, };
 
 export type ReadSkillRequest = { pluginId: PluginId, name: string,
 /**
@@ -1099,7 +1274,11 @@ arguments?: string, sessionId?: SessionId,
  */
 cwd?: string, };
 
-export type Result = { ok: boolean, status?: Plugin, error?: string, code?: ErrorCode, };
+export type Result = { ok: boolean, status?: Plugin, error?: string, code?: ErrorCode,
+/**
+ * The change was made, but the user should be told this.
+ */
+warning?: string, };
 
 export type ResultReply = { result: Result, };
 
@@ -1139,7 +1318,13 @@ export type ServerListRequest = { serverName: string,
 /**
  * Where to start. Every later page is read too.
  */
-cursor?: string, };
+cursor?: string,
+/**
+ * The project's folder.
+ */
+cwd?: string, };
+
+export type ServerReply = { server: McpServerDetails, };
 
 export type ServerRequest = {
 /**
@@ -1197,7 +1382,23 @@ ref?: string,
 /**
  * In a request, pins the fetch. In a reply, the commit that was fetched.
  */
-commit?: string, } | { "kind": "zip", path: string, } | { "kind": "directory", path: string, });
+commit?: string, } | { "kind": "zip", path: string, } | { "kind": "directory", path: string, } | { "kind": "config",
+/**
+ * A JSON or TOML snippet, an address or a command line. In a reply, the servers without their secrets.
+ */
+text?: string,
+/**
+ * Another app's file.
+ */
+path?: string,
+/**
+ * Picks one of several servers. Default: all of them.
+ */
+server?: string,
+/**
+ * Names the plugin. Default: the names of its servers.
+ */
+name?: string, });
 
 export type SourcePhase = "connecting" | "downloading" | "extracting" | "reading";
 

@@ -37,5 +37,22 @@ export type McpPrompt = Open & {
   messages: { role: 'user' | 'assistant'; content: McpContent }[]
 }
 
+/** A form to fill in, or an address to open. Never open the address without the user's consent. */
+export type ElicitParams = Open &
+  (
+    | {
+        mode?: 'form'
+        message: string
+        requestedSchema: Open & { properties: Record<string, Open>; required?: string[] }
+      }
+    | { mode: 'url'; message: string; url: string; elicitationId?: string }
+  )
+
+export type ElicitResult = {
+  action: 'accept' | 'decline' | 'cancel'
+  /** The form's values. The engine adds the default of each field that is left out. */
+  content?: Record<string, string | number | boolean | string[]>
+}
+
 // Without this, a declaration file exports its helper types too.
 export {}

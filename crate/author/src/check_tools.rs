@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ape_format::text::decode_lossy;
 use ape_format::{Error, Finding, McpServer, PluginId, Result, Secret, Variable, check_url, path};
-use ape_mcp::{Credentials, Host, Server, ServerContext, Status, Tool, Vault};
+use ape_mcp::{Credentials, Host, SavedList, Server, ServerContext, Status, Tool, Vault};
 use ape_net::Network;
 use ape_source::Staged;
 use futures::FutureExt;
@@ -96,13 +96,8 @@ impl Context {
             config.literal = None;
             values.insert(BEARER.to_owned(), Secret::new(token));
         }
-        let network = Network::new(&read_ca_file(request.connect.ca_file.as_deref())?, None, &[])?;
-        let host = Arc::new(Host {
-            app_name: "agent-plugin".to_owned(),
-            client_metadata_url: None,
-            limits: impatient(),
-            network,
-        });
+        let network = Network::new(&read_ca_file(request.connect.ca_file.as_deref())?, Default::default())?;
+        let host = Arc::new(Host::new("agent-plugin".to_owned(), impatient(), network));
         let vault = Arc::new(Vault::new(throw_away_key(), &host.app_name, "")?);
         let credentials =
             Arc::new(Credentials::new(vault, String::new(), None, Box::new(|_| async { Ok(()) }.boxed())));
@@ -110,20 +105,24 @@ impl Context {
         let context = ServerContext {
             launch: ape_engine::plugin_launch(&self.environment, &PluginId::new("check-tools"), &root, &data),
             dialect: shipped.staged.package.dialect,
+            digest: shipped.staged.digest.clone(),
+            saved_list: Arc::new(SavedList::in_memory()),
             verify: Box::new(|| async { Ok(()) }.boxed()),
             notify: Box::new(drop),
         };
         let server = Server::new(config.name.clone(), config, credentials, host, context);
-        server.prepare_to_configure(values).await?.save().await?;
+        server.prepare_to_configure(ape_mcp::given_texts(values)).await?.save().await?;
         server.start(self.cancel.child_token(), async {});
-        let status = self.await_running(&server, request.connect.sign_in).await.map(|()| server.status());
+        let status =
+            self.await_running(&server, &shipped.origin, request.connect.sign_in).await.map(|()| server.status());
         server.stop().await;
         status
     }
 }
 
 fn missing_annotations(server: &str, tool: &Tool) -> Option<Finding> {
-    let annotation = |key: &str| tool.annotations.as_ref()?.get(key);
+    let annotations = tool.annotations.as_ref().map(ape_mcp::Json::parse).unwrap_or_default();
+    let annotation = |key: &str| annotations.get(key);
     let has_title = tool
         .title
         .as_deref()

@@ -1,6 +1,7 @@
 //! Gets a package's MCP server running, with the values and the sign-in that the author gives.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use ape_format::text::some_of;
@@ -65,8 +66,14 @@ fn not_running(name: &str, state: ServerState, last_error: Option<String>, missi
 
 impl Context {
     /// Waits until the server is running. Signs in first if the server requires it and `may_sign_in` is set.
-    pub(crate) async fn await_running(&self, server: &Arc<ape_mcp::Server>, may_sign_in: bool) -> Result<()> {
+    pub(crate) async fn await_running(
+        &self,
+        server: &Arc<ape_mcp::Server>,
+        project: &Path,
+        may_sign_in: bool,
+    ) -> Result<()> {
         let wait = async {
+            server.listed(Some(project)).await;
             let mut status = server.settled().await;
             if status.state == ServerState::NeedsAuth && may_sign_in {
                 (self.notify)(Notice::SignIn { url: server.sign_in().await? });

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ape_engine::api::{Compatibility, Event, NetworkOptions, Options, Preset};
+use ape_engine::api::{Compatibility, Event, McpStart, NetworkOptions, Options, Preset};
 use ape_engine::{Engine, Events};
 use ape_format::text::size;
 use ape_format::{LimitOverrides, Result};
@@ -23,7 +23,9 @@ impl Context {
         work: impl AsyncFnOnce(&Arc<Engine>) -> Result<T>,
     ) -> Result<T> {
         let events = Arc::new(Events::default());
-        let engine = Engine::open(options.clone(), throw_away_key(), self.environment.clone(), events.clone()).await?;
+        let engine =
+            Engine::open(options.clone(), throw_away_key(), self.environment.clone(), events.clone(), Arc::default())
+                .await?;
         let report_progress = async {
             loop {
                 tokio::time::sleep(POLL).await;
@@ -63,6 +65,7 @@ pub fn options(
         compatibility: Some(compatibility),
         limits: Some(LimitOverrides { mcp_restarts: Some(impatient().mcp_restarts), ..LimitOverrides::default() }),
         preset,
+        mcp_start: Some(McpStart::Eager),
         ..Options::default()
     })
 }

@@ -63,7 +63,7 @@ impl Context {
                 engine.plugins.enable(api::PluginRequest { plugin_id: plugin.id }, cancel(), Consent::Host).await?,
             )?;
             if let Some(tool) = &request.tool {
-                self.call_tool(engine, &plugin, tool, &request, &mut report).await?;
+                self.call_tool(engine, &plugin, tool, &shipped.origin, &request, &mut report).await?;
             } else if needs_history {
                 engine.sessions.accept_input(play.input("earlier"), cancel()).await?;
             }
@@ -89,6 +89,7 @@ impl Context {
         engine: &Arc<Engine>,
         plugin: &Plugin,
         tool: &str,
+        project: &std::path::Path,
         request: &TryRequest,
         report: &mut TryReport,
     ) -> Result<()> {
@@ -99,18 +100,18 @@ impl Context {
             let server_name = plugin.id.server_id(&server.name);
             if !values.is_empty() {
                 let (plugin_id, server_name) = (plugin.id.clone(), server_name.clone());
-                let configure = api::ConfigureRequest { plugin_id, server_name, values };
-                succeeded(engine.mcp.configure(configure, cancel(), Consent::Host).await?)?;
+                let configure = api::ConfigureRequest { plugin_id, server_name, values: ape_mcp::given_texts(values) };
+                succeeded(engine.mcp_setup.configure(configure, cancel(), Consent::Host).await?)?;
             }
             let called = async {
                 let server = cancel().run_until_cancelled_owned(engine.mcp.server(&server_name)).await;
-                self.await_running(&server.ok_or_else(Error::cancelled)??, request.connect.sign_in).await?;
+                self.await_running(&server.ok_or_else(Error::cancelled)??, project, request.connect.sign_in).await?;
                 let call = api::CallToolRequest {
                     server_name: Some(server_name),
                     name: Some(tool.to_owned()),
-                    alias: None,
                     arguments: request.arguments.clone(),
-                    call_id: None,
+                    cwd: Some(project.to_string_lossy().into_owned()),
+                    ..Default::default()
                 };
                 let started = Instant::now();
                 engine.mcp.call_tool(call, cancel()).await.map(|reply| (reply.result, milliseconds(started)))

@@ -136,9 +136,9 @@ channels! {
     /// Removes the plugin, with its data, assignments and MCP setup.
     "plugins.uninstallUser" [Renderer, unconfirmed]
         plugins.uninstall(PluginRequest) -> ResultReply;
-    /// Saves values for a server's declared variables. They can never be read back.
-    "plugins.configureMcp" [Renderer, confirmed by mcp.describe_configure]
-        mcp.configure(ConfigureRequest) -> ResultReply;
+    /// Saves values for a server's declared variables. A secret among them can never be read back.
+    "plugins.configureMcp" [Renderer, confirmed by mcp_setup.describe_configure]
+        mcp_setup.configure(ConfigureRequest) -> ResultReply;
     /// Saves values for the settings that a plugin's hooks are given. They can never be read back.
     "plugins.configureHooks" [Renderer, confirmed by plugins.describe_configure_hooks]
         plugins.configure_hooks(ConfigureHooksRequest) -> ResultReply;
@@ -157,15 +157,24 @@ channels! {
     /// The icon of an installed plugin or a prepared package.
     "plugins.readIcon" [Renderer, unconfirmed]
         review.read_icon(IconRequest) -> IconReply;
-    /// Starts an OAuth sign-in. The server's state changes when it ends.
+    /// The MCP files of other apps that exist on this computer. Reads none of them.
+    "plugins.findConfigs" [Renderer, unconfirmed]
+        review.find_configs(EmptyRequest) -> ConfigsReply;
+    /// A server's state, instructions, tools, setup and log. Starts nothing.
+    "mcp.getServer" [Renderer, unconfirmed]
+        mcp_setup.get_server(ServerRequest) -> ServerReply;
+    /// Starts an OAuth sign-in. An earlier one keeps working. The server's state changes when it ends.
     "mcp.signIn" [Renderer, unconfirmed]
-        mcp.sign_in(ServerRequest) -> SignInReply;
+        mcp_setup.sign_in(ServerRequest) -> SignInReply;
+    /// Ends the sign-in under way, if there is one.
+    "mcp.cancelSignIn" [Renderer, unconfirmed]
+        mcp_setup.cancel_sign_in(ServerRequest) -> ResultReply;
     /// Ends the session and forgets the server's tokens.
     "mcp.signOut" [Renderer, unconfirmed]
-        mcp.sign_out(ServerRequest) -> ResultReply;
+        mcp_setup.sign_out(ServerRequest) -> ResultReply;
     /// Starts the server anew, also after it was given up.
     "mcp.restart" [Renderer, unconfirmed]
-        mcp.restart(ServerRequest) -> ResultReply;
+        mcp_setup.restart(ServerRequest) -> ResultReply;
     /// Chooses the agents that get a skill.
     "skills.assign" [Renderer, unconfirmed]
         plugins.assign_skill(AssignRequest) -> ResultReply;
@@ -238,7 +247,7 @@ channels! {
     /// The rules, servers' instructions and index of skills for a model's system text. Runs nothing.
     "skills.guidance" [Main, unconfirmed]
         skills.guidance(GuidanceRequest) -> GuidanceReply;
-    /// The tools of running servers.
+    /// The tools of the servers that are running or idle.
     "mcp.listTools" [Main, unconfirmed]
         mcp.list_tools(ListToolsRequest) -> RawReply as "ToolsReply";
     /// Calls a tool, and waits for its server if that is starting. A call that may have run is never repeated.

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use ape_format::{Error, Limits, Result};
+use ape_format::{Error, Result};
 use ape_hooks::budget;
-use ape_mcp::{Host, Vault};
-use ape_net::Network;
+use ape_mcp::Vault;
 use ape_store::Store;
 use ape_sys::Environment;
 use tokio::sync::Semaphore;
@@ -14,11 +13,13 @@ use tokio_util::sync::CancellationToken;
 use crate::api::Options;
 use crate::calls::actions::ActionCalls;
 use crate::calls::mcp::McpCalls;
+use crate::calls::mcp_setup::McpSetupCalls;
 use crate::calls::plugins::PluginCalls;
 use crate::calls::review::ReviewCalls;
 use crate::calls::sessions::SessionCalls;
 use crate::calls::skills::SkillCalls;
 use crate::events::Events;
+use crate::handlers::Handlers;
 use crate::hooks::dispatch::Dispatcher;
 use crate::hooks::journal::Journal;
 use crate::hooks::live::LiveHooks;
@@ -49,6 +50,7 @@ pub struct Engine {
     pub actions: ActionCalls,
     pub skills: SkillCalls,
     pub mcp: McpCalls,
+    pub mcp_setup: McpSetupCalls,
     lifecycle: Arc<Lifecycle>,
     prepared: Arc<PreparedPackages>,
     transcripts: Arc<Transcripts>,
@@ -63,17 +65,23 @@ impl Engine {
         secret_key: Option<[u8; 32]>,
         environment: Environment,
         events: Arc<Events>,
+        handlers: Arc<Handlers>,
     ) -> Result<Arc<Self>> {
         if options.data_dir.is_empty() || options.data_dir.contains('\0') {
             return Err(Error::invalid_request("dataDir", "expected the path of a folder"));
         }
         let settings = Arc::new(Settings::new(&options));
         let (limits, hook_support) = (&settings.limits, &settings.hook_support);
-        let host = Arc::new(mcp_host(&options, limits)?);
+        let host = Arc::new(crate::mcp_host::new(&options, &settings, &handlers)?);
         let environment = shared_environment(environment, &options).await?;
         let context_bytes = limits.context_bytes as usize;
-        let open_store = move || Store::open(options.data_dir.as_ref(), &|runs| budget::share(context_bytes, runs));
-        let (store, records) = blocking(open_store).await?;
+        let is_lazy = host.is_lazy;
+        let open_store = move || {
+            let (store, records) = Store::open(options.data_dir.as_ref(), &|runs| budget::share(context_bytes, runs))?;
+            let tool_lists = if is_lazy { store.tool_lists().unwrap_or_default() } else { Default::default() };
+            Ok((store, records, tool_lists))
+        };
+        let (store, records, tool_lists) = blocking(open_store).await?;
 
         let vault = Arc::new(Vault::new(secret_key, &host.app_name, store.id())?);
         let storage = Storage(Arc::new(store));
@@ -112,7 +120,7 @@ impl Engine {
                 integrity: integrity.clone(),
                 host: host.clone(),
                 vault,
-                environment,
+                environment: environment.clone(),
             },
             integrity: integrity.clone(),
             prepared: prepared.clone(),
@@ -121,7 +129,7 @@ impl Engine {
             events: events.clone(),
             closing: closing.clone(),
         });
-        lifecycle.open(records).await;
+        lifecycle.open(records, tool_lists).await;
 
         Ok(Arc::new(Self {
             plugins: PluginCalls {
@@ -134,6 +142,7 @@ impl Engine {
                 inspections: Inspections::new(inspection_settings, storage.clone(), events.clone(), prepared.clone()),
                 prepared: prepared.clone(),
                 storage: storage.clone(),
+                environment,
             },
             sessions: SessionCalls {
                 resolver: resolver.clone(),
@@ -159,9 +168,10 @@ impl Engine {
                     storage: storage.clone(),
                     limits: limits.clone(),
                 },
-                sessions,
+                sessions: sessions.clone(),
             },
-            mcp: McpCalls { servers, registry, resolver, statuses, events, closing: closing.clone() },
+            mcp: McpCalls { servers: servers.clone(), resolver: resolver.clone(), sessions, events },
+            mcp_setup: McpSetupCalls { servers, registry, resolver, statuses, closing: closing.clone() },
             lifecycle,
             prepared,
             transcripts,
@@ -187,22 +197,4 @@ impl Engine {
         };
         self.storage.tidy(close_store).await;
     }
-}
-
-fn mcp_host(options: &Options, limits: &Limits) -> Result<Host> {
-    let network = options.network.clone().unwrap_or_default();
-    let network = Network::new(
-        &network.extra_ca_pem.unwrap_or_default(),
-        network.proxy.as_deref(),
-        &network.no_proxy.unwrap_or_default(),
-    )?;
-    let client_metadata_url = options.oauth.clone().unwrap_or_default().client_metadata_url;
-    if let Some(url) = &client_metadata_url
-        && (!url.starts_with("https://") || ape_format::check_url(url).is_err())
-    {
-        return Err(Error::invalid_request("oauth.clientMetadataUrl", "expected an HTTPS address"));
-    }
-    let app_name = options.app_name.clone().filter(|name| !name.trim().is_empty());
-    let app_name = app_name.unwrap_or_else(|| "agent-plugin-engine".to_owned());
-    Ok(Host { app_name, client_metadata_url, limits: limits.clone(), network })
 }

@@ -20,6 +20,7 @@ use crate::channels::invoke;
 use crate::consent::Consent;
 use crate::engine::Engine;
 use crate::events::Events;
+use crate::handlers::Handlers;
 use crate::logging::LogEvents;
 
 /// Takes `{"value": ...}` or `{"error": ...}`. One that is dropped unanswered says that the engine is closed.
@@ -130,14 +131,22 @@ pub struct Handle {
 
 impl Handle {
     /// `settings` is JSON.
-    pub fn open(settings: String, secret_key: Option<[u8; 32]>, events: Arc<Events>, opened: Reply) -> Self {
+    pub fn open(
+        settings: String,
+        secret_key: Option<[u8; 32]>,
+        events: Arc<Events>,
+        handlers: Arc<Handlers>,
+        opened: Reply,
+    ) -> Self {
         // Read here, because the host may be changing its environment while another thread reads it.
         let environment = Environment::from_host();
         let (messages, inbox) = unbounded_channel();
         let ended = run_on_thread(opened, move |opened| async move {
             let _logging = tracing::subscriber::set_default(LogEvents(events.clone()));
-            let open =
-                async { Engine::open(parse("options", &settings)?, secret_key, environment, events.clone()).await };
+            let open = async {
+                Engine::open(parse("options", &settings)?, secret_key, environment, events.clone(), handlers.clone())
+                    .await
+            };
             let last = match guarded(open).await {
                 Ok(engine) => {
                     opened.send(Ok(RawValue::NULL));
@@ -146,6 +155,7 @@ impl Handle {
                 Err(error) => Some((opened, Err(error))),
             };
             events.disconnect();
+            handlers.disconnect();
             last
         });
         Self { messages, ended: Mutex::new(ended) }

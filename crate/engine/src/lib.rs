@@ -4,7 +4,7 @@
 //!
 //! Each module uses only those after it in this list, which `tests/layers.rs` checks: `typescript`, `handle`,
 //! `channels`, `engine`, `calls`, `status`, `hooks`, `sessions`, `skills`, `servers`, `resolver`, `plugins`, `turns`,
-//! `review`, `consent`, `launch`, `settings`, `logging`, `events`, `api`, `task`.
+//! `review`, `consent`, `launch`, `mcp_host`, `settings`, `logging`, `handlers`, `events`, `api`, `task`.
 
 pub mod api;
 mod calls;
@@ -13,9 +13,11 @@ mod consent;
 mod engine;
 mod events;
 mod handle;
+mod handlers;
 mod hooks;
 mod launch;
 mod logging;
+mod mcp_host;
 mod plugins;
 mod resolver;
 mod review;
@@ -34,6 +36,7 @@ pub use consent::Consent;
 pub use engine::Engine;
 pub use events::Events;
 pub use handle::{Call, Handle, Reply, guarded, run_on_thread};
+pub use handlers::Handlers;
 pub use launch::plugin_launch;
 pub use resolver::Scope;
 pub use task::blocking;

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ape_format::{ComponentId, Error, Hook, HookSupport, PluginId, Prompt, Result, SessionId, Skill};
-use ape_mcp::Server;
+use ape_mcp::{Lease, Server};
 
 use crate::plugins::plugin::{Loaded, Plugin, Run};
 use crate::plugins::registry::Registry;
 
-/// Who is asking. A field is `None` where the call does not say. Of the three, only the agent narrows the answer,
-/// through the assignments of skills.
+/// Who is asking. A field is `None` where the call does not say. The agent narrows the answer through the
+/// assignments of skills, and the project chooses among a server's instances.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub session: Option<SessionId>,
@@ -186,13 +186,28 @@ impl Resolver {
         }
     }
 
-    /// Also waits while the server starts. If an update replaces it meanwhile, this gives the new revision's server.
-    pub async fn ready_server(&self, server_id: &str, scope: &Scope) -> Result<Arc<Server>> {
+    /// Starts the server if it is idle, and waits while it starts.
+    pub async fn lease(&self, server_id: &str, scope: &Scope) -> Result<Lease> {
+        self.with_current(server_id, scope, |server| async move { server.lease(scope.project.as_deref()).await }).await
+    }
+
+    /// Waits until the server's tools are known, or it has failed to start.
+    pub async fn await_tools(&self, server_id: &str, scope: &Scope) -> Result<()> {
+        self.with_current(server_id, scope, |server| async move { server.listed(scope.project.as_deref()).await }).await
+    }
+
+    /// If an update replaces the server while `wait` runs, it runs again with the new revision's server.
+    async fn with_current<F: Future>(
+        &self,
+        server_id: &str,
+        scope: &Scope,
+        wait: impl Fn(Arc<Server>) -> F,
+    ) -> Result<F::Output> {
         loop {
             let (server, allowed) = self.server(server_id, scope).await?;
-            allowed.run.permit.run_until_cancelled(server.ready()).await;
-            if !allowed.is_withdrawn() {
-                return Ok(server);
+            let outcome = allowed.run.permit.run_until_cancelled(wait(server)).await;
+            if let Some(outcome) = outcome.filter(|_| !allowed.is_withdrawn()) {
+                return Ok(outcome);
             }
         }
     }

@@ -1,15 +1,14 @@
 //! Finds servers, and changes their setup.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::task::Poll;
 
 use ape_format::text::{head, visible};
-use ape_format::{Error, PluginId, Result, Secret};
+use ape_format::{Error, PluginId, Result};
 use ape_hooks::{ToolName, plugin_tool_prefix};
-use ape_mcp::Server;
+use ape_mcp::{GivenValues, Lease, Server, Status};
 
-use crate::api::PluginChange;
+use crate::api::{ListedTool, PluginChange};
 use crate::consent::{Consent, facts};
 use crate::events::Events;
 use crate::plugins::lifecycle::Changed;
@@ -21,6 +20,27 @@ pub struct Servers {
     pub registry: Arc<Registry>,
     pub resolver: Resolver,
     pub events: Arc<Events>,
+}
+
+pub fn listed_tools(
+    plugin_id: &PluginId,
+    plugin_name: &str,
+    server: &Server,
+    status: &Status,
+) -> impl Iterator<Item = ListedTool> {
+    status.tools().iter().cloned().map(move |tool| ListedTool {
+        plugin_id: plugin_id.clone(),
+        server_name: server.id.clone(),
+        hook_name: ToolName::of_plugin(plugin_name, &server.config.name, &tool.name).name,
+        name: tool.name,
+        alias: tool.alias,
+        title: tool.title,
+        description: tool.description,
+        input_schema: tool.input_schema,
+        output_schema: tool.output_schema,
+        annotations: tool.annotations,
+        meta: tool.meta,
+    })
 }
 
 impl Servers {
@@ -39,15 +59,15 @@ impl Servers {
         find()
     }
 
-    /// The server and the name of the tool with this alias. It waits for that server if it is starting.
-    pub async fn tool_by_alias(&self, alias: &str) -> Result<(Arc<Server>, String)> {
+    /// The server and the name of the tool with this alias. It starts that server if it is idle.
+    pub async fn tool_by_alias(&self, alias: &str, scope: &Scope) -> Result<(Lease, String)> {
         let shown = head(&visible(alias), 128);
         let mut failure = Error::not_found(format!("No tool has the alias `{shown}`. See mcp.listTools."));
         for server_id in self.with_alias(alias).await {
             let find = async {
-                let server = self.resolver.ready_server(&server_id, &Scope::default()).await?;
-                let name = server.find_tool(alias, |tool| tool.alias == alias).await?;
-                Ok((server, name))
+                let lease = self.resolver.lease(&server_id, scope).await?;
+                let name = lease.find_tool(alias, |tool| tool.alias == alias).await?;
+                Ok((lease, name))
             };
             match find.await {
                 Ok(found) => return Ok(found),
@@ -61,13 +81,13 @@ impl Servers {
     ///
     /// An alias names a tool only in its server's list. With `wait`, this waits for that list as a call to the tool
     /// would, so that a guard is not passed over because the server was starting.
-    pub async fn name_for_hooks(&self, name: String, wait: bool) -> ToolName {
+    pub async fn name_for_hooks(&self, name: String, scope: &Scope, wait: bool) -> ToolName {
         for plugin in self.registry.all() {
             let loaded = plugin.current();
             let plugin_name = &loaded.revision.package.name;
             for server in &loaded.servers {
                 let tool = if server.may_have_alias(&name) {
-                    Some(self.tool_of_alias(server, &name, wait).await)
+                    Some(self.tool_of_alias(server, &name, scope, wait).await)
                 } else {
                     name.strip_prefix(&plugin_tool_prefix(plugin_name, &server.config.name)).map(str::to_owned)
                 };
@@ -79,11 +99,11 @@ impl Servers {
         ToolName::of_host(name)
     }
 
-    async fn tool_of_alias(&self, server: &Server, alias: &str, wait: bool) -> String {
-        if let Some(tool) = server.status().tools().iter().find(|tool| tool.alias == alias) {
+    async fn tool_of_alias(&self, server: &Server, alias: &str, scope: &Scope, wait: bool) -> String {
+        if let Some(tool) = server.status_in(scope.project.as_deref()).tools().iter().find(|tool| tool.alias == alias) {
             return tool.name.clone();
         }
-        if wait && let Ok((_, name)) = self.tool_by_alias(alias).await {
+        if wait && let Ok((_, name)) = self.tool_by_alias(alias, scope).await {
             return name;
         }
         ape_mcp::tool_in_alias(alias).to_owned()
@@ -94,7 +114,7 @@ impl Servers {
         &self,
         plugin_id: &PluginId,
         name: &str,
-        values: BTreeMap<String, Secret>,
+        values: GivenValues,
         consent: &Consent,
     ) -> Result<Changed> {
         let plugin = self.registry.get(plugin_id)?;
@@ -102,7 +122,9 @@ impl Servers {
         loop {
             let loaded = plugin.current();
             let server = loaded.server(name)?;
-            consent.check(|| facts::configure(plugin_id, &loaded.revision, &server.config, &values).map(Some))?;
+            let check_consent =
+                || consent.check(|| facts::configure(plugin_id, &loaded.revision, &server, &values).map(Some));
+            check_consent()?;
             let mut prepare = std::pin::pin!(server.prepare_to_configure(values.clone()));
             let change = match futures::poll!(&mut prepare) {
                 Poll::Ready(change) => change?,
@@ -118,6 +140,8 @@ impl Servers {
                     change
                 }
             };
+            // What the change removes depends on the saved setup, which can have changed during the wait.
+            check_consent()?;
             change.save().await?;
             self.events.plugin_changed(plugin_id, PluginChange::Configured);
             return Ok(Changed::new(&plugin, server.earlier_connections_ended()));
@@ -130,17 +154,23 @@ impl Servers {
         Ok(Changed::new(&allowed.plugin, server.earlier_connections_ended()))
     }
 
+    pub async fn cancel_sign_in(&self, server_id: &str) -> Result<Changed> {
+        let plugin = self.registry.owner_in_order(server_id).await?;
+        plugin.current().server(server_id)?.cancel_sign_in().await;
+        Ok(Changed::new(&plugin, async {}))
+    }
+
     /// Works whether or not the plugin is enabled. It waits for the network, so it does not take the plugin's lock.
     pub async fn sign_out(&self, server_id: &str) -> Result<Changed> {
         let plugin = self.registry.owner_in_order(server_id).await?;
         let server = plugin.current().server(server_id)?;
-        server.sign_out().await?;
+        let warning = server.sign_out().await?;
         // An update that came meanwhile may have connected with the sign-in that is now gone.
         if let Ok(successor) = plugin.current().server(server_id)
             && !Arc::ptr_eq(&successor, &server)
         {
             successor.restart().await;
         }
-        Ok(Changed::new(&plugin, async {}))
+        Ok(Changed { warning, ..Changed::new(&plugin, async {}) })
     }
 }

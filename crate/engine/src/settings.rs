@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ape_format::{Decision, HookEvent, HookSupport, Limits};
 
-use crate::api::{GuardFailure, Options, Preset};
+use crate::api::{GuardFailure, McpStart, Options, Preset};
 
 pub struct Settings {
     pub limits: Arc<Limits>,
@@ -12,6 +12,8 @@ pub struct Settings {
     pub copy_links: bool,
     pub accept_plain_text: bool,
     pub on_guard_failure: Decision,
+    pub starts_servers_lazily: bool,
+    pub offers_roots: bool,
 }
 
 impl Settings {
@@ -27,6 +29,8 @@ impl Settings {
             }),
             copy_links: compatibility.copy_links.unwrap_or(is_full),
             accept_plain_text: compatibility.plain_text_context.unwrap_or(is_full),
+            starts_servers_lazily: options.mcp_start.map_or(is_full, |start| start == McpStart::Lazy),
+            offers_roots: options.mcp_roots.unwrap_or(is_full),
             on_guard_failure: match options.on_guard_failure {
                 None | Some(GuardFailure::Pass) => Decision::Pass,
                 Some(GuardFailure::Ask) => Decision::Ask,

@@ -42,19 +42,21 @@ impl Statuses {
     pub async fn reply_to(&self, change: Result<Changed>) -> Result<ResultReply> {
         use ErrorCode::{Cancelled, EngineClosed, Forbidden, InvalidRequest};
         let result = match change {
-            Ok(Changed { plugin, clean_up }) => {
+            Ok(Changed { plugin, clean_up, warning }) => {
                 let mut status = status(&plugin, &self.hook_support);
                 clean_up.await;
                 // The change is made, so a fault in reading the plugin's history must not say otherwise.
                 if let Ok(mut complete) = self.with_diagnostics(status.iter().cloned().collect()).await {
                     status = complete.pop();
                 }
-                Outcome { ok: true, status, error: None, code: None }
+                Outcome { ok: true, status, error: None, code: None, warning }
             }
             Err(error) if matches!(error.code, InvalidRequest | Forbidden | EngineClosed | Cancelled) => {
                 return Err(error);
             }
-            Err(error) => Outcome { ok: false, status: None, error: Some(error.message), code: Some(error.code) },
+            Err(error) => {
+                Outcome { ok: false, status: None, error: Some(error.message), code: Some(error.code), warning: None }
+            }
         };
         Ok(ResultReply { result })
     }
@@ -100,6 +102,7 @@ fn status(plugin: &Plugin, hook_support: &HookSupport) -> Option<api::Plugin> {
             running: status.state == ServerState::Running,
             state: status.state,
             signed_in: server.credentials.is_signed_in().then_some(true),
+            key_refused: status.is_key_refused.then_some(true),
             warnings: Some(status.warnings().to_vec()).filter(|warnings| !warnings.is_empty()),
             last_error: status.last_error,
         }

@@ -13,10 +13,13 @@ mod files;
 pub mod front_matter;
 mod identity;
 mod ids;
+pub mod import;
 mod limits;
 mod model;
 pub mod path;
 mod reader;
+pub mod runner;
+pub mod secrecy;
 mod secret;
 pub mod shell_line;
 pub mod template;
@@ -25,7 +28,10 @@ mod view;
 
 pub use components::hooks::would_load_more;
 pub use components::servers::check_url;
-pub use dialect::{AGENT_PLUGINS_SCHEMAS, Manifest, ReadOptions, dialects_of, is_agent_plugins_manifest, read_package};
+pub use dialect::{
+    AGENT_PLUGINS_SCHEMAS, Manifest, ReadOptions, dialects_of, is_agent_plugins_manifest, is_bundle_manifest,
+    read_package,
+};
 pub use error::{Error, ErrorCode, Result, with_causes};
 pub use files::{PackageFile, digest, fingerprint};
 pub use ids::{ComponentId, HostId, PluginId, RunId, SessionId};

@@ -63,6 +63,8 @@ limits! {
     source_entries = 200_000,
     /// Size of a manifest, catalogue, hooks file, MCP file or SKILL.md. Default 2 MiB.
     config_bytes = 2 * MIB,
+    /// Size of another app's file from which MCP servers are read. Default 16 MiB.
+    import_bytes = 16 * MIB,
     /// Hooks, embedded commands or MCP servers in one package. Default 64.
     components = 64,
     /// How long a Git server may stay silent. Default 30,000.
@@ -111,6 +113,12 @@ limits! {
     mcp_restarts = 5,
     /// Delay before the first restart. It doubles each time, up to 64 times as long. Default 500.
     mcp_restart_delay_ms = 500,
+    /// How long a lazy server, or a server's process for one project, runs on without a call. Default 5 minutes.
+    mcp_quiet_ms = 5 * 60_000,
+    /// Lazy local servers that start at the same time. Default 4.
+    mcp_concurrent_starts = 4,
+    /// How often a running remote server is asked whether it is still there. Default 60,000.
+    mcp_ping_ms = 60_000,
     /// Time for the user to finish signing in. Default 10 minutes.
     sign_in_ms = 10 * 60_000,
 }

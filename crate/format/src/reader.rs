@@ -344,3 +344,13 @@ pub fn field<T: serde::de::DeserializeOwned>(object: &Object, key: &str, expecte
 pub fn text_of<'v>(object: &'v Object, key: &str) -> Option<&'v str> {
     object.get(key)?.as_str().map(str::trim).filter(|text| !text.is_empty())
 }
+
+/// Calls `change` with every string in `value`, at any depth.
+pub fn for_each_text(value: &mut Value, change: &mut impl FnMut(&mut String)) {
+    match value {
+        Value::String(text) => change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| for_each_text(item, change)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| for_each_text(field, change)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}

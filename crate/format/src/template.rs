@@ -9,7 +9,7 @@ pub enum Folder {
     Root,
     /// The plugin's own data.
     Data,
-    /// The folder that the session works in. Only hooks have one.
+    /// The folder that the session works in.
     Project,
 }
 
@@ -39,6 +39,20 @@ impl Folder {
     }
 }
 
+/// One of the user's folders, which the engine fills in for a server with no setup.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UserFolder {
+    Home,
+    Project,
+    /// The last part of the project's path.
+    ProjectName,
+}
+
+/// Whether `text` is `~`, alone or before a separator.
+pub fn starts_at_home(text: &str) -> bool {
+    text.strip_prefix('~').is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '\\']))
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Placeholder<'a> {
     /// Without a `user_config.` or `env:` prefix.
@@ -46,13 +60,23 @@ pub struct Placeholder<'a> {
     pub default: Option<&'a str>,
     /// As written, braces included.
     pub text: &'a str,
-    span: Range<usize>,
+    pub(crate) span: Range<usize>,
 }
 
 impl Placeholder<'_> {
     /// The folder that it stands for, if any.
     pub fn folder(&self) -> Option<Folder> {
         FOLDER_VARIABLES.iter().find(|variable| variable.name == self.name).map(|variable| variable.folder)
+    }
+
+    pub fn user_folder(&self) -> Option<UserFolder> {
+        match self.name {
+            _ if self.is_user_config() => None,
+            "HOME" | "USERPROFILE" | "userHome" => Some(UserFolder::Home),
+            "workspaceFolder" => Some(UserFolder::Project),
+            "workspaceFolderBasename" => Some(UserFolder::ProjectName),
+            _ => (self.folder() == Some(Folder::Project)).then_some(UserFolder::Project),
+        }
     }
 
     /// Whether it is written as `${user_config.KEY}`.

@@ -1,12 +1,11 @@
 //! One live connection, and the calls made on it. A call is sent once, and never replayed.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use ape_format::{Error, ErrorCode, Result, with_causes};
-use rmcp::model::{
-    ClientConfig, ClientRequest, CustomRequest, Implementation, ProtocolVersion, ServerResult, SubscriptionFilter,
-};
+use rmcp::model::{ClientRequest, CustomRequest, ProtocolVersion, ServerResult, SubscriptionFilter};
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, PeerRequestOptions, RequestHandle, RunningService,
     serve_client_with_lifecycle,
@@ -17,17 +16,20 @@ use rmcp::{Peer, RoleClient, ServiceError};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep};
 
 use crate::offload::offload;
+use crate::questions::{ELICIT, Questions};
 use crate::transport::{Reply, Wire, rpc_error};
 
 /// How often a server may answer "call again with this state".
 const MAX_ROUNDS: usize = 10;
+/// How long a call waits for a server that was told to ask for its roots again.
+const ROOTS_PATIENCE: Duration = Duration::from_secs(1);
 
 pub const LAST_ANSWERS: Duration = Duration::from_secs(1);
 
-pub type Service = RunningService<RoleClient, ClientConfig>;
+pub type Service = RunningService<RoleClient, Questions>;
 pub type OnProgress = Arc<dyn Fn(Progress) + Send + Sync>;
 
 #[derive(Debug, Deserialize)]
@@ -39,6 +41,18 @@ pub struct Progress {
     pub message: Option<String>,
 }
 
+/// What goes with one of the host's calls.
+#[derive(Default)]
+pub struct Call {
+    /// Names the call to the host, when the server asks the user something.
+    pub id: Option<String>,
+    /// Sent as the request's `_meta`.
+    pub meta: Option<Map<String, Value>>,
+    pub on_progress: Option<OnProgress>,
+    /// A [`crate::Lease`] sets this to its own.
+    pub project: Option<PathBuf>,
+}
+
 #[derive(Clone, Copy)]
 pub struct Timeouts {
     /// Renewed by progress.
@@ -46,36 +60,61 @@ pub struct Timeouts {
     pub total: Duration,
 }
 
+impl Timeouts {
+    /// Returns, with a sentence, when either timer has run out. Both stand still while the user is being asked.
+    async fn run_out(self, reply: &Reply) -> String {
+        let (mut pauses, mut left) = (reply.pauses.subscribe(), self.total);
+        loop {
+            let _ = pauses.wait_for(|pauses| *pauses == 0).await;
+            let running_since = Instant::now();
+            tokio::select! {
+                biased;
+                () = sleep(left) => return format!("The call took longer than {:?} (`limits.mcpCallMs`).", self.total),
+                _ = pauses.changed() => {}
+                () = reply.progressed.notified() => {}
+                () = sleep(self.idle) => return format!("The server sent no answer or progress for {:?}.", self.idle),
+            }
+            left = left.saturating_sub(running_since.elapsed());
+        }
+    }
+}
+
 pub struct Connection {
     peer: Peer<RoleClient>,
+    questions: Questions,
+    /// Names the setup under which it was made.
+    pub list_key: String,
     pub wire: Arc<Wire>,
     pub timeouts: Timeouts,
 }
 
-/// With `legacy`, goes straight to `initialize`. Otherwise asks `server/discover` first.
+/// With `discovers`, the handshake is `server/discover`. Otherwise it is `initialize`.
 pub async fn shake_hands(
     transport: impl Transport<RoleClient> + 'static,
-    app_name: &str,
-    legacy: bool,
+    client: Questions,
+    discovers: bool,
 ) -> Result<Service> {
-    let client = Implementation::new(app_name, env!("CARGO_PKG_VERSION"));
-    let config = ClientConfig::new(Default::default(), client).with_protocol_version(ProtocolVersion::V_2025_11_25);
-    let mode = if legacy {
-        ClientLifecycleMode::Initialize
+    let mode = if discovers {
+        ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] }
     } else {
-        ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::V_2026_07_28], legacy_version: None }
+        ClientLifecycleMode::Initialize
     };
-    serve_client_with_lifecycle(config, transport, mode).await.map_err(handshake_error)
+    serve_client_with_lifecycle(client, transport, mode).await.map_err(handshake_error)
 }
 
 impl Connection {
-    pub fn new(service: &Service, wire: Arc<Wire>, timeouts: Timeouts) -> Self {
+    pub fn new(service: &Service, wire: Arc<Wire>, questions: Questions, timeouts: Timeouts, list_key: String) -> Self {
         wire.handshake_ended();
-        Self { peer: service.peer().clone(), wire, timeouts }
+        Self { peer: service.peer().clone(), wire, questions, timeouts, list_key }
     }
 
     pub fn is_legacy(&self) -> bool {
         self.peer.peer_info().is_none_or(|info| info.protocol_version.has_initialize())
+    }
+
+    /// A server that knows 2026-07-28 and answers `initialize` does so with this version.
+    pub fn has_last_legacy_version(&self) -> bool {
+        self.peer.peer_info().is_some_and(|info| info.protocol_version == ProtocolVersion::V_2025_11_25)
     }
 
     pub fn instructions(&self) -> Option<String> {
@@ -109,11 +148,32 @@ impl Connection {
         std::future::pending().await
     }
 
+    /// 2026-07-28 has no `ping`, and its handshake costs as little.
+    pub async fn ping(&self) -> Result<()> {
+        self.exchange(if self.is_legacy() { "ping" } else { "server/discover" }, Map::new(), None).await.map(drop)
+    }
+
+    /// If the server asked for roots before its instance had one, it is told to ask again before the next call.
+    pub async fn bring_roots_up_to_date(&self) {
+        let (root, mut told) = (self.questions.root(), self.questions.told_root.subscribe());
+        if root.is_none() || *told.borrow() != Some(None) {
+            return;
+        }
+        let asks_again = async {
+            self.peer.notify_roots_list_changed().await.ok()?;
+            told.changed().await.ok()?;
+            // The answer to this shows that the server has also read the roots, which were sent before it.
+            self.ping().await.ok()
+        };
+        let _ = tokio::time::timeout(ROOTS_PATIENCE, asks_again).await;
+        self.questions.told_root.send_replace(Some(root));
+    }
+
     pub async fn request(
         &self,
         method: &str,
         mut params: Map<String, Value>,
-        on_progress: Option<OnProgress>,
+        call: Arc<Call>,
     ) -> Result<Box<RawValue>> {
         #[derive(Default, Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -123,10 +183,13 @@ impl Connection {
             input_requests: Option<Map<String, Value>>,
         }
         if self.is_legacy() {
-            return Ok(self.exchange(method, params, on_progress).await?.0);
+            return match self.exchange(method, params, Some(call.clone())).await {
+                Ok((result, _)) => Ok(result),
+                Err(error) => Err(self.offer_required_visits(error, &call).await),
+            };
         }
         for _ in 0..MAX_ROUNDS {
-            let (result, _) = self.exchange(method, params.clone(), on_progress.clone()).await?;
+            let (result, _) = self.exchange(method, params.clone(), Some(call.clone())).await?;
             let read = offload(result.get().len(), move || {
                 let interim: Interim = serde_json::from_str(result.get()).unwrap_or_default();
                 (result, interim)
@@ -135,13 +198,7 @@ impl Connection {
             if interim.result_type.as_deref() != Some("input_required") {
                 return Ok(result);
             }
-            // There is nobody to ask, so a question for the user is answered as dismissed.
-            let questions = interim.input_requests.unwrap_or_default();
-            if questions.values().any(|question| question["method"] != "elicitation/create") {
-                break;
-            }
-            let answers: Map<_, _> =
-                questions.into_iter().map(|(key, _)| (key, serde_json::json!({ "action": "cancel" }))).collect();
+            let answers = self.answer_all(interim.input_requests.unwrap_or_default(), &call).await?;
             params.retain(|key, _| key != "requestState" && key != "inputResponses");
             if let Some(state) = interim.request_state {
                 params.insert("requestState".to_owned(), state.into());
@@ -150,7 +207,47 @@ impl Connection {
                 params.insert("inputResponses".to_owned(), answers.into());
             }
         }
-        Err(Error::new(ErrorCode::McpError, "The server asks for more input during the call, which is not supported."))
+        Err(Error::new(ErrorCode::McpError, format!("The server asked for more input {MAX_ROUNDS} times in one call.")))
+    }
+
+    async fn answer_all(&self, questions: Map<String, Value>, call: &Call) -> Result<Map<String, Value>> {
+        let mut answers = Map::new();
+        for (key, mut question) in questions {
+            let method = question["method"].as_str().unwrap_or_default().to_owned();
+            let answer = if method == ELICIT && !self.questions.can_ask_the_user() {
+                serde_json::json!({ "action": "cancel" })
+            } else {
+                self.ask(&method, question.get_mut("params").map(Value::take).unwrap_or_default(), call).await?
+            };
+            answers.insert(key, answer);
+        }
+        Ok(answers)
+    }
+
+    /// A question that is put between two requests ends with the connection, as a request would.
+    async fn ask(&self, method: &str, params: Value, call: &Call) -> Result<Value> {
+        tokio::select! {
+            answer = self.questions.answer(method, params, Some(call)) => answer.map_err(|refusal| {
+                let message = format!("The server asks for more input during the call, which is not supported. {}", refusal.message);
+                Error::new(ErrorCode::McpError, message)
+            }),
+            cause = self.given_up() => Err(cause),
+        }
+    }
+
+    /// A server may refuse a call until the user has visited an address. Only the user knows when they are done there,
+    /// so the call still fails, and says to try again.
+    async fn offer_required_visits(&self, mut error: Error, call: &Call) -> Error {
+        let visits = error.details.get("elicitations").and_then(Value::as_array).cloned().unwrap_or_default();
+        for visit in visits.into_iter().filter(|_| self.questions.can_ask_the_user()) {
+            if !self.ask(ELICIT, visit, call).await.is_ok_and(|answer| answer["action"] == "accept") {
+                return error;
+            }
+        }
+        if error.details.contains_key("elicitations") && self.questions.can_ask_the_user() {
+            error.message.push_str(" The user has opened the page. Call again once they have finished there.");
+        }
+        error
     }
 
     /// Returns the result as the server sent it, and rmcp's view of its stand-in. Dropping this future cancels the call.
@@ -158,30 +255,25 @@ impl Connection {
         &self,
         method: &str,
         params: Map<String, Value>,
-        on_progress: Option<OnProgress>,
+        call: Option<Arc<Call>>,
     ) -> Result<(Box<RawValue>, ServerResult)> {
-        let reply = Arc::new(Reply { on_progress, ..Reply::default() });
+        let mut options = PeerRequestOptions::no_options();
+        options.meta = call.as_ref().and_then(|call| serde_json::from_value(call.meta.clone()?.into()).ok());
+        let reply = Arc::new(Reply { call, ..Reply::default() });
         let _abandon_on_drop = reply.abandoned.clone().drop_guard();
         let mut request = CustomRequest::new(method, Some(params.into()));
         request.extensions.insert(reply.clone());
         let answered = async {
-            let handle = self
-                .peer
-                .send_request_with_option(ClientRequest::CustomRequest(request), PeerRequestOptions::no_options())
-                .await?;
+            let handle = self.peer.send_request_with_option(ClientRequest::CustomRequest(request), options).await?;
             Pending(Some(handle)).answer().await
-        };
-        let Timeouts { idle, total } = self.timeouts;
-        let silent = async { while tokio::time::timeout(idle, reply.progressed.notified()).await.is_ok() {} };
-        let timed_out = |why: String| {
-            Err(Error::new(ErrorCode::Timeout, format!("{why} The call was cancelled, and may have run.")))
         };
         let stand_in = tokio::select! {
             biased;
             answer = answered => answer.map_err(|error| self.call_error(error)),
             cause = self.given_up() => Err(cause),
-            () = silent => timed_out(format!("The server sent no answer or progress for {idle:?}.")),
-            () = sleep_until(Instant::now() + total) => timed_out(format!("The call took longer than {total:?} (`limits.mcpCallMs`).")),
+            why = self.timeouts.run_out(&reply) => {
+                Err(Error::new(ErrorCode::Timeout, format!("{why} The call was cancelled, and may have run.")))
+            }
         }?;
         let result = reply.result.lock().take().transpose()?.filter(|result| result.get().starts_with('{'));
         Ok((
@@ -246,7 +338,6 @@ fn transport_error(failure: DynamicTransportError) -> Error {
 
 fn handshake_error(error: ClientInitializeError) -> Error {
     match error {
-        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => handshake_error(*fallback),
         ClientInitializeError::TransportError { error, .. } => transport_error(error),
         ClientInitializeError::JsonRpcError(error) => {
             Error { code: ErrorCode::ServerUnavailable, ..rpc_error(&serde_json::json!(error)) }.with(REFUSAL, true)

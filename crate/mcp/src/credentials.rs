@@ -1,4 +1,4 @@
-//! What is saved for one server under one binding: its values, its OAuth state and its protocol era.
+//! What is saved for one server under one binding: its values, its OAuth state and its handshake.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,13 +9,14 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::sync::OwnedMutexGuard;
 
-use crate::Vault;
+use crate::connect::Handshake;
 use crate::mask::Mask;
 use crate::oauth::{Account, Renewal};
 use crate::resolve::Values;
-
-const MAX_VALUE_BYTES: usize = 16 * 1024;
+use crate::values::{self, holds_secret};
+use crate::{GivenValues, Losses, Vault};
 
 /// Writes the record in one transaction.
 pub type Persist = Box<dyn Fn(Value) -> BoxFuture<'static, Result<()>> + Send + Sync>;
@@ -40,8 +41,9 @@ struct Record {
     values: Option<String>,
     account: Option<String>,
     signed_in: bool,
-    /// The server did not answer `server/discover`.
-    is_legacy: bool,
+    /// Counts the sign-ins, any of which may be another user's.
+    sign_ins: u64,
+    handshake: Handshake,
 }
 
 pub struct Credentials {
@@ -50,9 +52,29 @@ pub struct Credentials {
     persist: Persist,
     record: Mutex<Record>,
     /// Held from reading the record to saving its change.
-    writing: tokio::sync::Mutex<()>,
+    writing: Arc<tokio::sync::Mutex<()>>,
     pub(crate) mask: Mask,
     pub(crate) renewal: Renewal,
+}
+
+/// New values that are encrypted and not yet saved. Nothing else changes the record while this is held.
+pub struct PendingValues {
+    credentials: Arc<Credentials>,
+    record: Record,
+    drops_account: bool,
+    _writing: OwnedMutexGuard<()>,
+}
+
+impl PendingValues {
+    /// What to write to the store.
+    pub fn record(&self) -> Value {
+        serde_json::json!(self.record)
+    }
+
+    /// Call this once the store has [`Self::record`].
+    pub fn mark_saved(self) {
+        *self.credentials.record.lock() = self.record;
+    }
 }
 
 impl Credentials {
@@ -64,7 +86,7 @@ impl Credentials {
             context,
             persist,
             record,
-            writing: tokio::sync::Mutex::default(),
+            writing: Arc::default(),
             mask: Mask::default(),
             renewal: Renewal::default(),
         }
@@ -87,6 +109,12 @@ impl Credentials {
             && record.account.as_ref().is_some_and(|sealed| self.vault.may_open(&self.context("account"), sealed))
     }
 
+    /// Changes whenever values are saved, and whenever a sign-in begins or ends. A refresh leaves it as it is.
+    pub(crate) fn setup_version(&self) -> String {
+        let record = self.record.lock();
+        serde_json::json!([record.values, record.signed_in, record.sign_ins]).to_string()
+    }
+
     /// Gives a refresh under way a few seconds to be saved. A rotated token that is lost would end the sign-in.
     pub async fn finish_refresh(&self) {
         self.renewal.settled().await;
@@ -94,7 +122,18 @@ impl Credentials {
 
     /// Does the waiting for the keyring that saving a value may need.
     pub async fn unlock(&self) -> Result<()> {
-        self.vault.unlock().await.map(drop)
+        self.vault.prepare_to_save().await
+    }
+
+    /// Does the waiting for the keyring that [`Self::losses`] needs, if anything is saved. A failure shows at the save.
+    pub async fn load_key(&self) {
+        let has_secrets = {
+            let record = self.record.lock();
+            record.values.is_some() || record.account.is_some()
+        };
+        if has_secrets {
+            let _ = self.unlock().await;
+        }
     }
 
     /// `text` without the secrets that have been read from this record.
@@ -102,49 +141,84 @@ impl Credentials {
         self.mask.text(text)
     }
 
-    pub(crate) fn is_legacy(&self) -> bool {
-        self.record.lock().is_legacy
+    pub(crate) fn handshake(&self) -> Handshake {
+        self.record.lock().handshake
     }
 
-    pub(crate) async fn remember_legacy(&self, is_legacy: bool) -> Result<()> {
+    pub(crate) async fn remember_handshake(&self, handshake: Handshake) {
         let _writing = self.writing.lock().await;
-        if self.is_legacy() == is_legacy { Ok(()) } else { self.save(|record| record.is_legacy = is_legacy).await }
+        if self.handshake() != handshake
+            && let Err(error) = self.save(|record| record.handshake = handshake).await
+        {
+            tracing::warn!("{error}");
+        }
     }
 
     pub async fn values(&self, server: &McpServer) -> Result<Values> {
         let sealed = self.record.lock().values.clone();
-        let values: BTreeMap<String, String> = self.open("values", sealed).await?.unwrap_or_default();
-        for variable in server.variables().iter().filter(|variable| variable.sensitive) {
-            if let Some(value) = values.get(&variable.name) {
-                self.mask.add_value(value);
-            }
+        let values: Values = self.open("values", sealed).await?.unwrap_or_default();
+        for (name, value) in &values {
+            self.mask.add_value(value.expose(), server.variable(name).is_some_and(|variable| variable.is_secret()));
         }
-        Ok(values.into_iter().map(|(name, value)| (name, Secret::new(value))).collect())
+        Ok(values)
     }
 
-    /// Merges `given` into the saved values. If that changes where the server's secrets go, the
-    /// other values and the sign-in are dropped.
-    pub async fn set_values(&self, server: &McpServer, given: Values) -> Result<()> {
-        check_names(server, &given)?;
-        let _writing = self.writing.lock().await;
-        let saved = self.values(server).await?;
-        let mut values = saved.clone();
-        values.extend(given.clone());
-        let new_destination = crate::destination::change(server, &saved, &values);
-        if let Some(destination_variables) = &new_destination {
-            let is_kept = |name: &str| destination_variables.contains(name) && !is_sensitive(server, name);
-            values.retain(|name, _| given.contains_key(name) || is_kept(name));
+    /// The saved values that hold no secret. The keyring is asked only if there may be one.
+    pub async fn readable_values(&self, server: &McpServer) -> Values {
+        let is_readable = |name: &String| server.variable(name).is_some_and(|variable| !variable.is_secret());
+        if !self.value_names().iter().any(is_readable) {
+            return Values::new();
         }
-        crate::resolve::check_values(server, &values)?;
-        let plain: BTreeMap<_, _> = values.iter().map(|(name, value)| (name, value.expose())).collect();
+        let mut values = self.values(server).await.unwrap_or_default();
+        values.retain(|name, value| !holds_secret(server, name, value));
+        values
+    }
+
+    /// Whether each of `values` is saved already. Call [`Self::load_key`] first.
+    pub fn has_values(&self, values: &Values) -> bool {
+        let saved = self.saved_now().0;
+        values.iter().all(|(name, value)| saved.get(name) == Some(value))
+    }
+
+    /// What saving `given` would remove besides. Call [`Self::load_key`] first.
+    pub fn losses(&self, server: &McpServer, given: &GivenValues) -> Result<Losses> {
+        let (saved, account) = self.saved_now();
+        Ok(values::outcome(server, &saved, account.as_ref(), given)?.losses)
+    }
+
+    /// What can be read without waiting for the keyring.
+    fn saved_now(&self) -> (Values, Option<Account>) {
+        let record = self.record.lock().clone();
+        let open = |part: &str, sealed: Option<String>| self.vault.open_now(&self.context(part), &sealed?);
+        let values = open("values", record.values).and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        (
+            values.unwrap_or_default(),
+            open("account", record.account).and_then(|bytes| serde_json::from_slice(&bytes).ok()),
+        )
+    }
+
+    /// Merges `given` into the saved values. If that changes where the server's secrets go, the other secrets and the
+    /// sign-in are dropped.
+    pub async fn prepare_values(self: &Arc<Self>, server: &McpServer, given: &GivenValues) -> Result<PendingValues> {
+        let _writing = self.writing.clone().lock_owned().await;
+        let outcome = values::outcome(server, &self.values(server).await?, self.account().await?.as_ref(), given)?;
+        let plain: BTreeMap<_, _> = outcome.values.iter().map(|(name, value)| (name, Secret::expose(value))).collect();
         let sealed = self.seal("values", &plain).await?;
-        self.save(|record| {
-            (record.value_names, record.values) = (values.keys().cloned().collect(), Some(sealed));
-            if new_destination.is_some() {
-                (record.account, record.signed_in) = (None, false);
-            }
-        })
-        .await
+        let mut record = self.record.lock().clone();
+        (record.value_names, record.values) = (outcome.values.keys().cloned().collect(), Some(sealed));
+        if outcome.drops_account {
+            (record.account, record.signed_in) = (None, false);
+        }
+        Ok(PendingValues { credentials: self.clone(), record, drops_account: outcome.drops_account, _writing })
+    }
+
+    /// [`Self::prepare_values`], and the save. Says whether the account was dropped.
+    pub async fn set_values(self: &Arc<Self>, server: &McpServer, given: &GivenValues) -> Result<bool> {
+        let pending = self.prepare_values(server, given).await?;
+        (self.persist)(pending.record()).await?;
+        let drops_account = pending.drops_account;
+        pending.mark_saved();
+        Ok(drops_account)
     }
 
     pub(crate) async fn account(&self) -> Result<Option<Account>> {
@@ -155,13 +229,22 @@ impl Credentials {
     }
 
     pub(crate) async fn set_account(&self, account: Option<&Account>) -> Result<()> {
+        self.save_account(account, 0).await
+    }
+
+    pub(crate) async fn set_new_sign_in(&self, account: &Account) -> Result<()> {
+        self.save_account(Some(account), 1).await
+    }
+
+    async fn save_account(&self, account: Option<&Account>, new_sign_ins: u64) -> Result<()> {
         let _writing = self.writing.lock().await;
         let sealed = match account {
             Some(account) => Some(self.seal("account", account).await?),
             None => None,
         };
         self.save(|record| {
-            (record.account, record.signed_in) = (sealed, account.is_some_and(|account| account.grant.is_some()))
+            (record.account, record.signed_in) = (sealed, account.is_some_and(|account| account.grant.is_some()));
+            record.sign_ins += new_sign_ins;
         })
         .await
     }
@@ -183,21 +266,4 @@ impl Credentials {
         *self.record.lock() = record;
         Ok(())
     }
-}
-
-fn is_sensitive(server: &McpServer, name: &str) -> bool {
-    server.variables().iter().any(|variable| variable.name == name && variable.sensitive)
-}
-
-pub fn check_names(server: &McpServer, given: &Values) -> Result<()> {
-    for (name, value) in given {
-        let field = format!("values.{name}");
-        if server.variables().iter().all(|variable| variable.name != *name) {
-            return Err(Error::invalid_request(&field, format!("`{}` declares no such variable", server.name)));
-        }
-        if value.expose().len() > MAX_VALUE_BYTES || value.expose().contains('\0') {
-            return Err(Error::invalid_request(&field, "expected at most 16 KiB of text with no NUL character"));
-        }
-    }
-    Ok(())
 }

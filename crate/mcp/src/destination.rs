@@ -1,8 +1,8 @@
 //! Tells whether new values would send a server's secrets somewhere else.
 
-use std::collections::BTreeSet;
-
 use ape_format::McpServer;
+use ape_format::runner::code_arguments;
+use ape_format::secrecy::{last_word, names_a_secret, secret_parts, words};
 use ape_format::template::placeholders;
 use url::{Host, Url};
 
@@ -15,48 +15,82 @@ const ADDRESS_WORDS: [&str; 19] = [
 ];
 /// These count even at the end of a longer word, as in `PGHOST` and `BASEURL`.
 const ADDRESS_ENDINGS: [&str; 3] = ["HOST", "URI", "URL"];
-/// Words in names that hold a secret. Many tokens have dots, and would otherwise be taken for host names.
-const SECRET_WORDS: [&str; 9] = ["APIKEY", "CREDENTIALS", "JWT", "KEY", "PASS", "PASSWORD", "PAT", "SECRET", "TOKEN"];
 /// A value with a single dot is more often a file or a version than a host, unless it ends in one of these.
 const COMMON_DOMAINS: [&str; 9] = ["ai", "app", "com", "dev", "internal", "io", "local", "net", "org"];
 
-/// `None` if the destination stays the same. Otherwise, the variables that have a say in it.
-pub fn change<'a>(server: &'a McpServer, before: &Values, after: &Values) -> Option<BTreeSet<&'a str>> {
+/// The destination is the remote server's origin, or a local server's program and the hosts that it is given.
+pub fn has_changed(server: &McpServer, before: &Values, after: &Values) -> bool {
     let (old, new) = (Filler::without_folders(server, before), Filler::without_folders(server, after));
-    let launch_fields = server.url.iter().chain(&server.command).chain(server.args.iter().flatten()).chain(&server.cwd);
-    let address_variables = server.env.iter().flatten().filter(|(name, template)| {
+    // Giving a required value for the first time completes the destination, and does not change it.
+    let differs = |template: &str, essence: fn(&str) -> String| {
+        is_complete(server, template, before) && essence(&old.fill(template)) != essence(&new.fill(template))
+    };
+    let args = server.args.as_deref().unwrap_or_default();
+    let code = code_arguments(&new.fill(server.command.as_deref().unwrap_or_default()), args);
+    let mut program = server.command.iter().chain(&server.cwd).chain(code.iter().map(|position| &args[*position]));
+
+    // An argument's name is the option before it, or the one that it starts with.
+    let options =
+        std::iter::once("").chain(args.iter().map(|word| if word.starts_with('-') { word.as_str() } else { "" }));
+    let named_args =
+        options.zip(args).map(|(option, word)| (word.split_once('=').map_or(option, |(own, _)| own), word));
+    let named_env = server.env.iter().flatten().map(|(name, template)| (name.as_str(), template));
+    let addresses = named_args.chain(named_env).filter(|(name, template)| {
         is_address(name, template, &old.fill(template)) || is_address(name, template, &new.fill(template))
     });
-    let templates: Vec<_> = launch_fields.chain(address_variables.map(|(_, template)| template)).collect();
+    program.any(|template| differs(template, without_secrets))
+        || server.url.iter().chain(addresses.map(|(_, template)| template)).any(|template| differs(template, hosts))
+}
 
-    // Giving a required value for the first time completes the destination, and does not change it.
-    let has_changed =
-        |template: &&String| is_complete(server, template, before) && old.fill(template) != new.fill(template);
-    if !templates.iter().any(has_changed) {
-        return None;
+fn without_secrets(text: &str) -> String {
+    let mut rest = text.to_owned();
+    for part in secret_parts(text).into_iter().rev().filter(|part| part.name.is_some()) {
+        rest.replace_range(part.span, "");
     }
-    Some(templates.into_iter().flat_map(|template| placeholders(template)).map(|found| found.name).collect())
+    rest
+}
+
+/// The part of an address, or of a list of them, that decides who is reached.
+fn hosts(text: &str) -> String {
+    let of_one = |address: &str| {
+        let address = address.trim();
+        let bare =
+            address.split_once('=').filter(|(option, _)| option.starts_with('-')).map_or(address, |(_, value)| value);
+        match Url::parse(bare).ok().filter(Url::has_host) {
+            Some(url) if url.origin().is_tuple() => url.origin().ascii_serialization(),
+            // A database's address may name another host in its query.
+            Some(url) => format!(
+                "{}://{:?}:{:?}?{}",
+                url.scheme(),
+                url.host(),
+                url.port(),
+                without_secrets(url.query().unwrap_or_default())
+            ),
+            None => without_secrets(address),
+        }
+    };
+    if text.matches("://").count() > 1 { text.split([',', ' ']).map(of_one).collect() } else { of_one(text) }
 }
 
 /// Whether every required variable in `template` has a value.
 pub fn is_complete(server: &McpServer, template: &str, values: &Values) -> bool {
-    let is_missing =
-        |name: &str| server.required_variables.iter().any(|required| required == name) && !values.contains_key(name);
-    !placeholders(template).any(|found| is_missing(found.name))
+    let missing = server.missing_variables(|name| values.contains_key(name));
+    !placeholders(template).any(|found| missing.iter().any(|name| name == found.name))
 }
 
-/// A package does not say which of a server's environment variables is an address, so its name and value decide.
+/// A package does not say which of a server's values is an address, so its name and its look decide.
 fn is_address(name: &str, template: &str, value: &str) -> bool {
-    let names = placeholders(template).map(|found| found.name).chain([name]);
-    let names: Vec<_> = names.map(str::to_ascii_uppercase).collect();
-    let names_an_address = |name: &String| {
-        let last_word = name.rsplit(['_', '-']).next().unwrap_or_default();
-        ADDRESS_WORDS.contains(&last_word) || ADDRESS_ENDINGS.iter().any(|ending| last_word.ends_with(ending))
+    let names: Vec<_> = placeholders(template).map(|found| found.name).chain([name]).collect();
+    let names_an_address = |name: &&str| {
+        let word = last_word(name);
+        ADDRESS_WORDS.contains(&word.as_str()) || ADDRESS_ENDINGS.iter().any(|ending| word.ends_with(ending))
     };
     if value.contains("://") || names.iter().any(names_an_address) {
         return true;
     }
-    let is_secret = names.iter().flat_map(|name| name.split(['_', '-'])).any(|word| SECRET_WORDS.contains(&word));
+    // Many tokens have dots, and would otherwise be taken for host names.
+    let is_secret = names.iter().flat_map(|name| words(name)).any(|word| names_a_secret(&word));
+    let value = value.rsplit('=').next().unwrap_or_default();
     !is_secret && value.split(',').any(|item| looks_like_a_host(item.trim()))
 }
 

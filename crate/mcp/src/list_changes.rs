@@ -1,24 +1,65 @@
-//! Follows a server's notices that its lists changed, whether or not it said that it would send any.
+//! Lists a server's tools, and follows its notices that a list changed, whether or not it said that it would send any.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ape_format::Result;
 use tokio::time::{Instant, sleep};
 
 use crate::connection::Connection;
-use crate::{ListKind, Notice, Server};
+use crate::instance::Instance;
+use crate::listing::{self, Listing};
+use crate::offload::offload;
+use crate::tools::Tools;
+use crate::{ListKind, Notice};
 
 /// The pause after each notice, so that a server that never stops announcing changes costs little.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
-impl Server {
+impl Instance {
+    /// If the tools are the same as the known ones, the result is that very `Arc`.
+    pub(crate) async fn list_tools(&self, connection: &Connection) -> Result<Arc<Tools>> {
+        let listing = if connection.offers("tools") {
+            listing::all_pages(connection, "tools/list", "tools", None, &self.server.host.limits).await?
+        } else {
+            Listing::default()
+        };
+        let (server, wire, known) = (self.server.clone(), connection.wire.clone(), self.known_tools.lock().clone());
+        let instructions = connection.instructions();
+        let read = offload(listing.bytes + instructions.as_ref().map_or(0, String::len), move || {
+            let tools = Tools::from_listing(&server, listing, instructions, &wire.header_tool_names());
+            known.filter(|known| **known == tools).unwrap_or_else(|| Arc::new(tools))
+        });
+        read.await
+    }
+
+    /// Says whether the tools differ from before.
+    pub(crate) async fn relist_tools(&self, connection: &Arc<Connection>) -> Result<bool> {
+        let _one_at_a_time = self.relisting.lock().await;
+        let tools = self.list_tools(connection).await?;
+        let is_new = self.status.send_if_modified(|status| {
+            let is_current = status.connection.as_ref().is_some_and(|current| Arc::ptr_eq(current, connection));
+            let is_new = is_current && status.tools.as_ref().is_none_or(|shown| !Arc::ptr_eq(shown, &tools));
+            if is_new {
+                status.tools = Some(tools.clone());
+                *self.known_tools.lock() = Some(tools.clone());
+            }
+            is_new
+        });
+        if is_new {
+            self.server.save_tools(&connection.list_key, &tools).await;
+        }
+        Ok(is_new)
+    }
+
     pub(crate) async fn follow_changes(&self, connection: &Arc<Connection>) -> Infallible {
         tokio::select! {
             never = self.follow_tools(connection) => never,
             never = self.pass_on_notices(connection, ListKind::Resources) => never,
             never = self.pass_on_notices(connection, ListKind::Prompts) => never,
+            never = self.pass_on_completions(connection) => never,
         }
     }
 
@@ -32,20 +73,28 @@ impl Server {
             let listed = self.relist_tools(connection).await;
             pause = if was_quiet || listed == Ok(true) { SHORTEST_PAUSE } else { (pause * 2).min(LONGEST_PAUSE) };
             match listed {
-                Ok(_) => (self.context.notify)(Notice::ListChanged(ListKind::Tools)),
+                Ok(_) => self.server.notify(Notice::ListChanged(ListKind::Tools)),
                 Err(error) => {
-                    let error = self.credentials.mask.error(error);
-                    tracing::warn!("the tools of {} could not be listed again: {error}", self.id);
+                    let error = self.server.credentials.mask.error(error);
+                    tracing::warn!("the tools of {} could not be listed again: {error}", self.server.id);
                 }
             }
             sleep(pause).await;
         }
     }
 
+    async fn pass_on_completions(&self, connection: &Connection) -> Infallible {
+        loop {
+            let id = connection.wire.completed_elicitation().await;
+            self.server.notify(Notice::ElicitationComplete(self.server.credentials.masked(&id)));
+            sleep(SHORTEST_PAUSE).await;
+        }
+    }
+
     async fn pass_on_notices(&self, connection: &Connection, list: ListKind) -> Infallible {
         loop {
             connection.wire.changed(list).await;
-            (self.context.notify)(Notice::ListChanged(list));
+            self.server.notify(Notice::ListChanged(list));
             sleep(SHORTEST_PAUSE).await;
         }
     }

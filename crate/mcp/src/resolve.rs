@@ -1,10 +1,11 @@
-//! Fills a server's placeholders. Values come from setup alone, never from the host's environment.
+//! Fills a server's placeholders. Apart from the user's folders, values come from setup alone.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use ape_format::template::{Folder, Placeholder, expand};
-use ape_format::{Error, ErrorCode, McpServer, Result, Secret};
+use ape_format::secrecy::{names_a_secret, secret_parts};
+use ape_format::template::{Folder, Placeholder, UserFolder, expand, placeholders, starts_at_home};
+use ape_format::{Error, ErrorCode, McpServer, Result, Secret, ValueType};
 use ape_sys::fs;
 use ape_sys::process::{Arguments, Command, Launch};
 use http::{HeaderMap, HeaderName, HeaderValue};
@@ -19,16 +20,25 @@ pub struct Filler<'a> {
     values: &'a Values,
     root: &'a Path,
     data: &'a Path,
+    home: Option<&'a Path>,
+    project: Option<&'a Path>,
 }
 
 impl<'a> Filler<'a> {
-    pub fn new(server: &'a McpServer, values: &'a Values, launch: &'a Launch) -> Self {
-        Self { server, values, root: &launch.root, data: &launch.data }
+    pub fn new(server: &'a McpServer, values: &'a Values, launch: &'a Launch, project: Option<&'a Path>) -> Self {
+        Self { server, values, root: &launch.root, data: &launch.data, home: launch.environment.home(), project }
     }
 
     /// For checks and comparisons, in which the folders play no part.
     pub fn without_folders(server: &'a McpServer, values: &'a Values) -> Self {
-        Self { server, values, root: Path::new("root"), data: Path::new("data") }
+        Self {
+            server,
+            values,
+            root: Path::new("root"),
+            data: Path::new("data"),
+            home: Some(Path::new("home")),
+            project: None,
+        }
     }
 
     fn is_literal(&self) -> bool {
@@ -47,13 +57,36 @@ impl<'a> Filler<'a> {
         Some(folder.to_string_lossy().into_owned())
     }
 
+    fn user_folder(&self, found: &Placeholder) -> Option<String> {
+        let folder = match found.user_folder()? {
+            UserFolder::Home => self.home?.as_os_str(),
+            UserFolder::Project => self.project?.as_os_str(),
+            UserFolder::ProjectName => self.project?.file_name()?,
+        };
+        Some(folder.to_string_lossy().into_owned())
+    }
+
+    /// No shell is there to turn a leading `~` into the home folder.
+    fn at_home(&self, text: &str) -> String {
+        match self.home {
+            Some(home) if starts_at_home(text) => format!("{}{}", home.to_string_lossy(), &text[1..]),
+            _ => text.to_owned(),
+        }
+    }
+
     /// The saved value, or else the default that the package declares for the variable.
     fn value(&self, name: &str) -> Option<String> {
-        if let Some(saved) = self.values.get(name).map(Secret::expose).filter(|value| !value.is_empty()) {
-            return Some(saved.to_owned());
+        let declared = self.server.variable(name);
+        let value = match self.values.get(name).map(Secret::expose).filter(|value| !value.is_empty()) {
+            Some(saved) => saved.to_owned(),
+            None => {
+                expand(declared?.default.as_deref()?, |found| self.folder(found).or_else(|| self.user_folder(found)))
+            }
+        };
+        if declared.is_some_and(|variable| matches!(variable.r#type, Some(ValueType::Directory | ValueType::File))) {
+            return Some(value.lines().map(|path| self.at_home(path)).collect::<Vec<_>>().join("\n"));
         }
-        let declared = self.server.variables().iter().find(|variable| variable.name == name)?;
-        Some(expand(declared.default.as_deref()?, |found| self.folder(found)))
+        Some(value)
     }
 
     /// For `args`, `env` and `cwd`.
@@ -61,12 +94,69 @@ impl<'a> Filler<'a> {
         if self.is_literal() {
             return expand(template, |found| self.folder(found));
         }
-        let known = |found: &Placeholder| self.folder(found).or_else(|| self.value(found.name));
+        let known = |found: &Placeholder| {
+            self.folder(found).or_else(|| self.value(found.name)).or_else(|| self.user_folder(found))
+        };
         // A default may itself hold placeholders, as in `${A:-${B:-text}}`.
         let fill_default = |default: &str| {
-            expand(default, |inner| Some(known(inner).unwrap_or_else(|| inner.default.unwrap_or_default().to_owned())))
+            let filled = expand(default, |inner| {
+                Some(known(inner).unwrap_or_else(|| inner.default.unwrap_or_default().to_owned()))
+            });
+            if starts_at_home(default) { self.at_home(&filled) } else { filled }
         };
-        expand(template, |found| Some(known(found).unwrap_or_else(|| fill_default(found.default.unwrap_or_default()))))
+        let filled = expand(template, |found| {
+            Some(known(found).unwrap_or_else(|| fill_default(found.default.unwrap_or_default())))
+        });
+        // Only the author's own `~` is expanded, and never one that a value brought.
+        if starts_at_home(template) { self.at_home(&filled) } else { filled }
+    }
+
+    /// Whether `template` uses a variable that is left out while it has no value, and has none.
+    fn is_omitted(&self, template: &str) -> bool {
+        let is_omissible =
+            |name: &str| self.server.variable(name).is_some_and(|variable| variable.omit_if_unset == Some(true));
+        placeholders(template)
+            .any(|found| is_omissible(found.name) && found.default.is_none() && self.value(found.name).is_none())
+    }
+
+    fn arguments(&self) -> Vec<String> {
+        let mut arguments = Vec::new();
+        for template in self.server.args.iter().flatten().filter(|template| !self.is_omitted(template)) {
+            let whole = placeholders(template).find(|found| found.text == template);
+            let is_list = whole
+                .and_then(|found| self.server.variable(found.name))
+                .is_some_and(|variable| variable.multiple == Some(true));
+            if is_list {
+                arguments.extend(self.fill(template).lines().filter(|item| !item.is_empty()).map(str::to_owned));
+            } else {
+                arguments.push(self.fill(template));
+            }
+        }
+        arguments
+    }
+
+    /// Whether a request with this address and these headers carries a key.
+    pub fn sends_key(&self, url: &Url, headers: &HeaderMap) -> bool {
+        let is_saved_key = |found: Placeholder| names_a_secret(found.name) && self.values.contains_key(found.name);
+        let mut templates = self.server.url.iter().chain(self.server.headers.iter().flat_map(BTreeMap::values));
+        headers.keys().any(|name| names_a_secret(name.as_str()))
+            || secret_parts(url.as_str()).iter().any(|part| part.name.is_some())
+            || templates.any(|template| placeholders(template).any(is_saved_key))
+    }
+
+    /// The saved values that are keys. In an address, any other value only says where the server is.
+    pub fn keys(&self) -> Vec<String> {
+        let mut keys = Vec::new();
+        for (name, value) in self.values.iter().map(|(name, value)| (name, value.expose())) {
+            let is_an_id = ape_format::secrecy::last_word(name) == "ID";
+            let is_sensitive = self.server.variable(name).is_some_and(|variable| variable.sensitive);
+            if names_a_secret(name) || (is_sensitive && !is_an_id && !value.contains('/') && value.len() >= 12) {
+                keys.push(value.to_owned());
+            }
+            keys.extend(secret_parts(value).into_iter().map(|part| value[part.span].to_owned()));
+        }
+        keys.retain(|key| !key.is_empty());
+        keys
     }
 
     /// For the other fields, in which a literal server expands nothing.
@@ -104,7 +194,8 @@ impl<'a> Filler<'a> {
     pub fn command(&self, mut launch: Launch) -> Result<Command> {
         let server = self.server;
         launch.prepare()?;
-        for (name, template) in server.env.iter().flatten() {
+        launch.environment.add_desktop();
+        for (name, template) in server.env.iter().flatten().filter(|(_, template)| !self.is_omitted(template)) {
             launch.environment.set(name, self.fill(template));
         }
         // The Agent Plugins format does not let a server's own `env` replace these two.
@@ -112,7 +203,8 @@ impl<'a> Filler<'a> {
         launch.environment.set("PLUGIN_DATA", self.data);
 
         let cwd = server.cwd.as_deref().unwrap_or_default();
-        let folder = self.root.join(self.fill(cwd));
+        let folder =
+            if server.starts_in_data == Some(true) { self.data.to_owned() } else { self.root.join(self.fill(cwd)) };
         if self.is_literal() && cwd.starts_with("${PLUGIN_DATA}") {
             fs::create_folders(&folder)?;
         }
@@ -124,7 +216,7 @@ impl<'a> Filler<'a> {
         }
         let program = self.fill_unless_literal(server.command.as_deref().unwrap_or_default());
         let program = launch.environment.find_program(&program, if self.is_literal() { self.root } else { &folder });
-        let arguments = Arguments::List(server.args.iter().flatten().map(|argument| self.fill(argument)).collect());
+        let arguments = Arguments::List(self.arguments());
         let command = program.and_then(|program| launch.command(program, arguments, folder));
         command.map_err(|error| misconfigured(error.to_string()))
     }

@@ -3,38 +3,67 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use ape_format::McpServer;
 use ape_format::text::{head, visible};
-use serde_json::value::RawValue;
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value};
 
+use crate::Declared;
 use crate::alias::{alias, longer_alias};
 use crate::listing::Listing;
 use crate::page::{read_item, text_field};
 
 const MAX_WARNINGS: usize = 50;
+const MAX_INSTRUCTIONS: usize = 32 * 1024;
 
-#[derive(Clone, Debug, PartialEq)]
+/// A JSON object as text, which takes a fraction of the memory of a parsed one and is copied into a reply as it is.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Json(Arc<Box<RawValue>>);
+
+impl Json {
+    pub fn parse(&self) -> Value {
+        serde_json::from_str(self.0.get()).unwrap_or_default()
+    }
+}
+
+impl PartialEq for Json {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.get() == other.0.get()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tool {
     pub name: String,
     pub alias: String,
     pub title: Option<String>,
     pub description: Option<String>,
-    pub input_schema: Arc<Map<String, Value>>,
-    pub output_schema: Option<Arc<Map<String, Value>>>,
-    pub annotations: Option<Arc<Map<String, Value>>>,
+    pub input_schema: Json,
+    pub output_schema: Option<Json>,
+    pub annotations: Option<Json>,
+    pub meta: Option<Json>,
 }
 
-#[derive(Debug, Default, PartialEq)]
+/// What a server offers a model.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tools {
     pub usable: Vec<Tool>,
     pub warnings: Vec<String>,
+    pub instructions: Option<String>,
 }
 
 impl Tools {
     /// `header_tools` are those that are callable only if rmcp accepted them.
-    pub fn from_listing(server_id: &str, server: &McpServer, listing: Listing, header_tools: &HashSet<String>) -> Self {
-        let mut tools = Self::default();
+    pub fn from_listing(
+        declared: &Declared,
+        listing: Listing,
+        instructions: Option<String>,
+        header_tools: &HashSet<String>,
+    ) -> Self {
+        let (server_id, server) = (&declared.id, &declared.config);
+        let instructions = instructions.map(|text| head(&declared.credentials.masked(text.trim()), MAX_INSTRUCTIONS));
+        let mut tools = Self { instructions: instructions.filter(|text| !text.is_empty()), ..Self::default() };
         for item in &listing.items {
             let name = text_field(item, &["name"]).unwrap_or_default();
             if !server.allows_tool(&name) {
@@ -82,17 +111,23 @@ fn read(item: &RawValue, alias: String) -> Result<Tool, &'static str> {
     let (name, title, description) = (text("name"), text("title"), text("description"));
     let mut object = |key, why| match tool.remove(key) {
         None | Some(Value::Null) => Ok(None),
-        Some(Value::Object(map)) => Ok(Some(Arc::new(map))),
+        Some(Value::Object(map)) => Ok(Some(map)),
         Some(_) => Err(why),
     };
     const BAD_INPUT: &str = "its `inputSchema` is not a schema of type `object`, which model providers require";
+    let name = name.filter(|name| !name.is_empty()).ok_or("it has no name")?;
+    let mut input_schema = object("inputSchema", BAD_INPUT)?.unwrap_or_default();
+    // Generators leave the type out where a tool takes no arguments, or only lists them.
+    if *input_schema.entry("type").or_insert("object".into()) != "object" {
+        return Err(BAD_INPUT);
+    }
+    let as_text = |map: Map<String, Value>| to_raw_value(&map).ok().map(|text| Json(Arc::new(text)));
     Ok(Tool {
-        name: name.filter(|name| !name.is_empty()).ok_or("it has no name")?,
-        input_schema: object("inputSchema", BAD_INPUT)?
-            .filter(|schema| schema.get("type") == Some(&"object".into()))
-            .ok_or(BAD_INPUT)?,
-        output_schema: object("outputSchema", "its `outputSchema` is not a schema")?,
-        annotations: object("annotations", "").unwrap_or_default(),
+        name,
+        input_schema: as_text(input_schema).ok_or(BAD_INPUT)?,
+        output_schema: object("outputSchema", "its `outputSchema` is not a schema")?.and_then(as_text),
+        annotations: object("annotations", "").unwrap_or_default().and_then(as_text),
+        meta: object("_meta", "").unwrap_or_default().and_then(as_text),
         alias,
         title,
         description,

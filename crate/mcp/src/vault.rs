@@ -51,6 +51,11 @@ impl Vault {
         Ok(BASE64_STANDARD.encode([&nonce.as_ref()[..], &bytes].concat()))
     }
 
+    /// Does the waiting for the keyring that saving a value may need.
+    pub async fn prepare_to_save(&self) -> Result<()> {
+        self.unlock().await.map(drop)
+    }
+
     /// Returns the key, and creates it in the keyring if there is none yet.
     pub(crate) async fn unlock(&self) -> Result<&RandomizedNonceKey> {
         self.retry_keyring().await;
@@ -60,6 +65,11 @@ impl Vault {
     /// Decrypts `sealed`. Returns `None` if that is not possible, as when the key that sealed it is gone.
     pub(crate) async fn open(&self, context: &str, sealed: &str) -> Result<Option<Vec<u8>>> {
         Ok(self.key(false).await?.and_then(|key| unseal(key, context, sealed)))
+    }
+
+    /// Like [`Self::open`], but `None` also if the key has not been read yet.
+    pub(crate) fn open_now(&self, context: &str, sealed: &str) -> Option<Vec<u8>> {
+        unseal(self.key.get()?, context, sealed)
     }
 
     /// Returns false only if `sealed` is already known to be impossible to decrypt. It never asks the keyring.

@@ -3,7 +3,7 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
-use ape_engine::{Call, Consent, Events, Handle};
+use ape_engine::{Call, Consent, Events, Handle, Handlers};
 use napi::bindgen_prelude::{Function, Object};
 use napi::{Env, Error, Result};
 use napi_derive::napi;
@@ -16,6 +16,7 @@ const EXIT_WAIT: Duration = Duration::from_secs(5);
 struct Open {
     handle: Handle,
     events: Arc<Events>,
+    handlers: Arc<Handlers>,
 }
 
 thread_local! {
@@ -30,6 +31,7 @@ fn close_with_environment(env: &Env, engine: &Rc<Open>) -> Result<()> {
             let engines: Vec<_> = ENGINES.take().unwrap_or_default().iter().filter_map(Weak::upgrade).collect();
             for engine in &engines {
                 engine.events.disconnect();
+                engine.handlers.disconnect();
                 engine.handle.close(None);
             }
             engines.iter().for_each(|engine| engine.handle.wait_until_closed(EXIT_WAIT));
@@ -46,15 +48,20 @@ fn close_with_environment(env: &Env, engine: &Rc<Open>) -> Result<()> {
 #[napi]
 pub struct NativeEngine {
     events: Arc<Events>,
+    handlers: Arc<Handlers>,
     open: Option<Rc<Open>>,
 }
 
 #[napi]
 impl NativeEngine {
     #[napi(constructor, catch_unwind)]
-    pub fn new(on_events: Function<String, ()>) -> Result<Self> {
+    pub fn new(on_events: Function<String, ()>, on_question: Function<String, ()>) -> Result<Self> {
         let wake = weak_callback(&on_events)?;
-        Ok(Self { events: Arc::new(Events::new(move || wake(String::new()))), open: None })
+        Ok(Self {
+            events: Arc::new(Events::new(move || wake(String::new()))),
+            handlers: Arc::new(Handlers::new(weak_callback(&on_question)?)),
+            open: None,
+        })
     }
 
     #[napi(catch_unwind)]
@@ -65,7 +72,8 @@ impl NativeEngine {
             .map_err(|_| Error::from_reason("the key must have 32 bytes"))?;
         let (opened, promise) = promise(env)?;
         let open = Rc::new(Open {
-            handle: Handle::open(settings, key, self.events.clone(), opened),
+            handle: Handle::open(settings, key, self.events.clone(), self.handlers.clone(), opened),
+            handlers: self.handlers.clone(),
             events: self.events.clone(),
         });
         close_with_environment(env, self.open.insert(open))?;
@@ -98,6 +106,11 @@ impl NativeEngine {
         if let Some(open) = &self.open {
             open.handle.cancel(call_id);
         }
+    }
+
+    #[napi(catch_unwind)]
+    pub fn answer(&self, question_id: u32, answer: Option<String>) {
+        self.handlers.answer(question_id, answer);
     }
 
     #[napi(catch_unwind)]

@@ -31,6 +31,9 @@ pub fn packages(source: &Source, job: &Job) -> Result<Vec<Source>> {
 }
 
 pub fn browse(source: &Source, job: &Job) -> Result<Vec<CatalogueEntry>> {
+    if let Some(config) = crate::config::Config::of(source) {
+        return config.browse(job);
+    }
     let (mut explorer, source) = crate::stage::open(source, job)?;
     let (folder, _) = explorer.requested_folder(&source)?;
     let mut entries: Vec<CatalogueEntry> = Vec::new();
@@ -55,6 +58,15 @@ pub fn browse(source: &Source, job: &Job) -> Result<Vec<CatalogueEntry>> {
     }
     if entries.is_empty() {
         entries = explorer.packages(&source, &folder)?;
+    }
+    if entries.is_empty() && explorer.has_bundle(&source, &folder)? {
+        let bundle = Source { dialect: Some(Dialect::Mcpb), ..in_source(&source, &folder) };
+        entries.push(CatalogueEntry {
+            name: String::new(),
+            description: None,
+            source: Some(bundle),
+            unavailable: None,
+        });
     }
     explorer.describe(&source, &mut entries)?;
     entries.extend(broken);
@@ -169,7 +181,8 @@ impl Explorer<'_> {
             };
             if let Some(offered) = entry.source.as_ref().filter(is_here) {
                 let folder = offered.subdirectory.clone().unwrap_or_default();
-                if let Some(dialect) = self.dialect_at(&folder, offered.dialect)? {
+                let bundle = offered.dialect.filter(|dialect| *dialect == Dialect::Mcpb);
+                if let Some(dialect) = self.dialect_at(&folder, offered.dialect)?.or(bundle) {
                     manifests.push((path::join(&folder, dialect.manifest_path()), folder, entry));
                 }
             }

@@ -14,6 +14,8 @@ use crate::tree::Explorer;
 use crate::{Job, Phase};
 
 const CHUNK_BYTES: usize = 128 * 1024;
+/// The first bytes of an ELF file, of a 64-bit Mach-O file, and of a universal one.
+const PROGRAM_STARTS: [&[u8]; 3] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"];
 
 pub struct Extracted {
     pub files: Vec<PackageFile>,
@@ -28,6 +30,7 @@ pub fn extract(explorer: &mut Explorer, plan: Plan, root: &Path) -> Result<Extra
         root,
         chunk: Vec::with_capacity(CHUNK_BYTES),
         total: 0,
+        distrusts_modes: plan.distrusts_modes,
         made_executable: Vec::new(),
         findings: plan.findings,
     };
@@ -74,6 +77,7 @@ struct Extractor<'a> {
     root: &'a Path,
     chunk: Vec<u8>,
     total: u64,
+    distrusts_modes: bool,
     made_executable: Vec<String>,
     findings: Vec<Finding>,
 }
@@ -123,7 +127,8 @@ impl Extractor<'_> {
         if is_script && planned.executable.is_none() {
             self.made_executable.push(path.clone());
         }
-        let executable = planned.executable.unwrap_or(is_script);
+        let is_program = is_script || PROGRAM_STARTS.iter().any(|start| self.chunk.starts_with(start));
+        let executable = planned.executable.unwrap_or(is_script) || (self.distrusts_modes && is_program);
         if is_script && self.chunk.split(|byte| *byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r")) {
             let message = format!(
                 "The `#!` line of `{path}` ends in CR (Windows line endings), so Linux and macOS cannot run the script directly."

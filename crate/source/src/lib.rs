@@ -1,10 +1,11 @@
-//! Turns a Git repository, a ZIP or a folder into checked files in a staging folder.
+//! Turns a Git repository, a ZIP, a folder or an MCP configuration into checked files in a staging folder.
 //!
-//! Each kind of source only implements [`tree::Tree`]. One shared pipeline finds the package, lists its
+//! Each kind of source that has files only implements [`tree::Tree`]. One shared pipeline finds the package, lists its
 //! files, and then checks, hashes and writes them in a single pass. Nothing from a package runs here.
 //! Every call blocks.
 
 mod browse;
+mod config;
 mod directory;
 mod extract;
 mod git;
@@ -17,6 +18,7 @@ mod tree;
 mod zip;
 
 pub use browse::{Catalogue, browse, catalogues, packages};
+pub use config::find_configs;
 pub use job::{Job, Phase};
 pub use stage::{Staged, copy_folder, find_package, local_path, stage};
 

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use ape_format::catalogue::Target;
 use ape_format::text::{some_of, visible};
-use ape_format::{Dialect, Error, ErrorCode, Manifest, Result, Source, is_agent_plugins_manifest, path};
+use ape_format::{
+    Dialect, Error, ErrorCode, Manifest, Result, Source, is_agent_plugins_manifest, is_bundle_manifest, path,
+};
 
 use crate::links::Resolved;
 use crate::tree::{Entry, Explorer, Kind, fault};
@@ -17,18 +19,53 @@ pub struct Located {
     pub folder: Entry,
     /// The package's catalogue entry, which may serve as the manifest.
     pub stand_in: Option<Manifest>,
+    pub is_bundle: bool,
+}
+
+impl Located {
+    pub fn at(path: String, folder: Entry) -> Self {
+        Self { path, folder, stand_in: None, is_bundle: false }
+    }
 }
 
 impl Explorer<'_> {
+    /// A plugin comes before a bundle, so that a source which has both keeps giving the package that it always gave.
     pub fn locate(&mut self, source: &Source) -> Result<Located> {
         let (path, folder) = self.requested_folder(source)?;
+        let failure = match self.locate_plugin(source, path.clone(), folder.clone()) {
+            Err(error) if matches!(error.code, ErrorCode::PackageNotFound | ErrorCode::MultiplePackages) => error,
+            found => return found,
+        };
+        if self.has_bundle(source, &path)? {
+            Ok(Located { is_bundle: true, ..Located::at(path, folder) })
+        } else {
+            Err(failure)
+        }
+    }
+
+    pub fn has_bundle(&mut self, source: &Source, folder: &str) -> Result<bool> {
+        let file = path::join(folder, Dialect::Mcpb.manifest_path());
+        let may_be_one = source.entry.is_none() && source.dialect.is_none_or(|dialect| dialect == Dialect::Mcpb);
+        let Some(manifest) = self.find(&file)?.filter(|entry| may_be_one && entry.is_file()) else { return Ok(false) };
+        // Where a bundle is plainly meant, a faulty manifest is reported as that, and not as a missing plugin.
+        let name = source.place().to_ascii_lowercase();
+        if source.dialect.is_some() || name.ends_with(".mcpb") || name.ends_with(".dxt") {
+            return Ok(true);
+        }
+        match self.read_config(&manifest, &file) {
+            Err(error) if error.code == ErrorCode::LimitExceeded => Ok(false),
+            bytes => Ok(is_bundle_manifest(&bytes?)),
+        }
+    }
+
+    fn locate_plugin(&mut self, source: &Source, path: String, folder: Entry) -> Result<Located> {
         let has_manifest = self.dialect_at(&path, source.dialect)?.is_some();
         if source.entry.is_some() || !has_manifest {
             let below = if source.entry.is_some() { Vec::new() } else { self.packages_below(&path, source.dialect)? };
             match below.as_slice() {
                 [] => {}
                 [(only, _)] => {
-                    return Ok(Located { folder: self.folder_at(only)?.1, path: only.clone(), stand_in: None });
+                    return Ok(Located::at(only.clone(), self.folder_at(only)?.1));
                 }
                 _ => return Err(several_packages(below.into_iter().map(|(path, _)| path).collect())),
             }
@@ -43,9 +80,9 @@ impl Explorer<'_> {
                 }
                 return Err(if names.is_empty() { no_package(&path, source.dialect) } else { catalogue_only(names) });
             }
-            return Ok(Located { path, folder, stand_in });
+            return Ok(Located { stand_in, ..Located::at(path, folder) });
         }
-        Ok(Located { path, folder, stand_in: None })
+        Ok(Located::at(path, folder))
     }
 
     pub fn requested_folder(&mut self, source: &Source) -> Result<(String, Entry)> {
@@ -212,6 +249,7 @@ fn several_packages(candidates: Vec<String>) -> Error {
 fn no_package(folder: &str, dialect: Option<Dialect>) -> Error {
     let manifests: Vec<_> = Dialect::ALL
         .into_iter()
+        .chain(dialect.filter(|dialect| *dialect == Dialect::Mcpb))
         .filter(|one| dialect.is_none_or(|wanted| wanted == *one))
         .map(Dialect::manifest_path)
         .collect();

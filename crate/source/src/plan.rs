@@ -25,6 +25,8 @@ pub struct Plan {
     /// The files, sorted by path.
     pub files: Vec<PlannedFile>,
     pub findings: Vec<Finding>,
+    /// A bundle that was packed on Windows has modes, but none of them is executable.
+    pub distrusts_modes: bool,
 }
 
 /// An entry that is waiting to be checked and added to the plan.
@@ -40,7 +42,7 @@ struct Visit {
 
 pub fn plan(explorer: &mut Explorer, package: &Located) -> Result<Plan> {
     let job = explorer.job;
-    let mut plan = Plan::default();
+    let mut plan = Plan { distrusts_modes: package.is_bundle, ..Plan::default() };
     let mut visits = vec![Visit {
         path: String::new(),
         origin: package.path.clone(),

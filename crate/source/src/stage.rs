@@ -1,8 +1,12 @@
 use std::path::{Path, PathBuf};
 
-use ape_format::{Error, ErrorCode, Location, Package, PackageFile, PackageView, ReadOptions, Result, Source, path};
+use ape_format::import::SuppliedValues;
+use ape_format::{
+    Dialect, Error, ErrorCode, Location, Package, PackageFile, PackageView, ReadOptions, Result, Source, path,
+};
 use ape_sys::{Stamp, fs};
 
+use crate::config::Config;
 use crate::directory::DirectoryTree;
 use crate::extract::{Extracted, extract};
 use crate::git::GitTree;
@@ -22,6 +26,8 @@ pub struct Staged {
     pub stamps: Vec<Stamp>,
     pub digest: String,
     pub package: Package,
+    /// The setup that came with an MCP configuration. It is in none of the files.
+    pub values: SuppliedValues,
 }
 
 impl Staged {
@@ -35,6 +41,9 @@ fn view<'a>(root: &'a Path, files: &'a [PackageFile]) -> PackageView<'a> {
 }
 
 pub fn stage(source: &Source, job: &Job) -> Result<Staged> {
+    if let Some(config) = Config::of(source) {
+        return config.stage(job);
+    }
     let (mut explorer, mut source) = open(source, job)?;
     let located = explorer.locate(&source)?;
     let plan = crate::plan::plan(&mut explorer, &located)?;
@@ -54,7 +63,7 @@ pub fn stage(source: &Source, job: &Job) -> Result<Staged> {
     let folder_name = folder_name(&source);
 
     let options = ReadOptions {
-        dialect: source.dialect,
+        dialect: if located.is_bundle { Some(Dialect::Mcpb) } else { source.dialect },
         entry: located.stand_in,
         folder_name,
         limits: job.limits,
@@ -64,7 +73,15 @@ pub fn stage(source: &Source, job: &Job) -> Result<Staged> {
     package.add_findings(findings);
     source.subdirectory = Some(saved_folder.to_owned()).filter(|folder| !folder.is_empty());
     job.check_cancelled()?;
-    Ok(Staged { digest: ape_format::digest(&files), source, root, files, stamps, package })
+    Ok(Staged {
+        digest: ape_format::digest(&files),
+        source,
+        root,
+        files,
+        stamps,
+        package,
+        values: SuppliedValues::new(),
+    })
 }
 
 /// Returns the folder in the source that `stage` would take as the package.
@@ -76,7 +93,7 @@ pub fn find_package(source: &Source, job: &Job) -> Result<String> {
 /// Copies any folder, package or not, with the same file checks as `stage`. Returns the copy's path and its files.
 pub fn copy_folder(folder: &Path, job: &Job) -> Result<(PathBuf, Vec<PackageFile>)> {
     let mut explorer = Explorer::new(Box::new(DirectoryTree::open(fs::real_path(folder)?)?), job);
-    let whole = Located { path: String::new(), folder: explorer.root(), stand_in: None };
+    let whole = Located::at(String::new(), explorer.root());
     let plan = crate::plan::plan(&mut explorer, &whole)?;
     let root = job.scratch.join("files");
     let extracted = extract(&mut explorer, plan, &root)?;
@@ -90,6 +107,7 @@ pub(crate) fn open<'a>(source: &Source, job: &'a Job<'a>) -> Result<(Explorer<'a
         Location::Git { .. } => Box::new(GitTree::fetch(&mut source, job)?),
         Location::Zip { path } => Box::new(ZipTree::open(&existing_path(path)?, job)?),
         Location::Directory { path } => Box::new(DirectoryTree::open(existing_path(path)?)?),
+        Location::Config { .. } => return Err(Error::invalid_request("source.kind", "a configuration has no folders")),
     };
     Ok((Explorer::new(tree, job), source))
 }
@@ -112,8 +130,6 @@ pub(crate) fn unavailable(path: &str, error: &std::io::Error) -> Error {
 }
 
 fn folder_name(source: &Source) -> &str {
-    let (Location::Git { url: whole, .. } | Location::Zip { path: whole } | Location::Directory { path: whole }) =
-        &source.location;
-    let last = whole.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or_default();
+    let last = source.place().rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or_default();
     source.subdirectory.as_deref().map_or(last.trim_end_matches(".git").trim_end_matches(".zip"), path::file_name)
 }

@@ -20,7 +20,7 @@ mod watch;
 
 pub use journal::{Admission, Context, Handler, Input, RunKey, SessionStart};
 pub use outcomes::NewOutcome;
-pub use plugins::{NewRevision, Revision, ServerRecord};
+pub use plugins::{NewRevision, Revision, ServerRecord, ToolLists};
 pub use records::PluginRecord;
 pub use runs::{NewRun, RunRecord, RunResult, RunStatus, Share, Verdict, now_ms};
 pub use snapshot::{Files, Snapshot};

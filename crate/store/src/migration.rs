@@ -14,7 +14,8 @@ use crate::database::{APPLICATION_ID, damaged, explain};
 use crate::folders::discard;
 
 /// Entry N takes a store from version N to N + 1. Released entries never change.
-pub const MIGRATIONS: [&str; 2] = [include_str!("schema_1.sql"), include_str!("schema_2.sql")];
+pub const MIGRATIONS: [&str; 3] =
+    [include_str!("schema_1.sql"), include_str!("schema_2.sql"), include_str!("schema_3.sql")];
 
 const BACKUP_LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 

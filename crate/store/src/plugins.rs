@@ -1,5 +1,6 @@
 //! Changes to installed plugins: their revisions, switches, assignments and saved server state.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -32,10 +33,16 @@ pub struct NewRevision<'a> {
     pub source: Source,
     pub package: Arc<Package>,
     pub selection: Selection,
+    /// Setup to save with it, by binding.
+    pub servers: HashMap<String, ServerRecord>,
 }
 
 /// What the MCP layer saved for one server, as JSON that only it reads.
 pub type ServerRecord = serde_json::Value;
+
+pub type ToolLists = HashMap<(PluginId, String), String>;
+
+const SAVE_SERVER: &str = "INSERT OR REPLACE INTO servers SELECT id, ?2, ?3 FROM plugins WHERE id = ?1";
 
 impl Store {
     /// Adds a disabled plugin.
@@ -63,7 +70,7 @@ impl Store {
                 "DELETE FROM servers WHERE plugin_id = ? AND binding NOT IN (SELECT value FROM json_each(?))",
                 (plugin_id.as_str(), to_json(&bindings)?),
             )?;
-            Ok(())
+            db.execute("DELETE FROM tool_lists WHERE plugin_id = ?", [plugin_id.as_str()]).map(drop)
         })
     }
 
@@ -75,7 +82,7 @@ impl Store {
         new: NewRevision,
         make_room: impl FnOnce(&Transaction) -> rusqlite::Result<()>,
     ) -> Result<Arc<Revision>> {
-        let NewRevision { staged, files, digest, source, package, selection } = new;
+        let NewRevision { staged, files, digest, source, package, selection, servers } = new;
         let snapshots = self.folder_to_write_in(SNAPSHOTS)?;
         files.verify(staged)?;
         fs::flush_tree(staged, &files.list().iter().map(|file| file.path.as_str()).collect::<Vec<_>>())?;
@@ -84,6 +91,9 @@ impl Store {
         fs::flush_folder(&snapshots)?;
         self.commit(|db| {
             make_room(db)?;
+            for (binding, saved) in &servers {
+                db.execute(SAVE_SERVER, (plugin_id.as_str(), binding, to_json(saved)?))?;
+            }
             let row = params![
                 snapshot.name(),
                 plugin_id.as_str(),
@@ -138,8 +148,23 @@ impl Store {
 
     /// Saves nothing for a plugin that was uninstalled while its server waited for the network.
     pub fn save_server(&self, plugin_id: &PluginId, binding: &str, saved: &ServerRecord) -> Result<()> {
-        const SAVE: &str = "INSERT OR REPLACE INTO servers SELECT id, ?2, ?3 FROM plugins WHERE id = ?1";
-        self.commit(|db| db.execute(SAVE, (plugin_id.as_str(), binding, to_json(saved)?)).map(drop))
+        self.commit(|db| db.execute(SAVE_SERVER, (plugin_id.as_str(), binding, to_json(saved)?)).map(drop))
+    }
+
+    /// Likewise. `server` is its declared name.
+    pub fn save_tool_list(&self, plugin_id: &PluginId, server: &str, list: &str) -> Result<()> {
+        const SAVE: &str = "INSERT OR REPLACE INTO tool_lists SELECT id, ?2, ?3 FROM plugins WHERE id = ?1";
+        self.write(Survives::Crash, |db| db.execute(SAVE, (plugin_id.as_str(), server, list)).map(drop))
+    }
+
+    /// By plugin and by the server's declared name. A row that cannot be read is left out.
+    pub fn tool_lists(&self) -> Result<ToolLists> {
+        self.read(|db| {
+            let mut query = db.prepare("SELECT plugin_id, server, list FROM tool_lists")?;
+            let rows =
+                query.query_map([], |row| Ok(((PluginId::new(row.get::<_, String>(0)?), row.get(1)?), row.get(2)?)))?;
+            Ok(rows.flatten().collect())
+        })
     }
 
     /// Forgets the plugin. Once its processes have ended, `clean_up_after` removes the rest.

@@ -69,6 +69,9 @@ const WINDOWS: &[&str] = &[
     "WINDIR",
 ];
 
+/// These let a program open a window. The session bus also leads to the keyring.
+const DESKTOP: [&str; 4] = ["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS"];
+
 fn is_allowed(name: &str, windows: bool) -> bool {
     match windows {
         true => EVERYWHERE.iter().chain(WINDOWS).any(|allowed| allowed.eq_ignore_ascii_case(name)),
@@ -78,7 +81,11 @@ fn is_allowed(name: &str, windows: bool) -> bool {
 
 /// All that a child process gets. It has no `Debug`, as values may be secret.
 #[derive(Clone, Default)]
-pub struct Environment(BTreeMap<String, OsString>);
+pub struct Environment {
+    variables: BTreeMap<String, OsString>,
+    /// The host's values of [`DESKTOP`], which a process gets only through [`Self::add_desktop`].
+    desktop: Vec<(&'static str, OsString)>,
+}
 
 impl Environment {
     /// The allowed part of this process's environment.
@@ -92,7 +99,34 @@ impl Environment {
         if cfg!(unix) && environment.get("PATH").is_none() {
             environment.set("PATH", "/usr/local/bin:/usr/bin:/bin");
         }
+        environment.desktop = DESKTOP.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))).collect();
         environment
+    }
+
+    pub fn add_desktop(&mut self) {
+        for (name, value) in std::mem::take(&mut self.desktop) {
+            self.set(name, value);
+        }
+    }
+
+    pub fn home(&self) -> Option<&Path> {
+        self.absolute_path(if cfg!(windows) { "USERPROFILE" } else { "HOME" })
+    }
+
+    /// The folder in which desktop apps keep their settings.
+    pub fn app_settings(&self) -> Option<PathBuf> {
+        if cfg!(windows) {
+            self.absolute_path("APPDATA").map(Path::to_owned)
+        } else if cfg!(target_os = "macos") {
+            Some(self.home()?.join("Library/Application Support"))
+        } else {
+            self.absolute_path("XDG_CONFIG_HOME").map(Path::to_owned).or_else(|| Some(self.home()?.join(".config")))
+        }
+    }
+
+    /// The value of `name`, if it is an absolute path.
+    pub fn absolute_path(&self, name: &str) -> Option<&Path> {
+        self.get(name).map(Path::new).filter(|path| path.is_absolute())
     }
 
     fn key(name: &str) -> String {
@@ -100,15 +134,15 @@ impl Environment {
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
-        self.0.insert(Self::key(name), value.into());
+        self.variables.insert(Self::key(name), value.into());
     }
 
     pub fn get(&self, name: &str) -> Option<&OsStr> {
-        self.0.get(&Self::key(name)).map(OsString::as_os_str)
+        self.variables.get(&Self::key(name)).map(OsString::as_os_str)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&String, &OsString)> {
-        self.0.iter()
+        self.variables.iter()
     }
 
     /// Also drops relative entries, through which a project folder could supply `node`.

@@ -2,7 +2,7 @@
 
 // Gives the app's tools, the servers' tools and the Skill tool one shape.
 
-/** @import { Engine, ListedTool, McpContent, McpToolResult } from '../../../index' */
+/** @import { ListedTool, McpContent, McpToolResult } from '../../../index' */
 /** @import { HostTool } from '../agent' */
 /** @import { Conversation } from './session.cjs' */
 
@@ -36,14 +36,15 @@ function hostTool(name, tool) {
 }
 
 /**
- * @param {Engine} engine
+ * @param {Conversation} conversation
  * @param {ListedTool} tool
  * @returns {Tool}
  */
-function serverTool(engine, { alias, hookName, pluginId, serverName, inputSchema, description, title, name }) {
+function serverTool({ engine, place: { sessionId, cwd } }, tool) {
+  const { alias, hookName, pluginId, serverName, inputSchema, description, title, name } = tool
   /** @type {Tool['run']} */
   const run = async (input, callId, signal) =>
-    (await engine.mcp.callTool({ alias, arguments: input, callId }, { signal })).result
+    (await engine.mcp.callTool({ alias, arguments: input, callId, sessionId, cwd }, { signal })).result
   const text = withoutLabels(description ?? title ?? name)
   const serverPrefix = `mcp__${serverName.slice(pluginId.length + 1)}`
   const names = { name: alias, hookName, reportedName: alias, serverPrefix, shortName: `${serverPrefix}__${name}` }
@@ -103,7 +104,7 @@ function toolsOf(conversation, listed) {
   const { tools = {}, allowedTools = ['*'], disallowedTools = [] } = conversation.options
   const own = Object.entries(tools).map(([name, tool]) => hostTool(name, tool))
   const others = listed.filter(({ alias }) => !Object.hasOwn(tools, alias))
-  const all = [...own, ...others.map((tool) => serverTool(conversation.engine, tool)), skillTool(conversation)]
+  const all = [...own, ...others.map((tool) => serverTool(conversation, tool)), skillTool(conversation)]
   const offered = all.filter((tool) => isNamedIn(tool, allowedTools) && !isNamedIn(tool, disallowedTools))
   return new Map(offered.map((tool) => [tool.name, tool]))
 }

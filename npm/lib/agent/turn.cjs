@@ -118,7 +118,10 @@ async function prepare(state, text, messageId, signal) {
   const isResent = last?.messageId === messageId && last.text === text
   const prompt = isResent ? last.prompt : await expandCommand(conversation, text, signal)
   conversation.lastInput = { messageId, text, prompt }
-  const { tools } = await engine.mcp.listTools({ waitMs: serverWaitMs }, { signal })
+  const { tools } = await engine.mcp.listTools(
+    { waitMs: serverWaitMs, sessionId: place.sessionId, cwd: place.cwd },
+    { signal },
+  )
   state.tools = toolsOf(conversation, tools)
   state.guidance = await engine.skills.guidance(place, { signal })
   // A plugin may have been disabled since it gave its context.

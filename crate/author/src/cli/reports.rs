@@ -83,9 +83,10 @@ impl Report for ValidateReport {
 impl Report for InspectReport {
     fn write(&self, page: &mut Page) {
         let package = &self.package;
-        let (place, commit) = match &self.source.location {
-            Location::Git { url, commit, .. } => (url, commit.as_ref()),
-            Location::Zip { path } | Location::Directory { path } => (path, None),
+        let place = &self.source.place().to_owned();
+        let commit = match &self.source.location {
+            Location::Git { commit, .. } => commit.as_ref(),
+            Location::Zip { .. } | Location::Directory { .. } | Location::Config { .. } => None,
         };
         page.heading(&format!("{} {}", package.name, package.version));
         let facts = [

@@ -58,7 +58,12 @@ events! {
         state: ServerState,
         #[ts(optional)]
         last_error: Option<String>,
+        /// Set if this is about the server's process for one project.
+        #[ts(optional)]
+        cwd: Option<String>,
     },
+    "mcp.elicitationComplete" [Main]
+    McpElicitationComplete { plugin_id: PluginId, server_name: String, elicitation_id: String },
     "mcp.listChanged" [Main]
     McpListChanged { plugin_id: PluginId, server_name: String, list: ListKind },
     "mcp.progress" [Main]

@@ -7,6 +7,7 @@ mod parse;
 mod replies;
 mod requests;
 mod review;
+mod servers;
 mod skills;
 
 pub use ape_format::HostId;
@@ -17,6 +18,7 @@ pub use parse::parse;
 pub use replies::*;
 pub use requests::*;
 pub use review::*;
+pub use servers::*;
 pub use skills::*;
 
 /// Who may make a call, or hear an event.

@@ -1,5 +1,8 @@
+use std::collections::BTreeMap;
+
 use ape_format::{HookEvent, LimitOverrides};
-use serde::Deserialize;
+use ape_mcp::HostClient;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 /// `secretKey` travels apart from these, so that it is never part of a JSON text.
@@ -28,6 +31,29 @@ pub struct Options {
     pub transcripts: Option<bool>,
     /// The decision when a `PreToolUse` hook crashes, times out or cannot run. Default `pass`.
     pub on_guard_failure: Option<GuardFailure>,
+    /// With `lazy`, a server's tools are listed from disk and it runs only while it is used. Default `eager`.
+    pub mcp_start: Option<McpStart>,
+    /// Tell every server that it may ask for the project's folder. Default false.
+    pub mcp_roots: Option<bool>,
+    /// The names of the handlers that the host has.
+    #[serde(default)]
+    #[ts(skip)]
+    pub handlers: Vec<HandlerName>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum HandlerName {
+    Elicit,
+    ResolveProxy,
+    IdentityToken,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, TS)]
+#[serde(rename_all = "lowercase")]
+pub enum McpStart {
+    Eager,
+    Lazy,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, TS)]
@@ -52,9 +78,9 @@ pub enum GuardFailure {
 pub struct NetworkOptions {
     /// Certificates to trust besides the system's.
     pub extra_ca_pem: Option<Vec<String>>,
-    /// An http(s) proxy address. Default: the system's proxy settings.
+    /// An HTTP, HTTPS or SOCKS proxy's address. Default: `handlers.resolveProxy`, or else the system's settings.
     pub proxy: Option<String>,
-    /// Hosts, domains and IP ranges reached without `proxy`.
+    /// Hosts, domains and IP ranges reached without any proxy.
     pub no_proxy: Option<Vec<String>>,
 }
 
@@ -74,4 +100,6 @@ pub struct Compatibility {
 pub struct OAuthOptions {
     /// The HTTPS address of the app's Client ID Metadata Document, for servers that accept one.
     pub client_metadata_url: Option<String>,
+    /// The app's own OAuth clients, by the origin of the MCP server that each is for.
+    pub clients: Option<BTreeMap<String, HostClient>>,
 }

@@ -8,7 +8,6 @@ use ape_mcp::ServerState;
 use ape_store::RunStatus;
 use serde::Serialize;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
 use ts_rs::TS;
 
 macro_rules! replies {
@@ -32,6 +31,11 @@ replies! {
         /// SHA-256 over the package's paths, bytes and executable bits.
         pub digest: String,
         pub package: Arc<Package>,
+        /// The installed plugin that has this origin, folder and name. Pass it as `pluginId` to update that one.
+        pub installed_as: Option<PluginId>,
+        /// For each server's declared name, the variables whose values came with the configuration.
+        #[ts(type = "Record<string, string[]>", optional)]
+        pub supplied_variables: Option<BTreeMap<String, Vec<String>>>,
     }
 
     pub struct PreparedReply {
@@ -53,6 +57,8 @@ replies! {
         pub status: Option<Plugin>,
         pub error: Option<String>,
         pub code: Option<ErrorCode>,
+        /// The change was made, but the user should be told this.
+        pub warning: Option<String>,
     }
 
     pub struct ResultReply {
@@ -83,6 +89,8 @@ replies! {
         pub state: ServerState,
         /// Present, and true, while the server is reached with an OAuth grant.
         pub signed_in: Option<bool>,
+        /// Present, and true, if the state is `needs-auth` because a saved key was refused. A sign-in is not what is needed.
+        pub key_refused: Option<bool>,
         /// Tools that were set aside, and why.
         pub warnings: Option<Vec<String>>,
     }
@@ -153,11 +161,6 @@ replies! {
         pub fingerprint: Option<String>,
     }
 
-    pub struct SignInReply {
-        /// Always http(s). Open it in the user's browser.
-        pub authorization_url: String,
-    }
-
     pub struct Contribution {
         pub plugin_id: PluginId,
         pub digest: String,
@@ -172,33 +175,6 @@ replies! {
     pub struct RunsReply {
         /// The session's latest 1,000 hook runs, newest first.
         pub runs: Vec<Diagnostic>,
-    }
-
-    pub struct ListedTool {
-        pub plugin_id: PluginId,
-        pub server_name: String,
-        pub name: String,
-        /// Stable, unique, and accepted by model providers.
-        pub alias: String,
-        /// The tool's name as Claude Code spells it, which is how hooks know it.
-        pub hook_name: String,
-        pub title: Option<String>,
-        pub description: Option<String>,
-        #[ts(type = "{ type: 'object'; [key: string]: unknown }")]
-        pub input_schema: Arc<Map<String, Value>>,
-        #[ts(type = "Record<string, unknown>", optional)]
-        pub output_schema: Option<Arc<Map<String, Value>>>,
-        #[ts(type = "McpToolAnnotations", optional)]
-        pub annotations: Option<Arc<Map<String, Value>>>,
-    }
-
-    pub struct ToolsReply {
-        pub tools: Vec<ListedTool>,
-    }
-
-    pub struct CallToolReply {
-        #[ts(type = "McpToolResult")]
-        pub result: Box<RawValue>,
     }
 }
 

@@ -1,6 +1,5 @@
-use std::collections::BTreeMap;
-
-use ape_format::{HookEvent, HostId, PluginId, RunId, Secret, Selection, SessionId, Source};
+use ape_format::{HookEvent, HostId, PluginId, RunId, Selection, SessionId, Source};
+use ape_mcp::GivenValues;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -44,20 +43,11 @@ requests! {
         pub plugin_id: PluginId,
     }
 
-    pub struct ConfigureRequest {
-        pub plugin_id: PluginId,
-        /// The server's ID, or its declared name.
-        pub server_name: String,
-        /// Merged into the saved values.
-        #[ts(type = "Record<string, string>")]
-        pub values: BTreeMap<String, Secret>,
-    }
-
     pub struct ConfigureHooksRequest {
         pub plugin_id: PluginId,
-        /// Merged into the saved values. The package's `hookVariables` lists their names.
-        #[ts(type = "Record<string, string>")]
-        pub values: BTreeMap<String, Secret>,
+        /// Merged into the saved values, and `null` removes one. The package's `hookVariables` lists their names.
+        #[ts(type = "Record<string, string | null>")]
+        pub values: GivenValues,
     }
 
     pub struct RetryHookRequest {
@@ -83,11 +73,6 @@ requests! {
         pub channel: String,
         #[ts(type = "unknown")]
         pub request: Value,
-    }
-
-    pub struct ServerRequest {
-        /// `<pluginId>.<declared name>`
-        pub server_name: String,
     }
 
     pub struct AssignRequest {
@@ -204,40 +189,5 @@ requests! {
 
     pub struct SessionRequest {
         pub session_id: SessionId,
-    }
-
-    pub struct ListToolsRequest {
-        /// Waits up to this long for servers that are starting. Default: does not wait.
-        pub wait_ms: Option<u32>,
-    }
-
-    /// Names the tool by `alias`, or by `serverName` and `name`.
-    pub struct CallToolRequest {
-        pub server_name: Option<String>,
-        pub name: Option<String>,
-        pub alias: Option<String>,
-        #[ts(type = "Record<string, unknown>", optional)]
-        pub arguments: Option<Map<String, Value>>,
-        /// Names this call in `mcp.progress` events.
-        #[ts(type = "string", optional)]
-        pub call_id: Option<HostId>,
-    }
-
-    pub struct ServerListRequest {
-        pub server_name: String,
-        /// Where to start. Every later page is read too.
-        pub cursor: Option<String>,
-    }
-
-    pub struct ReadResourceRequest {
-        pub server_name: String,
-        pub uri: String,
-    }
-
-    pub struct GetPromptRequest {
-        pub server_name: String,
-        pub name: String,
-        #[ts(type = "Record<string, string>", optional)]
-        pub arguments: Option<BTreeMap<String, String>>,
     }
 }

@@ -62,7 +62,8 @@ replies! {
         /// A skill's or server's name, a prompt's path, or a hook's ID.
         pub name: String,
         pub change: ChangeKind,
-        /// The fields that differ, such as `command` or `url`; `files` for a skill's or prompt's contents.
+        /// The fields that differ, such as `command` or `url`; `files` for a skill's or prompt's contents;
+        /// `values` for the setup that comes with a configuration.
         pub fields: Vec<String>,
         /// The hook's command or the server's destination, before and after.
         pub before: Option<String>,
@@ -112,5 +113,7 @@ replies! {
         /// For `configure-mcp` and `configure-hooks`: the server if any, and the names being set. Never the values.
         pub server_name: Option<String>,
         pub variables: Option<Vec<String>>,
+        /// The saved secrets and sign-ins that the change removes, because it sends them to another address.
+        pub loses: Option<Vec<LostSetup>>,
     }
 }

@@ -58,8 +58,9 @@ impl ActionCalls {
         if !input.get().starts_with('{') {
             return Err(Error::invalid_request("input", "expected an object"));
         }
+        let scope = live.scope();
         let has_tool_hooks = plugins.iter().any(|allowed| allowed.hooks().any(|hook| hook.event.is_about_a_tool()));
-        let name = live.batch.unless_stopped(self.servers.name_for_hooks(name.0, has_tool_hooks)).await;
+        let name = live.batch.unless_stopped(self.servers.name_for_hooks(name.0, &scope, has_tool_hooks)).await;
         live.batch.memory.lock().resumes.in_a_row = 0;
         Ok(ToolCall {
             id: id.0,

@@ -1,123 +1,98 @@
-//! Calls to MCP servers, and their setup.
+//! Calls to MCP servers.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ape_format::{Error, Result};
-use ape_hooks::ToolName;
-use ape_mcp::{OnProgress, Progress, Server};
+use ape_format::{Error, Result, SessionId};
+use ape_mcp::{Call, Lease, OnProgress, Progress, Server};
 use futures::future::join_all;
 use serde_json::value::to_raw_value;
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
-use crate::consent::{Consent, facts};
 use crate::events::Events;
-use crate::plugins::lifecycle::Changed;
-use crate::plugins::registry::Registry;
+use crate::hooks::memory::Sessions;
 use crate::resolver::{Resolver, Scope};
-use crate::servers::Servers;
-use crate::status::Statuses;
+use crate::servers::{Servers, listed_tools};
 use crate::task::{blocking, new_id, unless_cancelled};
 
 /// A list of more tools than this is turned into JSON on a pool thread.
 const MAX_TOOLS_INLINE: usize = 100;
+/// The keys of a request's `_meta` that the protocol itself uses.
+const RESERVED_META: [&str; 4] = [
+    "progressToken",
+    "io.modelcontextprotocol/protocolVersion",
+    "io.modelcontextprotocol/clientInfo",
+    "io.modelcontextprotocol/clientCapabilities",
+];
 
 pub struct McpCalls {
-    pub(crate) registry: Arc<Registry>,
     pub(crate) resolver: Resolver,
     pub(crate) servers: Servers,
-    pub(crate) statuses: Statuses,
+    pub(crate) sessions: Arc<Sessions>,
     pub(crate) events: Arc<Events>,
-    pub(crate) closing: CancellationToken,
 }
 
 impl McpCalls {
-    /// The server with this ID, once it has started or has failed to.
+    /// The server with this ID, if it may run.
     pub async fn server(&self, server_id: &str) -> Result<Arc<Server>> {
-        self.resolver.ready_server(server_id, &Scope::default()).await
+        Ok(self.resolver.server(server_id, &Scope::default()).await?.0)
     }
 
-    /// An abort does not end a change. A close does, because the change may be waiting for the keyring.
-    async fn change(&self, change: impl Future<Output = Result<Changed>>) -> Result<ResultReply> {
-        self.statuses.reply_to(unless_cancelled(&self.closing, change).await).await
-    }
-
-    pub async fn configure(
-        &self,
-        request: ConfigureRequest,
-        _: CancellationToken,
-        consent: Consent,
-    ) -> Result<ResultReply> {
-        let ConfigureRequest { plugin_id, server_name, values } = request;
-        self.change(self.servers.configure(&plugin_id, &server_name, values, &consent)).await
-    }
-
-    pub async fn describe_configure(&self, request: ConfigureRequest) -> Result<Option<Confirmation>> {
-        let loaded = self.registry.get_in_order(&request.plugin_id).await?.current();
-        let server = loaded.server(&request.server_name)?;
-        facts::configure(&request.plugin_id, &loaded.revision, &server.config, &request.values).map(Some)
-    }
-
-    pub async fn restart(&self, request: ServerRequest, _: CancellationToken) -> Result<ResultReply> {
-        self.change(self.servers.restart(&request.server_name)).await
-    }
-
-    pub async fn sign_out(&self, request: ServerRequest, _: CancellationToken) -> Result<ResultReply> {
-        self.change(self.servers.sign_out(&request.server_name)).await
-    }
-
-    pub async fn sign_in(&self, request: ServerRequest, cancel: CancellationToken) -> Result<SignInReply> {
-        let begin = async { self.resolver.server(&request.server_name, &Scope::default()).await?.0.sign_in().await };
-        Ok(SignInReply { authorization_url: unless_cancelled(&cancel, begin).await? })
+    /// A request that names a session and no folder gets that of the session's last input.
+    fn scope(&self, session: Option<SessionId>, cwd: Option<String>) -> Result<Scope> {
+        let is_absolute = |folder: &String| PathBuf::from(folder).is_absolute() && !folder.contains('\0');
+        if !cwd.iter().all(is_absolute) {
+            return Err(Error::invalid_request("cwd", "expected the absolute path of a folder"));
+        }
+        let remembered = || self.sessions.of(session.as_ref()?).lock().session.cwd.clone().filter(is_absolute);
+        let project = cwd.or_else(remembered).map(|folder| PathBuf::from(folder).components().collect());
+        Ok(Scope { session, agent: None, project })
     }
 
     pub async fn list_tools(&self, request: ListToolsRequest, cancel: CancellationToken) -> Result<RawReply> {
-        let scope = Scope::default();
+        let scope = self.scope(request.session_id, request.cwd)?;
         let plugins = self.resolver.all(&scope).await;
         if let Some(wait_ms) = request.wait_ms {
             let servers: Vec<_> = plugins.iter().flat_map(|allowed| allowed.servers()).collect();
-            let started = join_all(servers.into_iter().map(|server| self.server(&server.id)));
+            let started = join_all(servers.into_iter().map(|server| self.resolver.await_tools(&server.id, &scope)));
             let wait = tokio::time::timeout(Duration::from_millis(wait_ms.into()), started);
             cancel.run_until_cancelled(wait).await.ok_or_else(Error::cancelled)?.ok();
         }
         let mut lists = Vec::new();
         for allowed in self.resolver.now(&scope) {
-            lists.extend(allowed.servers().map(|server| (allowed.clone(), server.clone(), server.status())));
+            lists.extend(
+                allowed
+                    .servers()
+                    .map(|server| (allowed.clone(), server.clone(), server.status_in(scope.project.as_deref()))),
+            );
         }
         let count: usize = lists.iter().map(|(.., status)| status.tools().len()).sum();
         let encode = move || {
-            let mut tools = Vec::new();
-            for (allowed, server, status) in lists {
-                tools.extend(status.tools().iter().cloned().map(|tool| ListedTool {
-                    plugin_id: allowed.plugin.id.clone(),
-                    server_name: server.id.clone(),
-                    hook_name: ToolName::of_plugin(allowed.name(), &server.config.name, &tool.name).name,
-                    name: tool.name,
-                    alias: tool.alias,
-                    title: tool.title,
-                    description: tool.description,
-                    input_schema: tool.input_schema,
-                    output_schema: tool.output_schema,
-                    annotations: tool.annotations,
-                }));
-            }
-            to_raw_value(&ToolsReply { tools }).map(RawReply).map_err(Error::internal)
+            let tools = lists
+                .iter()
+                .flat_map(|(allowed, server, status)| listed_tools(&allowed.plugin.id, allowed.name(), server, status));
+            to_raw_value(&ToolsReply { tools: tools.collect() }).map(RawReply).map_err(Error::internal)
         };
         if count > MAX_TOOLS_INLINE { blocking(encode).await } else { encode() }
     }
 
     pub async fn call_tool(&self, request: CallToolRequest, cancel: CancellationToken) -> Result<CallToolReply> {
-        let CallToolRequest { server_name, name, alias, arguments, call_id } = request;
+        let CallToolRequest { server_name, name, alias, arguments, call_id, mut meta, cwd, session_id } = request;
+        let scope = self.scope(session_id, cwd)?;
+        if let Some(meta) = &mut meta {
+            meta.retain(|key, _| !RESERVED_META.contains(&key.as_str()));
+        }
         let call = async {
-            let (server, name) = match (server_name, name, alias) {
+            let (lease, name) = match (server_name, name, alias) {
                 (Some(server_name), Some(name), None) => {
-                    let server = self.server(&server_name).await?;
-                    let name = server.find_tool(&name, |tool| tool.name == name).await?;
-                    (server, name)
+                    let lease = self.resolver.lease(&server_name, &scope).await?;
+                    let name = lease.find_tool(&name, |tool| tool.name == name).await?;
+                    (lease, name)
                 }
-                (None, None, Some(alias)) => self.servers.tool_by_alias(&alias).await?,
+                (None, None, Some(alias)) => self.servers.tool_by_alias(&alias, &scope).await?,
                 (.., Some(_)) => {
                     return Err(Error::invalid_request("alias", "give either `alias`, or `serverName` and `name`"));
                 }
@@ -127,10 +102,16 @@ impl McpCalls {
                 }
             };
             let params = params([("name", json!(name)), ("arguments", arguments.unwrap_or_default().into())]);
-            let on_progress = self.tool_progress(server.id.clone(), name, call_id.map_or_else(new_id, |id| id.0));
-            Ok(CallToolReply { result: server.request("tools/call", params, Some(on_progress)).await? })
+            let call_id = call_id.map_or_else(new_id, |id| id.0);
+            let on_progress = Some(self.tool_progress(lease.server().id.clone(), name, call_id.clone()));
+            let call = Call { id: Some(call_id), meta, on_progress, ..Call::default() };
+            Ok(CallToolReply { result: lease.request("tools/call", params, call).await? })
         };
         unless_cancelled(&cancel, call).await
+    }
+
+    async fn lease(&self, server_id: &str, cwd: Option<String>) -> Result<Lease> {
+        self.resolver.lease(server_id, &self.scope(None, cwd)?).await
     }
 
     fn tool_progress(&self, server_name: String, name: String, call_id: String) -> OnProgress {
@@ -154,18 +135,20 @@ impl McpCalls {
         key: &'static str,
         cancel: CancellationToken,
     ) -> Result<RawReply> {
-        let list = async { self.server(&request.server_name).await?.list(method, key, request.cursor).await };
+        let list =
+            async { self.lease(&request.server_name, request.cwd).await?.list(method, key, request.cursor).await };
         unless_cancelled(&cancel, list).await.map(RawReply)
     }
 
     async fn request(
         &self,
         server_id: &str,
+        cwd: Option<String>,
         method: &str,
         params: Map<String, Value>,
         cancel: CancellationToken,
     ) -> Result<RawReply> {
-        let request = async { self.server(server_id).await?.request(method, params, None).await };
+        let request = async { self.lease(server_id, cwd).await?.request(method, params, Call::default()).await };
         unless_cancelled(&cancel, request).await.map(RawReply)
     }
 
@@ -182,13 +165,14 @@ impl McpCalls {
     }
 
     pub async fn read_resource(&self, request: ReadResourceRequest, cancel: CancellationToken) -> Result<RawReply> {
-        self.request(&request.server_name, "resources/read", params([("uri", json!(request.uri))]), cancel).await
+        self.request(&request.server_name, request.cwd, "resources/read", params([("uri", json!(request.uri))]), cancel)
+            .await
     }
 
     pub async fn get_prompt(&self, request: GetPromptRequest, cancel: CancellationToken) -> Result<RawReply> {
         let params =
             params([("name", json!(request.name)), ("arguments", json!(request.arguments.unwrap_or_default()))]);
-        self.request(&request.server_name, "prompts/get", params, cancel).await
+        self.request(&request.server_name, request.cwd, "prompts/get", params, cancel).await
     }
 }
 

@@ -5,6 +5,7 @@
 
 pub mod actions;
 pub mod mcp;
+pub mod mcp_setup;
 pub mod plugins;
 pub mod review;
 pub mod sessions;

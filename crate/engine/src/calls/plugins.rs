@@ -45,6 +45,8 @@ impl PluginCalls {
 
     pub async fn describe_install(&self, request: InstallRequest) -> Result<Option<Confirmation>> {
         let Some(plugin_id) = &request.plugin_id else { return Ok(None) };
+        // If the keyring is not available, the update itself will say so.
+        let _ = self.lifecycle.unlock_for(&request.operation_id).await;
         let plugin = self.registry.get_in_order(plugin_id).await?;
         self.lifecycle.update_facts(&plugin, &request.operation_id, request.selection).map(Some)
     }
@@ -91,8 +93,16 @@ impl PluginCalls {
 
     pub async fn describe_configure_hooks(&self, request: ConfigureHooksRequest) -> Result<Option<Confirmation>> {
         let loaded = self.registry.get_in_order(&request.plugin_id).await?.current();
-        let config = &loaded.hook_settings()?.config;
-        facts::configure_hooks(&request.plugin_id, &loaded.revision, config, &request.values).map(Some)
+        let settings = loaded.hook_settings()?;
+        self.lifecycle.closing.run_until_cancelled(settings.credentials.load_key()).await;
+        facts::configure_hooks(
+            &request.plugin_id,
+            &loaded.revision,
+            &settings.config,
+            &settings.credentials,
+            &request.values,
+        )
+        .map(Some)
     }
 
     pub async fn assign_skill(&self, request: AssignRequest, _: CancellationToken) -> Result<ResultReply> {

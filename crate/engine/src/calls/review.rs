@@ -1,11 +1,14 @@
 //! Looking at sources and updates. Nothing here changes what runs.
 
 use std::future::ready;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use ape_format::{Error, ErrorCode, Location, Result, Source, path};
 use ape_store::Store;
+use ape_sys::Environment;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
@@ -24,6 +27,7 @@ pub struct ReviewCalls {
     pub(crate) inspections: Inspections,
     pub(crate) prepared: Arc<PreparedPackages>,
     pub(crate) storage: Storage,
+    pub(crate) environment: Environment,
 }
 
 impl ReviewCalls {
@@ -35,7 +39,16 @@ impl ReviewCalls {
     ) -> Result<PreparedReply> {
         consent.check(|| facts::read_path(&request.source, None))?;
         let prepared = self.inspections.prepare(ready(Ok(request.source)), &request.request_id.0, cancel).await?;
-        Ok(PreparedReply { prepared: prepared.reply() })
+        let installed_as = self.registry.installed_from(&prepared.source, &prepared.package.name);
+        Ok(PreparedReply { prepared: prepared.reply(installed_as) })
+    }
+
+    pub async fn find_configs(&self, _: EmptyRequest, _: CancellationToken) -> Result<ConfigsReply> {
+        let environment = self.environment.clone();
+        let found = blocking(move || Ok(ape_source::find_configs(&environment))).await?;
+        let config =
+            |(app, path): (&str, PathBuf)| Some(FoundConfig { app: app.to_owned(), path: path.to_str()?.to_owned() });
+        Ok(ConfigsReply { configs: found.into_iter().filter_map(config).collect() })
     }
 
     pub async fn browse(
@@ -74,12 +87,16 @@ impl ReviewCalls {
             consent.check(|| facts::read_path(&source, Some(&plugin.id)))?;
             Ok(source)
         };
-        let new = self.inspections.prepare(source, &request.request_id.0, cancel).await?;
+        let new = self.inspections.prepare(source, &request.request_id.0, cancel.clone()).await?;
         let (old, credentials) = {
             let state = plugin.state();
             new.compared_with.get_or_init(|| (plugin.id.clone(), state.generation));
             (state.current.revision.clone(), state.credentials.clone())
         };
+        if new.supplied_values().next().is_some() {
+            cancel.run_until_cancelled(join_all(credentials.values().map(|saved| saved.load_key()))).await;
+        }
+        let installed_as = self.registry.installed_from(&new.source, &new.package.name);
         let operation_id = new.operation_id.clone();
         let compare = move |store: &Store| {
             let files = match store.files(&old.snapshot) {
@@ -89,8 +106,9 @@ impl ReviewCalls {
             };
             let before = Side { source: &old.source, package: &old.package, files: &files, root: old.snapshot.root() };
             let after = Side { source: &new.source, package: &new.package, files: &new.files, root: &new.root };
-            let changes = diff::between(&before, &after, &plugin.id, &credentials);
-            Ok(ReviewUpdateReply { changes, prepared: new.reply() })
+            let mut changes = diff::between(&before, &after, &plugin.id, &credentials);
+            diff::add_supplied_values(&mut changes, &new, &plugin.id, &credentials);
+            Ok(ReviewUpdateReply { changes, prepared: new.reply(installed_as) })
         };
         let reply = self.storage.run(compare).await;
         if reply.is_err() {
@@ -145,7 +163,7 @@ fn update_source(plugin: &Plugin, requested: Option<Source>) -> Result<Source> {
         Location::Directory { path } if path.is_empty() => {
             return Err(Error::invalid_request("source", "the plugin's saved source cannot be read, so name it again"));
         }
-        Location::Zip { .. } | Location::Directory { .. } => {}
+        Location::Zip { .. } | Location::Directory { .. } | Location::Config { .. } => {}
     }
     Ok(saved)
 }

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ape_format::text::{head, visible};
-use ape_format::{
-    Error, ErrorCode, Hook, Location, McpServer, Package, PluginId, Power, Result, Secret, Selection, Source,
-};
+use ape_format::{Error, ErrorCode, Hook, Location, McpServer, Package, PluginId, Power, Result, Selection, Source};
+use ape_mcp::{Credentials, GivenValues, Losses, Server};
 use ape_store::Revision;
 
-use crate::api::{ConfirmAction, Confirmation};
+use crate::api::{ConfirmAction, Confirmation, LostSetup};
 
 /// An installed or a prepared revision, with the components that would be allowed to run.
 pub struct WouldRun<'a> {
@@ -47,22 +46,23 @@ pub fn retry_hook(plugin_id: &PluginId, current: &Revision, hook: &Hook) -> Conf
     Confirmation { detail, ..about_revision(ConfirmAction::RetryHook, &message, plugin_id, current.into()) }
 }
 
-/// Fails if `values` names a variable that the server does not have, so that no dialog is shown in vain.
+/// Fails if `values` cannot be saved, so that no dialog is shown in vain.
 pub fn configure(
     plugin_id: &PluginId,
     current: &Revision,
-    server: &McpServer,
-    values: &BTreeMap<String, Secret>,
+    server: &Server,
+    values: &GivenValues,
 ) -> Result<Confirmation> {
-    ape_mcp::check_names(server, values)?;
-    let message = format!("Save settings for the MCP server \"{}\" of {}?", server.name, label(&current.package));
-    let settings = values.keys().map(|name| format!("Sets: {}", head(name, 128)));
-    Ok(Confirmation {
-        detail: join_lines(server_lines(server).into_iter().chain(settings)),
-        server_name: Some(plugin_id.server_id(&server.name)),
+    let Losses { variables, sign_in } = server.credentials.losses(&server.config, values)?;
+    let message =
+        format!("Save settings for the MCP server \"{}\" of {}?", server.config.name, label(&current.package));
+    let confirmation = Confirmation {
+        detail: join_lines(server_lines(&server.config).into_iter().chain(setting_lines(values))),
+        server_name: Some(server.id.clone()),
         variables: Some(values.keys().cloned().collect()),
         ..about_revision(ConfirmAction::ConfigureMcp, &message, plugin_id, current.into())
-    })
+    };
+    Ok(with_losses(confirmation, vec![LostSetup { server_name: server.id.clone(), variables, sign_in }]))
 }
 
 /// `settings` stands for the hooks' settings. It fails if `values` names one that they do not have.
@@ -70,24 +70,57 @@ pub fn configure_hooks(
     plugin_id: &PluginId,
     current: &Revision,
     settings: &McpServer,
-    values: &BTreeMap<String, Secret>,
+    credentials: &Credentials,
+    values: &GivenValues,
 ) -> Result<Confirmation> {
-    ape_mcp::check_names(settings, values)?;
+    let Losses { variables, sign_in } = credentials.losses(settings, values)?;
     let message = format!("Save settings for the hooks of {}?", label(&current.package));
-    let names = values.keys().map(|name| format!("Sets: {}", head(name, 128)));
-    Ok(Confirmation {
-        detail: join_lines(hook_lines(&current.package, current.selection).into_iter().chain(names)),
+    let confirmation = Confirmation {
+        detail: join_lines(hook_lines(&current.package, current.selection).into_iter().chain(setting_lines(values))),
         variables: Some(values.keys().cloned().collect()),
         ..about_revision(ConfirmAction::ConfigureHooks, &message, plugin_id, current.into())
-    })
+    };
+    Ok(with_losses(confirmation, vec![LostSetup { server_name: settings.name.clone(), variables, sign_in }]))
 }
 
-/// `None` for a Git source, which reads nothing from this computer.
+fn setting_lines(values: &GivenValues) -> impl Iterator<Item = String> {
+    values
+        .iter()
+        .map(|(name, value)| format!("{}: {}", if value.is_removal() { "Removes" } else { "Sets" }, head(name, 128)))
+}
+
+/// Adds to an update's facts the variables whose values come with it, by server, and what saving those removes.
+pub fn with_supplied_values(
+    mut update: Confirmation,
+    supplied: &BTreeMap<String, Vec<String>>,
+    losses: Vec<LostSetup>,
+) -> Confirmation {
+    for (server, names) in supplied {
+        update
+            .detail
+            .push_str(&format!("\n{}", visible(&format!("Sets for \"{}\": {}", head(server, 80), names.join(", ")))));
+    }
+    with_losses(update, losses)
+}
+
+fn with_losses(mut confirmation: Confirmation, mut losses: Vec<LostSetup>) -> Confirmation {
+    losses.retain(|lost| lost.sign_in || !lost.variables.is_empty());
+    for lost in &losses {
+        let values = lost.variables.iter().map(|name| format!("the saved {}", head(name, 128)));
+        let items: Vec<_> = values.chain(lost.sign_in.then(|| "your sign-in".to_owned())).collect();
+        let line = format!("This changes where the secrets go, so it also removes {}.", items.join(" and "));
+        confirmation.detail.push_str(&format!("\n{}", visible(&line)));
+    }
+    Confirmation { loses: Some(losses).filter(|losses| !losses.is_empty()), ..confirmation }
+}
+
+/// `None` for a Git source or a pasted text, which reads nothing from this computer.
 pub fn read_path(source: &Source, plugin_id: Option<&PluginId>) -> Result<Option<Confirmation>> {
     let (what, path) = match &source.location {
-        Location::Git { .. } => return Ok(None),
-        Location::Zip { path } => ("ZIP file", path),
-        Location::Directory { path } => ("folder", path),
+        Location::Git { .. } | Location::Config { path: None, .. } => return Ok(None),
+        Location::Zip { path } => ("ZIP file to look for a plugin", path),
+        Location::Directory { path } => ("folder to look for a plugin", path),
+        Location::Config { path: Some(path), .. } => ("file to import its MCP servers, with their keys", path),
     };
     // Merely opening a share sends the user's credentials to its host.
     if is_network_share(path) {
@@ -95,7 +128,7 @@ pub fn read_path(source: &Source, plugin_id: Option<&PluginId>) -> Result<Option
         return Err(Error::new(ErrorCode::Forbidden, message));
     }
     ape_source::local_path(path)?;
-    let message = format!("Read this {what} to look for a plugin?");
+    let message = format!("Read this {what}?");
     let question = question(ConfirmAction::ReadPath, &message, visible(path));
     Ok(Some(Confirmation { path: Some(path.clone()), plugin_id: plugin_id.cloned(), ..question }))
 }
@@ -126,6 +159,7 @@ fn question(action: ConfirmAction, message: &str, detail: String) -> Confirmatio
         selection: None,
         server_name: None,
         variables: None,
+        loses: None,
     }
 }
 
@@ -167,12 +201,12 @@ fn about_revision(action: ConfirmAction, message: &str, plugin_id: &PluginId, re
 
 /// The repository alone does not say whose code it is: anyone can put code under a ref such as `refs/pull/7/head`.
 fn source_lines(source: &Source) -> Vec<String> {
-    let (place, git_ref, commit) = match &source.location {
-        Location::Git { url, r#ref, commit } => (url, r#ref.as_ref(), commit.as_ref()),
-        Location::Zip { path } | Location::Directory { path } => (path, None, None),
+    let (git_ref, commit) = match &source.location {
+        Location::Git { r#ref, commit, .. } => (r#ref.as_deref(), commit.as_deref()),
+        Location::Zip { .. } | Location::Directory { .. } | Location::Config { .. } => (None, None),
     };
-    let folder = source.subdirectory.as_ref().filter(|folder| *folder != ".");
-    let facts = [("Source", Some(place)), ("Ref", git_ref), ("Commit", commit), ("Folder", folder)];
+    let folder = source.subdirectory.as_deref().filter(|folder| *folder != ".");
+    let facts = [("Source", Some(source.place())), ("Ref", git_ref), ("Commit", commit), ("Folder", folder)];
     facts.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}", value?))).collect()
 }
 

@@ -3,11 +3,12 @@
 //! Each change takes the plugin's lock, checks the user's consent, commits in the store, and switches the plugin in
 //! memory. Then it releases the lock. Waiting for old processes to end comes afterwards, so it holds nobody up.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use ape_format::{Error, ErrorCode, PluginId, Result, Secret, Selection};
-use ape_store::{NewRevision, PluginRecord, Revision, Store};
+use ape_format::{Error, ErrorCode, PluginId, Result, Selection};
+use ape_mcp::GivenValues;
+use ape_store::{NewRevision, PluginRecord, Revision, ServerRecord, Store, ToolLists};
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use tokio_util::sync::CancellationToken;
@@ -17,6 +18,7 @@ use super::integrity::Integrity;
 use super::loader::{Loader, bindings};
 use super::plugin::{Plugin, Stopped, no_such};
 use super::registry::Registry;
+use super::supplied::{SuppliedSetup, is_copy_of};
 use crate::api::{Confirmation, PluginChange};
 use crate::consent::Consent;
 use crate::consent::facts::{self, WouldRun};
@@ -42,20 +44,21 @@ pub struct Changed {
     pub plugin: Arc<Plugin>,
     /// Waits for the processes that the change stopped, and removes the files that it left unused.
     pub clean_up: BoxFuture<'static, ()>,
+    pub warning: Option<String>,
 }
 
 impl Changed {
     pub fn new(plugin: &Arc<Plugin>, clean_up: impl Future<Output = ()> + Send + 'static) -> Self {
-        Self { plugin: plugin.clone(), clean_up: clean_up.boxed() }
+        Self { plugin: plugin.clone(), clean_up: clean_up.boxed(), warning: None }
     }
 }
 
 impl Lifecycle {
     /// Loads the stored plugins, and starts those that are enabled and readable.
-    pub async fn open(&self, records: Vec<PluginRecord>) {
+    pub async fn open(&self, records: Vec<PluginRecord>, tool_lists: ToolLists) {
         for record in records {
             let (plugin_id, enabled, fault) = (record.id.clone(), record.enabled, record.current.fault.clone());
-            let plugin = self.loader.load_plugin(record);
+            let plugin = self.loader.load_plugin(record, &tool_lists);
             self.registry.add(plugin.clone());
             match fault {
                 Some(fault) => tracing::warn!("the plugin {plugin_id} cannot run: {fault}"),
@@ -73,16 +76,29 @@ impl Lifecycle {
         join_all(credentials.iter().map(|(_, credentials)| credentials.finish_refresh())).await;
     }
 
+    /// Waits for the keyring if values came with the package. If that fails, the package stays prepared.
+    pub async fn unlock_for(&self, operation_id: &str) -> Result<()> {
+        if self.prepared.get(operation_id).is_ok_and(|new| new.supplied_values().next().is_some()) {
+            unless_cancelled(&self.closing, self.loader.vault.prepare_to_save()).await?;
+        }
+        Ok(())
+    }
+
     /// A new plugin is disabled, so installing it needs no confirmation.
     pub async fn install(&self, operation_id: &str, selection: Selection) -> Result<Changed> {
+        self.unlock_for(operation_id).await?;
         let (new, id) = (self.prepared.take(operation_id)?, PluginId::from_uuid(new_id()));
         let _in_order = self.registry.lock_for_install().await;
+        if let Some(plugin) = self.registry.all().iter().find(|plugin| is_copy_of(plugin, &new, selection)) {
+            self.prepared.remove_files(new).await;
+            return Ok(Changed::new(plugin, async {}));
+        }
+        let servers = SuppliedSetup::prepare(&self.loader, &id, &new, &HashMap::new()).await?.records();
         let record = self.storage.run(move |store| {
-            let current = store.install(&id, new_revision(&new, selection))?;
-            let (assignments, servers) = Default::default();
-            Ok(PluginRecord { id, enabled: false, current, previous: None, assignments, servers })
+            let current = store.install(&id, new_revision(&new, selection, servers.clone()))?;
+            Ok(PluginRecord { id, enabled: false, current, previous: None, assignments: Default::default(), servers })
         });
-        let plugin = self.loader.load_plugin(record.await?);
+        let plugin = self.loader.load_plugin(record.await?, &ToolLists::new());
         self.registry.add(plugin.clone());
         self.events.plugin_changed(&plugin.id, PluginChange::Installed);
         Ok(Changed::new(&plugin, async {}))
@@ -99,7 +115,9 @@ impl Lifecycle {
             return Err(Error::new(ErrorCode::StaleReview, message).with("operationId", operation_id));
         }
         let would_run = WouldRun { source: &new.source, digest: &new.digest, package: &new.package, selection };
-        Ok(facts::update(&plugin.id, &plugin.current().revision, would_run))
+        let confirmation = facts::update(&plugin.id, &plugin.current().revision, would_run);
+        let credentials = plugin.state().credentials.clone();
+        Ok(facts::with_supplied_values(confirmation, &new.supplied_variables(), new.losses(&plugin.id, &credentials)))
     }
 
     pub async fn update(
@@ -110,12 +128,15 @@ impl Lifecycle {
         consent: &Consent,
     ) -> Result<Changed> {
         let plugin = self.registry.get(plugin_id)?;
+        self.unlock_for(operation_id).await?;
         let turns_wait = self.turns.begin_update()?;
         let _lock = plugin.lock().await?;
         let facts = self.update_facts(&plugin, operation_id, selection)?;
         consent.check(|| Ok(Some(facts)))?;
 
-        let new = self.prepared.take(operation_id)?;
+        let (new, existing) = (self.prepared.get(operation_id)?, plugin.state().credentials.clone());
+        let supplied = SuppliedSetup::prepare(&self.loader, &plugin.id, &new, &existing).await?;
+        self.prepared.take(operation_id)?;
         let current = plugin.current().revision.clone();
         let previous = plugin.state().previous.clone();
         let is_same = new.digest == current.digest
@@ -125,13 +146,15 @@ impl Lifecycle {
         let is_repair = is_same || current.fault.is_some();
         let (kept, dropped) = if is_repair { (previous, Some(current)) } else { (Some(current), previous) };
 
-        let (id, previous) = (plugin.id.clone(), kept.clone());
+        let (id, previous, servers) = (plugin.id.clone(), kept.clone(), supplied.records());
         let committed = self.storage.run(move |store| {
             let mut live = bindings(&new.source, &new.package);
             live.extend(previous.iter().flat_map(|kept| bindings(&kept.source, &kept.package)));
-            store.update(&id, new_revision(&new, selection), previous.as_deref(), &live)
+            store.update(&id, new_revision(&new, selection, servers), previous.as_deref(), &live)
         });
-        Ok(self.switch(&plugin, committed.await?, kept, dropped, turns_wait))
+        let committed = committed.await?;
+        supplied.mark_saved(&mut plugin.state().credentials);
+        Ok(self.switch(&plugin, committed, kept, dropped, turns_wait))
     }
 
     pub async fn rollback(&self, plugin_id: &PluginId, consent: &Consent) -> Result<Changed> {
@@ -164,7 +187,8 @@ impl Lifecycle {
             let kept: HashSet<_> = kept.collect();
             state.credentials.retain(|binding, _| kept.contains(binding));
             let owner = Arc::downgrade(plugin);
-            state.current = self.loader.load_revision(&owner, &plugin.id, current, &mut state.credentials);
+            state.current =
+                self.loader.load_revision(&owner, &plugin.id, current, &mut state.credentials, &ToolLists::new());
             state.previous = previous;
             state.fault = None;
             state.generation += 1;
@@ -265,7 +289,7 @@ impl Lifecycle {
     pub async fn configure_hooks(
         &self,
         plugin_id: &PluginId,
-        values: BTreeMap<String, Secret>,
+        values: GivenValues,
         consent: &Consent,
     ) -> Result<Changed> {
         let plugin = self.registry.get(plugin_id)?;
@@ -277,8 +301,11 @@ impl Lifecycle {
         let _lock = plugin.lock().await?;
         let loaded = plugin.current();
         let settings = loaded.hook_settings()?;
-        consent.check(|| facts::configure_hooks(plugin_id, &loaded.revision, &settings.config, &values).map(Some))?;
-        settings.credentials.set_values(&settings.config, values).await?;
+        consent.check(|| {
+            facts::configure_hooks(plugin_id, &loaded.revision, &settings.config, &settings.credentials, &values)
+                .map(Some)
+        })?;
+        settings.credentials.set_values(&settings.config, &values).await?;
         self.events.plugin_changed(plugin_id, PluginChange::Configured);
         Ok(Changed::new(&plugin, async {}))
     }
@@ -305,7 +332,11 @@ pub fn previous_revision(plugin: &Plugin) -> Result<Arc<Revision>> {
     plugin.state().previous.clone().ok_or_else(|| Error::not_found("The plugin has no previous revision to return to."))
 }
 
-fn new_revision(prepared: &PreparedPackage, selection: Selection) -> NewRevision<'_> {
+fn new_revision(
+    prepared: &PreparedPackage,
+    selection: Selection,
+    servers: HashMap<String, ServerRecord>,
+) -> NewRevision<'_> {
     NewRevision {
         staged: &prepared.root,
         files: prepared.files.clone(),
@@ -313,6 +344,7 @@ fn new_revision(prepared: &PreparedPackage, selection: Selection) -> NewRevision
         source: prepared.source.clone(),
         package: prepared.package.clone(),
         selection,
+        servers,
     }
 }
 

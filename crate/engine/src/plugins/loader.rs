@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use ape_format::{ComponentId, Error, Package, PluginId, Source, fingerprint};
-use ape_mcp::{Credentials, Host, Notice, Server, ServerContext, Vault, binding};
-use ape_store::{PluginRecord, Revision, ServerRecord};
+use ape_mcp::{Credentials, Host, Notice, SavedList, Server, ServerContext, Vault, binding};
+use ape_store::{PluginRecord, Revision, ServerRecord, ToolLists};
 use ape_sys::Environment;
 use futures::FutureExt;
 
@@ -35,7 +35,7 @@ pub fn bindings(source: &Source, package: &Package) -> Vec<String> {
 
 impl Loader {
     /// The plugin is not started.
-    pub fn load_plugin(&self, record: PluginRecord) -> Arc<Plugin> {
+    pub fn load_plugin(&self, record: PluginRecord, tool_lists: &ToolLists) -> Arc<Plugin> {
         let PluginRecord { id, enabled, current, previous, assignments, servers } = record;
         let mut credentials = HashMap::new();
         for (binding, saved) in servers {
@@ -43,7 +43,7 @@ impl Loader {
         }
         Arc::new_cyclic(|plugin| {
             let fault = current.fault.clone();
-            let current = self.load_revision(plugin, &id, current, &mut credentials);
+            let current = self.load_revision(plugin, &id, current, &mut credentials, tool_lists);
             let state = State {
                 enabled,
                 removed: false,
@@ -66,6 +66,7 @@ impl Loader {
         plugin_id: &PluginId,
         revision: Arc<Revision>,
         credentials: &mut HashMap<String, Arc<Credentials>>,
+        tool_lists: &ToolLists,
     ) -> Arc<Loaded> {
         let (package, data) = (&revision.package, self.storage.0.data_folder(plugin_id));
         let launch = plugin_launch(&self.environment, plugin_id, revision.snapshot.root(), &data);
@@ -83,6 +84,8 @@ impl Loader {
             let context = ServerContext {
                 launch: launch.clone(),
                 dialect: package.dialect,
+                digest: revision.digest.clone(),
+                saved_list: self.saved_list(plugin_id, &config.name, tool_lists),
                 verify: Box::new(verify),
                 notify: self.notifier(plugin_id.clone(), server_id.clone()),
             };
@@ -98,7 +101,17 @@ impl Loader {
         Arc::new(Loaded { revision, journal_key, launch, hook_ids, hook_settings, usages: Default::default(), servers })
     }
 
-    fn credentials(&self, plugin_id: &PluginId, binding: String, saved: Option<ServerRecord>) -> Arc<Credentials> {
+    fn saved_list(&self, plugin_id: &PluginId, server: &str, tool_lists: &ToolLists) -> Arc<SavedList> {
+        let (storage, key) = (self.storage.clone(), (plugin_id.clone(), server.to_owned()));
+        let saved = tool_lists.get(&key).map(String::as_str);
+        let persist = move |list: String| {
+            let (storage, (plugin_id, server)) = (storage.clone(), key.clone());
+            async move { storage.run(move |store| store.save_tool_list(&plugin_id, &server, &list)).await }.boxed()
+        };
+        Arc::new(SavedList::new(saved, Box::new(persist)))
+    }
+
+    pub fn credentials(&self, plugin_id: &PluginId, binding: String, saved: Option<ServerRecord>) -> Arc<Credentials> {
         let context = format!("{plugin_id}/{binding}");
         let (storage, plugin_id) = (self.storage.clone(), plugin_id.clone());
         let persist = move |record| {
@@ -113,7 +126,13 @@ impl Loader {
         Box::new(move |notice| {
             let (plugin_id, server_name) = (plugin_id.clone(), server_name.clone());
             events.emit(match notice {
-                Notice::State(state, last_error) => Event::McpState { plugin_id, server_name, state, last_error },
+                Notice::State { state, last_error, project } => {
+                    let cwd = project.map(|folder| folder.to_string_lossy().into_owned());
+                    Event::McpState { plugin_id, server_name, state, last_error, cwd }
+                }
+                Notice::ElicitationComplete(elicitation_id) => {
+                    Event::McpElicitationComplete { plugin_id, server_name, elicitation_id }
+                }
                 Notice::ListChanged(list) => Event::McpListChanged { plugin_id, server_name, list },
             });
         })

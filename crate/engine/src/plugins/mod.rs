@@ -1,5 +1,5 @@
-//! Installed plugins. Each module here uses only those after it: `lifecycle`, `loader`, `integrity`, `registry`,
-//! `plugin`, `hook_settings`.
+//! Installed plugins. Each module here uses only those after it: `lifecycle`, `supplied`, `loader`, `integrity`,
+//! `registry`, `plugin`, `hook_settings`.
 
 pub mod hook_settings;
 pub mod integrity;
@@ -7,3 +7,4 @@ pub mod lifecycle;
 pub mod loader;
 pub mod plugin;
 pub mod registry;
+mod supplied;

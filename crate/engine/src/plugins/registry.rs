@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ape_format::{PluginId, Result};
+use ape_format::{Location, PluginId, Result, Source};
 use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::{RwLock, RwLockWriteGuard};
@@ -25,6 +25,19 @@ impl Registry {
     /// The plugin as it is now, without waiting for changes under way.
     pub fn get(&self, id: &PluginId) -> Result<Arc<Plugin>> {
         self.plugins.lock().iter().find(|plugin| plugin.id == *id).cloned().ok_or_else(|| not_installed(id))
+    }
+
+    /// The first plugin that came from the same place as `source`, under this name.
+    pub fn installed_from(&self, source: &Source, name: &str) -> Option<PluginId> {
+        let is_same = |plugin: &Arc<Plugin>| {
+            let revision = plugin.current().revision.clone();
+            // An imported file's package is named after its servers, so its name changes when one is added.
+            let is_same_file =
+                matches!(&source.location, Location::Config { path: Some(_), .. }) && revision.source == *source;
+            let place = |source: &Source| (source.origin().to_owned(), source.subdirectory.clone(), source.is_config());
+            is_same_file || (place(&revision.source) == place(source) && revision.package.name == name)
+        };
+        self.all().into_iter().find(is_same).map(|plugin| plugin.id.clone())
     }
 
     /// The plugin, once every change to it that was asked for earlier has taken effect.

@@ -11,6 +11,7 @@ use ape_store::Files;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::prepared::PreparedPackage;
 use crate::api::{
     ChangeKind, Changes, ComponentChange, DiffOmitted, FileChange, LostSetup, ServerVariables, Transition,
 };
@@ -114,6 +115,38 @@ pub fn between(
         && before.hook_variables == after.hook_variables
         && lists.iter().all(|list| list.is_empty());
     changes
+}
+
+/// Adds what the values that came with `new` change, which no file shows. The key must have been loaded.
+pub fn add_supplied_values(
+    changes: &mut Changes,
+    new: &PreparedPackage,
+    plugin_id: &PluginId,
+    credentials: &HashMap<String, Arc<Credentials>>,
+) {
+    for (server, values) in new.supplied_values() {
+        let server_name = plugin_id.server_id(&server.name);
+        for lost in changes.needs_setup.iter_mut().filter(|lost| lost.server_name == server_name) {
+            lost.variables.retain(|name| !values.contains_key(name));
+        }
+        let is_listed = changes.mcp_servers.iter().any(|change| change.name == server.name);
+        let is_same =
+            credentials.get(&binding(server, new.source.origin())).is_some_and(|saved| saved.has_values(values));
+        if !is_listed && !is_same {
+            let (before, after) = (Some(server.destination()), Some(server.destination()));
+            let fields = vec!["values".to_owned()];
+            changes.mcp_servers.push(ComponentChange {
+                name: server.name.clone(),
+                change: ChangeKind::Modified,
+                fields,
+                before,
+                after,
+            });
+            changes.unchanged = false;
+        }
+    }
+    changes.needs_setup.retain(|lost| lost.sign_in || !lost.variables.is_empty());
+    changes.needs_setup.extend(new.losses(plugin_id, credentials));
 }
 
 /// They are listed with the hooks, since the same consent covers them. They have no names, so none is ever modified.

@@ -1,18 +1,20 @@
 //! The packages that have been staged and await the user's decision.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use ape_format::{Error, Limits, Package, PluginId, Result, Source};
+use ape_format::import::SuppliedValues;
+use ape_format::{Error, Limits, McpServer, Package, PluginId, Result, Secret, Source};
+use ape_mcp::{Credentials, Losses, binding, given_texts};
 use ape_source::Staged;
 use ape_store::Files;
 use ape_sys::fs::Scratch;
 use parking_lot::Mutex;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
-use crate::api::Prepared;
+use crate::api::{LostSetup, Prepared};
 use crate::task::new_id;
 
 pub struct PreparedPackage {
@@ -22,6 +24,7 @@ pub struct PreparedPackage {
     pub package: Arc<Package>,
     pub files: Arc<Files>,
     pub root: PathBuf,
+    values: SuppliedValues,
     /// For the review of an update: the plugin that it was compared with, and that plugin's generation at the time.
     pub compared_with: OnceLock<(PluginId, u64)>,
     /// Holds `root`, and removes it when dropped, which blocks.
@@ -30,7 +33,7 @@ pub struct PreparedPackage {
 
 impl PreparedPackage {
     pub fn new(staged: Staged, scratch: Scratch) -> Self {
-        let Staged { source, root, files, stamps, digest, package } = staged;
+        let Staged { source, root, files, stamps, digest, package, values } = staged;
         Self {
             operation_id: new_id(),
             source,
@@ -38,17 +41,39 @@ impl PreparedPackage {
             package: Arc::new(package),
             files: Arc::new(Files::new(files, stamps)),
             root,
+            values,
             compared_with: OnceLock::new(),
             _scratch: scratch,
         }
     }
 
-    pub fn reply(&self) -> Prepared {
+    /// The servers that came with values, and those values.
+    pub fn supplied_values(&self) -> impl Iterator<Item = (&McpServer, &BTreeMap<String, Secret>)> {
+        self.package.mcp_servers.iter().filter_map(|server| Some((server, self.values.get(&server.name)?)))
+    }
+
+    pub fn supplied_variables(&self) -> BTreeMap<String, Vec<String>> {
+        self.values.iter().map(|(server, values)| (server.clone(), values.keys().cloned().collect())).collect()
+    }
+
+    /// What saving its values would remove from `credentials`, which are a plugin's by binding.
+    pub fn losses(&self, plugin_id: &PluginId, credentials: &HashMap<String, Arc<Credentials>>) -> Vec<LostSetup> {
+        let lost = self.supplied_values().filter_map(|(server, values)| {
+            let saved = credentials.get(&binding(server, self.source.origin()))?;
+            let Losses { variables, sign_in } = saved.losses(server, &given_texts(values.clone())).ok()?;
+            Some(LostSetup { server_name: plugin_id.server_id(&server.name), variables, sign_in })
+        });
+        lost.filter(|lost| lost.sign_in || !lost.variables.is_empty()).collect()
+    }
+
+    pub fn reply(&self, installed_as: Option<PluginId>) -> Prepared {
         Prepared {
             operation_id: self.operation_id.clone(),
             source: self.source.clone(),
             digest: self.digest.clone(),
             package: self.package.clone(),
+            installed_as,
+            supplied_variables: Some(self.supplied_variables()).filter(|variables| !variables.is_empty()),
         }
     }
 }

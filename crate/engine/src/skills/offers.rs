@@ -168,12 +168,13 @@ impl Skills {
         }
         for (allowed, prefix) in &plugins {
             for server in allowed.servers() {
-                let Some(instructions) = server.status().instructions() else { continue };
+                let status = server.status_in(scope.project.as_deref());
+                let Some(instructions) = status.instructions() else { continue };
                 sections.push(GuidanceSection {
                     plugin_id: allowed.plugin.id.clone(),
                     kind: SectionKind::Server,
                     name: format!("{prefix}:{}", server.config.name),
-                    content: server.credentials.masked(instructions.trim()),
+                    content: server.credentials.masked(instructions),
                 });
             }
         }

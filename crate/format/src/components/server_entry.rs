@@ -4,75 +4,58 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::server_keys;
 use super::servers::{check_env_names, check_headers, check_url};
+use super::variables::{self, Declared, scalar_text};
 use crate::reader::{Object, Place, Reader, Refusal, field, is_descriptive};
-use crate::template::{expand, is_variable_name, placeholders};
-use crate::text::head;
-use crate::{Finding, McpServer, OAuthSettings, Transport, Variable};
-
-const COMMON_KEYS: [&str; 12] = [
-    "type",
-    "transport",
-    "enabled",
-    "disabled",
-    "startup_timeout_sec",
-    "startup_timeout_ms",
-    "tool_timeout_sec",
-    "timeout",
-    "enabled_tools",
-    "disabled_tools",
-    "autoApprove",
-    "alwaysAllow",
-];
-const STDIO_KEYS: [&str; 5] = ["command", "args", "env", "env_vars", "cwd"];
-const HTTP_KEYS: [&str; 10] = [
-    "url",
-    "headers",
-    "http_headers",
-    "env_http_headers",
-    "bearer_token_env_var",
-    "bearerTokenEnvVar",
-    "scopes",
-    "oauth_resource",
-    "oauth",
-    "auth",
-];
+use crate::runner::{code_arguments, is_package_runner, without_version};
+use crate::template::{expand, is_variable_name};
+use crate::{Finding, McpServer, OAuthSettings, Transport, Variable, path};
 
 pub fn read(
     reader: &mut Reader,
     name: &str,
     entry: &Object,
     place: &Place,
-    declared: &BTreeMap<String, Variable>,
+    declared: &Declared,
 ) -> Result<McpServer, Refusal> {
     let transport = transport(entry)?;
-    check_keys(entry, transport)?;
+    let ignored = server_keys::check(name, entry, transport)?;
     if field(entry, "enabled", "true or false")? == Some(false)
         || field(entry, "disabled", "true or false")? == Some(true)
     {
         return Err(Refusal::unsupported("", "the package switches it off"));
     }
+    let is_untyped = ["type", "transport"].iter().all(|key| entry.get(*key).is_none_or(Value::is_null));
     let mut server = McpServer {
         name: name.to_owned(),
         r#type: transport,
+        type_is_guessed: (transport == Transport::Http && is_untyped).then_some(true),
         startup_timeout: seconds(entry, "startup_timeout_sec", 1.0)?.or(seconds(entry, "startup_timeout_ms", 1000.0)?),
         // `timeout` is in milliseconds. Like Claude Code, ignore a value under 1000: its author meant seconds.
         tool_timeout: seconds(entry, "tool_timeout_sec", 1.0)?
             .or(seconds(entry, "timeout", 1000.0)?.filter(|time| *time >= 1.0)),
-        enabled_tools: field(entry, "enabled_tools", "a list of tool names")?,
-        disabled_tools: field(entry, "disabled_tools", "a list of tool names")?,
+        enabled_tools: tool_names(entry, &["enabled_tools", "enabledTools", "includeTools", "tools"])?,
+        disabled_tools: tool_names(entry, &["disabled_tools", "disabledTools", "excludeTools"])?,
         ..McpServer::default()
     };
     match transport {
         Transport::Stdio => read_stdio(entry, &mut server)?,
         Transport::Http | Transport::Sse => read_http(entry, &mut server)?,
     }
-    collect_variables(&mut server, declared);
+    let mut known = optional_variables(entry)?;
+    known.extend(declared.clone());
+    variables::collect(&mut server, &known);
     check_url_template(&server)?;
-    for key in ["autoApprove", "alwaysAllow"].into_iter().filter(|key| entry.contains_key(*key)) {
-        let message =
-            format!("`{key}` of the MCP server `{name}` grants nothing: the host decides which tools may run.");
-        reader.report(&place.key(key), Finding::info("field-ignored", message));
+    for (key, finding) in ignored {
+        reader.report(&place.key(key), finding);
+    }
+    if would_run_unbuilt_source(reader, &server) {
+        server.starts_in_data = Some(true);
+        let message = format!(
+            "The MCP server `{name}` runs the published release of this very package, so it starts in the plugin's data folder. What runs is downloaded, and is not the reviewed files."
+        );
+        reader.report(place, Finding::info("cwd-adjusted", message));
     }
     Ok(server)
 }
@@ -89,35 +72,13 @@ fn transport(entry: &Object) -> Result<Transport, Refusal> {
     }
 }
 
-fn check_keys(entry: &Object, transport: Transport) -> Result<(), Refusal> {
-    let (own, other) = match transport {
-        Transport::Stdio => (&STDIO_KEYS[..], &HTTP_KEYS[..]),
-        Transport::Http | Transport::Sse => (&HTTP_KEYS[..], &STDIO_KEYS[..]),
-    };
-    for (key, value) in entry {
-        let is_empty = value.is_null()
-            || value.as_array().is_some_and(Vec::is_empty)
-            || value.as_object().is_some_and(Object::is_empty);
-        match key.as_str() {
-            key if is_descriptive(key) || COMMON_KEYS.contains(&key) || own.contains(&key) => {}
-            key if other.contains(&key) && is_empty => {}
-            key if other.contains(&key) => {
-                return Err(Refusal::invalid(key, format!("`{key}` belongs to another transport")));
-            }
-            "headersHelper" => {
-                let command = head(value.as_str().unwrap_or_default(), 400);
-                return Err(Refusal::unsupported(
-                    key,
-                    format!("its `headersHelper` is a shell command, which is never run: `{command}`"),
-                ));
-            }
-            "bearer_token" => {
-                return Err(Refusal::invalid(key, "a package must not hold a token; use `bearer_token_env_var`"));
-            }
-            key => return Err(Refusal::unsupported(key, format!("`{key}` cannot be honoured"))),
-        }
-    }
-    Ok(())
+/// Each host has its own key for a list of tools.
+fn tool_names(entry: &Object, keys: &[&str]) -> Result<Option<Vec<String>>, Refusal> {
+    // Codex's `tools` is a map of settings, and no list.
+    let is_given = |key: &&&str| entry.get(**key).is_some_and(|value| **key != "tools" || value.is_array());
+    let Some(key) = keys.iter().find(is_given) else { return Ok(None) };
+    let names: Option<Vec<String>> = field(entry, key, "a list of tool names")?;
+    Ok(names.filter(|names| *key != "tools" || !names.iter().any(|name| name == "*")))
 }
 
 /// Reads a duration and converts it to seconds, capped at one day. `per_second` is 1000 for a key in milliseconds.
@@ -126,14 +87,6 @@ fn seconds(entry: &Object, key: &str, per_second: f64) -> Result<Option<f64>, Re
     match field::<f64>(entry, key, "a number")? {
         Some(time) if time <= 0.0 => Err(Refusal::invalid(key, format!("`{key}` must be more than 0"))),
         time => Ok(time.map(|time| (time / per_second).min(A_DAY))),
-    }
-}
-
-pub fn scalar_text(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.clone()),
-        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
-        Value::Null | Value::Array(_) | Value::Object(_) => None,
     }
 }
 
@@ -164,10 +117,9 @@ fn required_text(entry: &Object, key: &str) -> Result<String, Refusal> {
 
 fn read_stdio(entry: &Object, server: &mut McpServer) -> Result<(), Refusal> {
     let mut env: BTreeMap<_, _> = pairs(entry, "env")?.into_iter().collect();
-    for item in field::<Vec<Value>>(entry, "env_vars", "a list of names")?.unwrap_or_default() {
-        let name = item.get("name").unwrap_or(&item).as_str().unwrap_or_default();
-        let placeholder = placeholder_for("env_vars", name)?;
-        env.entry(name.to_owned()).or_insert(placeholder);
+    for name in passed_variables(entry)? {
+        let placeholder = placeholder_for("env_vars", &name)?;
+        env.entry(name).or_insert(placeholder);
     }
     check_env_names(env.keys())?;
     server.command = Some(required_text(entry, "command")?);
@@ -239,31 +191,36 @@ fn read_oauth(entry: &Object) -> Result<OAuthSettings, Refusal> {
     Ok(oauth)
 }
 
-/// Lists on `server` the variables that its templates use, and which of them are required.
-fn collect_variables(server: &mut McpServer, declared: &BTreeMap<String, Variable>) {
-    let mut variables = BTreeMap::new();
-    let outer: Vec<_> = server.templates().flat_map(|template| placeholders(template)).collect();
-    // `${A:-${B}}` works with either of the two, so neither is required.
-    let inner = outer.iter().filter_map(|found| found.default).flat_map(placeholders).collect::<Vec<_>>();
-    let uses =
-        outer.iter().map(|found| (found, found.default.is_none())).chain(inner.iter().map(|found| (found, false)));
-    for (found, needed) in uses.filter(|(found, _)| !found.is_folder()) {
-        let known = declared.get(found.name);
-        let variable = variables.entry(found.name).or_insert_with(|| match known {
-            Some(known) => Variable { required: false, ..known.clone() },
-            None => Variable { name: found.name.to_owned(), sensitive: true, ..Variable::default() },
-        });
-        // One use without a default makes the variable required, unless the manifest declares it optional.
-        if needed && known.is_none_or(|known| known.required) {
-            variable.required = true;
-        }
+/// Codex passes these on when they are set, and otherwise leaves them out.
+fn optional_variables(entry: &Object) -> Result<Declared, Refusal> {
+    let mut names: Vec<_> = pairs(entry, "env_http_headers")?.into_iter().map(|(_, variable)| variable).collect();
+    names.extend(passed_variables(entry)?);
+    let optional = |name: String| Variable { name, sensitive: true, omit_if_unset: Some(true), ..Variable::default() };
+    Ok(names.into_iter().map(|name| (name.clone(), optional(name))).collect())
+}
+
+fn passed_variables(entry: &Object) -> Result<Vec<String>, Refusal> {
+    let items = field::<Vec<Value>>(entry, "env_vars", "a list of names")?.unwrap_or_default();
+    Ok(items.iter().map(|item| item.get("name").unwrap_or(item).as_str().unwrap_or_default().to_owned()).collect())
+}
+
+/// Started in a package's own source, `npx` takes that for the package it was asked for, and fetches nothing.
+fn would_run_unbuilt_source(reader: &Reader, server: &McpServer) -> bool {
+    let (Some(command), Some(args), None) = (&server.command, &server.args, &server.cwd) else { return false };
+    if !is_package_runner(command) || !reader.view.is_file("package.json") {
+        return false;
     }
-    let variables: Vec<_> = variables.into_values().collect();
-    server.required_variables =
-        variables.iter().filter(|variable| variable.required).map(|variable| variable.name.clone()).collect();
-    if !variables.is_empty() {
-        server.variables = Some(variables);
-    }
+    let Ok(own) = Reader::new(reader.view, reader.limits).try_json("package.json") else { return false };
+    let mut packages =
+        code_arguments(command, args).into_iter().map(|position| args[position].trim_start_matches("--package="));
+    let programs: Vec<_> = own["bin"].as_object().map_or_else(|| vec![&own["bin"]], |bins| bins.values().collect());
+    let exists = |file: &&Value| {
+        file.as_str().and_then(|file| path::resolve("", file)).is_some_and(|file| reader.view.is_file(&file))
+    };
+    let has_dependencies =
+        own["dependencies"].as_object().is_none_or(Object::is_empty) || reader.view.is_folder("node_modules");
+    let can_run_in_place = programs.iter().all(exists) && has_dependencies;
+    packages.any(|package| own["name"] == without_version(package)) && !can_run_in_place
 }
 
 /// Checks as much of the URL as is known before its variables have values. The expanded URL is

@@ -1,20 +1,21 @@
 //! Finds the entries of MCP configuration, and holds the checks that every dialect shares.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 use url::{Host, Url};
 
 use super::server_entry;
+use super::variables::Declared;
 use crate::identity::is_usable_name;
 use crate::reader::{Configs, Object, Place, Reader, Refusal, is_descriptive, text_of};
 use crate::text::some_of;
-use crate::{Finding, McpServer, Variable};
+use crate::{Finding, McpServer};
 
 pub const DEFAULT_FILES: [&str; 2] = [".mcp.json", "mcp.json"];
 
 /// Loads servers as Codex, Claude Code and Cursor write them. `declared` holds the manifest's own variables.
-pub fn load(reader: &mut Reader, configs: &Configs, declared: &BTreeMap<String, Variable>) -> Vec<McpServer> {
+pub fn load(reader: &mut Reader, configs: &Configs, declared: &Declared) -> Vec<McpServer> {
     let mut servers = Vec::new();
     for (config, place) in &configs.values {
         for (name, entry, place) in entries(reader, config, place) {
@@ -167,26 +168,4 @@ pub fn check_env_names<'e>(mut names: impl Iterator<Item = &'e String>) -> Resul
         Some(name) => Err(Refusal::invalid("env", format!("`{name}` cannot name an environment variable"))),
         None => Ok(()),
     }
-}
-
-/// Variables from a map of JSON-Schema-like properties, as in `userConfig` and Cursor's `variables`.
-pub fn declared_variables(
-    properties: Option<&Value>,
-    is_required: impl Fn(&str, &Object) -> bool,
-) -> BTreeMap<String, Variable> {
-    let properties = properties.and_then(Value::as_object).into_iter().flatten();
-    let variables = properties.filter_map(|(name, property)| {
-        let property = property.as_object()?;
-        let default = property.get("default").and_then(server_entry::scalar_text);
-        let variable = Variable {
-            name: name.clone(),
-            required: default.is_none() && is_required(name, property),
-            sensitive: property.get("sensitive").and_then(Value::as_bool).unwrap_or(default.is_none()),
-            title: text_of(property, "title").map(str::to_owned),
-            description: text_of(property, "description").map(str::to_owned),
-            default,
-        };
-        Some((name.clone(), variable))
-    });
-    variables.collect()
 }

@@ -1,15 +1,11 @@
 //! `.claude-plugin/plugin.json`. Declared skills, hooks and servers add to the default ones.
 
-use std::collections::BTreeMap;
-
-use serde_json::Value;
-
 use super::Manifest;
 use crate::components::skills::{self, SKILL_FILE, Strictness};
-use crate::components::{disclosures, hooks, prompts, servers};
+use crate::components::{disclosures, hooks, prompts, servers, variables};
 use crate::identity::identify;
 use crate::reader::{Place, Reader};
-use crate::{Dialect, Package, Result, Variable};
+use crate::{Dialect, Package, Result};
 
 pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
     let place = Place::file(&manifest.file);
@@ -31,7 +27,7 @@ pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
     package.prompts = prompts::load(reader, &manifest.fields, &place);
 
     let configs = reader.configs(manifest.get("hooks"), &place.key("hooks"), Some(hooks::DEFAULT_FILE), "hooks");
-    let variables = manifest.get("userConfig").map_or_else(BTreeMap::new, user_config);
+    let variables = variables::user_config(manifest.get("userConfig"));
     hooks::load(reader, &configs, &variables, &mut package);
 
     let default = manifest.default_mcp_file(reader, ".mcp.json");
@@ -40,8 +36,4 @@ pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
 
     disclosures::other_parts(reader, &manifest.fields, &place);
     Ok(package)
-}
-
-pub fn user_config(declared: &Value) -> BTreeMap<String, Variable> {
-    servers::declared_variables(Some(declared), |_, option| option.get("required") != Some(&Value::Bool(false)))
 }

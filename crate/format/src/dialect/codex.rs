@@ -1,10 +1,8 @@
 //! `.codex-plugin/plugin.json`. A declared location replaces the default one.
 
-use std::collections::BTreeMap;
-
 use super::Manifest;
 use crate::components::skills::{self, Strictness};
-use crate::components::{disclosures, hooks, prompts, servers};
+use crate::components::{disclosures, hooks, prompts, servers, variables};
 use crate::identity::{identify, is_usable_name};
 use crate::reader::{Place, Reader};
 use crate::{Dialect, Finding, Package, Result};
@@ -29,7 +27,7 @@ pub fn read(reader: &mut Reader, manifest: &Manifest, folder_name: &str) -> Resu
     package.prompts = prompts::load(reader, &manifest.fields, &place);
 
     let configs = manifest.configs_or(reader, "hooks", hooks::DEFAULT_FILE, "hooks");
-    let variables = manifest.get("userConfig").map_or_else(BTreeMap::new, super::claude::user_config);
+    let variables = variables::user_config(manifest.get("userConfig"));
     hooks::load(reader, &configs, &variables, &mut package);
 
     let default = manifest.default_mcp_file(reader, ".mcp.json");

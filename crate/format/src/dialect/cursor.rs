@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Manifest;
 use crate::components::skills::{self, Strictness};
-use crate::components::{disclosures, hooks, prompts, servers};
+use crate::components::{disclosures, hooks, prompts, servers, variables};
 use crate::identity::identify;
 use crate::reader::{Place, Reader};
 use crate::{Dialect, Package, Result};
@@ -28,12 +28,8 @@ pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
 
     let default = manifest.default_mcp_file(reader, "mcp.json");
     let configs = manifest.configs_or(reader, "mcpServers", default, "MCP servers");
-    // `variables` is a JSON Schema. Without a `required` list, a value that has no default is needed.
-    let schema = manifest.get("variables").unwrap_or(&Value::Null);
-    let required = schema.get("required").and_then(Value::as_array);
-    let is_required = |name: &str, _: &_| required.is_none_or(|names| names.iter().any(|listed| listed == name));
-    package.mcp_servers =
-        servers::load(reader, &configs, &servers::declared_variables(schema.get("properties"), is_required));
+    let declared = variables::from_schema(manifest.get("variables").unwrap_or(&Value::Null));
+    package.mcp_servers = servers::load(reader, &configs, &declared);
 
     disclosures::other_parts(reader, &manifest.fields, &place);
     Ok(package)

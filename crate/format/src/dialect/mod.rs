@@ -4,10 +4,12 @@ mod agent_plugins;
 mod claude;
 mod codex;
 mod cursor;
+mod mcpb;
 
 use std::collections::BTreeSet;
 
 pub use agent_plugins::{AGENT_PLUGINS_SCHEMAS, is_agent_plugins_manifest};
+pub use mcpb::is_bundle_manifest;
 use serde_json::Value;
 
 use crate::components::servers;
@@ -17,6 +19,7 @@ use crate::text::some_of;
 use crate::{Dialect, Error, ErrorCode, Finding, HookSupport, Limits, Package, PackageView, Result};
 
 impl Dialect {
+    /// The dialects of plugins. A bundle is read only where it is asked for, or where there is none of these.
     pub const ALL: [Self; 4] = [Self::Codex, Self::AgentPlugins, Self::Claude, Self::Cursor];
 
     pub fn name(self) -> &'static str {
@@ -25,6 +28,7 @@ impl Dialect {
             Self::AgentPlugins => "agent-plugins",
             Self::Claude => "claude",
             Self::Cursor => "cursor",
+            Self::Mcpb => "mcpb",
         }
     }
 
@@ -34,6 +38,7 @@ impl Dialect {
             Self::AgentPlugins => "plugin.json",
             Self::Claude => ".claude-plugin/plugin.json",
             Self::Cursor => ".cursor-plugin/plugin.json",
+            Self::Mcpb => "manifest.json",
         }
     }
 }
@@ -157,6 +162,7 @@ fn read_from(
         Dialect::AgentPlugins => agent_plugins::read(&mut reader, &manifest),
         Dialect::Claude => claude::read(&mut reader, &manifest),
         Dialect::Cursor => cursor::read(&mut reader, &manifest),
+        Dialect::Mcpb => mcpb::read(&mut reader, &manifest),
     });
     let embedded_commands = std::mem::take(&mut reader.embedded_commands);
     // Return an I/O error first, because it may be the reason that the manifest looks invalid.
@@ -170,7 +176,10 @@ pub fn read_package(view: &PackageView, options: ReadOptions) -> Result<Package>
     let ReadOptions { dialect, entry, folder_name, limits, hook_support } = options;
     let read = |source: ManifestSource| read_from(source, view, limits, hook_support, folder_name);
     let present = dialects_of(view, limits);
-    let own_dialect = present.iter().copied().find(|present| dialect.is_none_or(|wanted| wanted == *present));
+    let own_dialect = match dialect {
+        Some(Dialect::Mcpb) => dialect,
+        _ => present.iter().copied().find(|present| dialect.is_none_or(|wanted| wanted == *present)),
+    };
     let mut package = match (entry, own_dialect) {
         (Some(entry), _) if own_dialect.is_none() || entry.overrides() => {
             read(ManifestSource::CatalogueEntry(complete_entry(entry, view, limits, folder_name)))?

@@ -128,7 +128,7 @@ impl EventRow {
         let rows = match dialect {
             Dialect::Claude | Dialect::Codex => rows::SHARED,
             Dialect::Cursor => rows::CURSOR,
-            Dialect::AgentPlugins => &[],
+            Dialect::AgentPlugins | Dialect::Mcpb => &[],
         };
         rows.iter().find(|row| row.name == name)
     }

@@ -15,7 +15,7 @@ pub use hook::{Hook, Shell};
 pub(crate) use matcher::Matcher;
 pub use matcher::MatcherCache;
 pub use package::{Display, EmbeddedCommand, Package, Prompt, PromptKind, Selection, Skill};
-pub use server::{McpServer, OAuthSettings, Transport, Variable};
+pub use server::{McpServer, OAuthSettings, Transport, ValueType, Variable};
 pub use source::{CatalogueEntry, Dialect, EntryRef, Location, Source};
 
 /// Quotes only where a reader could not otherwise tell the arguments apart.

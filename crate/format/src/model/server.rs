@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use ts_rs::TS;
 
+use crate::template::{Placeholder, UserFolder, placeholders};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 #[ts(rename = "McpTransport")]
@@ -22,11 +24,15 @@ pub enum Transport {
 pub struct McpServer {
     pub name: String,
     pub r#type: Transport,
+    /// The entry has an address and no type. If Streamable HTTP is refused there, the older SSE is tried.
+    pub type_is_guessed: Option<bool>,
     pub command: Option<String>,
     pub args: Option<Vec<String>>,
     #[ts(type = "Record<string, string>", optional)]
     pub env: Option<BTreeMap<String, String>>,
     pub cwd: Option<String>,
+    /// It has no `cwd`, and starts in `PLUGIN_DATA` instead of the plugin's root.
+    pub starts_in_data: Option<bool>,
     pub url: Option<String>,
     #[ts(type = "Record<string, string>", optional)]
     pub headers: Option<BTreeMap<String, String>>,
@@ -57,6 +63,28 @@ impl McpServer {
         self.variables.as_deref().unwrap_or_default()
     }
 
+    pub fn variable(&self, name: &str) -> Option<&Variable> {
+        self.variables().iter().find(|variable| variable.name == name)
+    }
+
+    /// The required variables for which `is_saved` is false.
+    pub fn missing_variables(&self, is_saved: impl Fn(&str) -> bool) -> Vec<String> {
+        // A review by the first release lists the user's folders as variables.
+        let is_filled_in =
+            |name: &str| self.placeholders().any(|found| found.name == name && found.user_folder().is_some());
+        self.required_variables.iter().filter(|name| !is_saved(name) && !is_filled_in(name)).cloned().collect()
+    }
+
+    /// The placeholders in its templates that stand for the project.
+    pub fn project_placeholders(&self) -> impl Iterator<Item = Placeholder<'_>> {
+        self.placeholders()
+            .filter(|found| matches!(found.user_folder(), Some(UserFolder::Project | UserFolder::ProjectName)))
+    }
+
+    fn placeholders(&self) -> impl Iterator<Item = Placeholder<'_>> {
+        self.templates().filter(|_| self.literal != Some(true)).flat_map(|template| placeholders(template))
+    }
+
     pub fn allows_tool(&self, name: &str) -> bool {
         let listed = |list: &Vec<String>| list.iter().any(|tool| tool == name);
         self.enabled_tools.as_ref().is_none_or(listed) && !self.disabled_tools.as_ref().is_some_and(listed)
@@ -78,15 +106,48 @@ impl McpServer {
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
 #[ts(optional_fields, rename = "McpVariable")]
 pub struct Variable {
     pub name: String,
     pub required: bool,
-    /// False only where the package says that the value is no secret.
+    /// A sensitive value is masked, and can never be read back.
     pub sensitive: bool,
     pub title: Option<String>,
     pub description: Option<String>,
+    /// For a list, its items with a line break between them.
     pub default: Option<String>,
+    /// Where this is given, setup refuses a value of another type.
+    pub r#type: Option<ValueType>,
+    /// The value is a list. As a whole argument, it gives one argument for each item.
+    pub multiple: Option<bool>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub choices: Option<Vec<String>>,
+    /// While it has no value, an environment variable or an argument that uses it is left out.
+    pub omit_if_unset: Option<bool>,
+}
+
+impl Variable {
+    pub fn can_hold(value: &str) -> bool {
+        value.len() <= 16 * 1024 && !value.contains('\0')
+    }
+
+    /// Authors often forget to mark a token as sensitive, so its name counts too.
+    pub fn is_secret(&self) -> bool {
+        self.sensitive || crate::secrecy::names_a_secret(&self.name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "lowercase")]
+#[ts(rename = "McpValueType")]
+pub enum ValueType {
+    String,
+    Number,
+    Boolean,
+    Directory,
+    File,
 }
 
 #[skip_serializing_none]

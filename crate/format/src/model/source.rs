@@ -3,6 +3,8 @@ use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 use ts_rs::TS;
 
+use crate::Secret;
+
 /// A package format. The variants are in order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
@@ -11,6 +13,7 @@ pub enum Dialect {
     AgentPlugins,
     Claude,
     Cursor,
+    Mcpb,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +22,7 @@ pub enum SourceKind {
     Git,
     Zip,
     Directory,
+    Config,
 }
 
 /// Where a package comes from.
@@ -58,6 +62,21 @@ pub enum Location {
     Directory {
         path: String,
     },
+    /// MCP servers with no plugin. It has either `text` or `path`.
+    Config {
+        /// A JSON or TOML snippet, an address or a command line. In a reply, the servers without their secrets.
+        #[ts(optional)]
+        text: Option<String>,
+        /// Another app's file.
+        #[ts(optional)]
+        path: Option<String>,
+        /// Picks one of several servers. Default: all of them.
+        #[ts(optional)]
+        server: Option<String>,
+        /// Names the plugin. Default: the names of its servers.
+        #[ts(optional)]
+        name: Option<String>,
+    },
 }
 
 #[skip_serializing_none]
@@ -80,6 +99,9 @@ struct SourceFields {
     r#ref: Option<String>,
     commit: Option<String>,
     path: Option<String>,
+    text: Option<Secret>,
+    server: Option<String>,
+    name: Option<String>,
     subdirectory: Option<String>,
     dialect: Option<Dialect>,
     entry: Option<EntryRef>,
@@ -92,7 +114,14 @@ impl TryFrom<SourceFields> for Source {
         // Forms send untouched inputs as empty strings.
         let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         let path = given(fields.path).ok_or("missing field `path`");
+        let text = given(fields.text.map(|text| text.expose().to_owned()));
+        let (server, name) = (given(fields.server), given(fields.name));
+        if fields.kind != SourceKind::Config && (text.is_some() || server.is_some() || name.is_some()) {
+            return Err("`text`, `server` and `name` are only for the kind `config`");
+        }
         let location = match fields.kind {
+            SourceKind::Config if text.is_some() == path.is_ok() => return Err("give either `text` or `path`"),
+            SourceKind::Config => Location::Config { text, path: path.ok(), server, name },
             SourceKind::Git => Location::Git {
                 url: given(fields.url).ok_or("missing field `url`")?,
                 r#ref: given(fields.r#ref),
@@ -119,7 +148,20 @@ impl Source {
                 let url = url.trim_end_matches('/');
                 url.strip_suffix(".git").unwrap_or(url)
             }
-            Location::Zip { .. } | Location::Directory { .. } => "local",
+            Location::Zip { .. } | Location::Directory { .. } | Location::Config { .. } => "local",
+        }
+    }
+
+    pub fn is_config(&self) -> bool {
+        matches!(self.location, Location::Config { .. })
+    }
+
+    /// Its address or its path, for display.
+    pub fn place(&self) -> &str {
+        match &self.location {
+            Location::Git { url, .. } => url,
+            Location::Zip { path } | Location::Directory { path } => path,
+            Location::Config { path, .. } => path.as_deref().unwrap_or("pasted text"),
         }
     }
 }

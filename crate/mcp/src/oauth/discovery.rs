@@ -1,13 +1,12 @@
 //! Sends rmcp's OAuth requests through the engine's HTTP client, so that the host's network policy applies.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use ape_format::check_url;
-use ape_net::McpClient;
+use ape_format::{check_url, with_causes};
+use ape_net::HttpClient;
 use rmcp::transport::auth::{
-    AuthorizationMetadata, OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClientError, OAuthHttpClientFuture,
-    OAuthHttpRequest,
+    AuthorizationManager, AuthorizationMetadata, OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClientError,
+    OAuthHttpClientFuture, OAuthHttpRequest,
 };
 use url::Url;
 
@@ -16,22 +15,69 @@ use super::token::{MAX_BODY, REQUEST_TIMEOUT};
 use crate::transport::read_body;
 
 pub struct Discovery {
-    http: McpClient,
+    http: HttpClient,
+    server_url: Url,
     policy: OAuthAddressPolicy,
-    has_seen_resource_metadata: AtomicBool,
+    /// The one issuer that the app accepts, if it names one.
+    issuer: Option<String>,
+    /// What has passed through that rmcp does not hand back: a document of that issuer, the resource that the server
+    /// says it is, and how a registered client must prove itself.
+    issuer_metadata: OnceLock<AuthorizationMetadata>,
+    resource: OnceLock<String>,
     registered_method: OnceLock<SecretIn>,
 }
 
 impl Discovery {
     /// Private addresses are allowed, because a company's sign-in service may be on its own network.
     /// Loopback addresses are allowed only if the MCP server is itself on this machine.
-    pub fn new(http: McpClient, server: &Url) -> Self {
-        Self {
+    pub fn new(http: HttpClient, server_url: &Url, issuer: Option<String>) -> Arc<Self> {
+        Arc::new(Self {
             http,
-            policy: OAuthAddressPolicy::new(server).allowing_private_addresses(),
-            has_seen_resource_metadata: AtomicBool::new(false),
+            server_url: server_url.clone(),
+            policy: OAuthAddressPolicy::new(server_url).allowing_private_addresses(),
+            issuer,
+            issuer_metadata: OnceLock::new(),
+            resource: OnceLock::new(),
             registered_method: OnceLock::new(),
+        })
+    }
+
+    /// Finds the authorization server, unless `metadata_url` names it. The error is a clause.
+    pub async fn run(
+        self: &Arc<Self>,
+        metadata_url: Option<&str>,
+        challenge: Option<&str>,
+    ) -> Result<(AuthorizationManager, AuthorizationMetadata), String> {
+        let manager = AuthorizationManager::new_with_oauth_http_client(self.server_url.clone(), self.clone()).await;
+        let mut manager = manager.map_err(|error| with_causes(&error))?;
+        let mut found = match metadata_url {
+            Some(address) => self.metadata_at(address).await,
+            None => match manager.resolve_metadata_from_challenge(challenge).await {
+                Ok(resolved) => Ok(resolved.metadata),
+                Err(error) => self.legacy_metadata().await.ok_or_else(|| with_causes(&error)),
+            },
+        };
+        if let Some(issuer) = &self.issuer {
+            // rmcp refuses metadata whose issuer is not the address that it was found at, as RFC 8414 demands.
+            let why = found.err().unwrap_or_else(|| "the server names another".to_owned());
+            found = self
+                .issuer_metadata
+                .get()
+                .cloned()
+                .ok_or_else(|| format!("the app accepts only the issuer {issuer}, but {why}"));
         }
+        let metadata = found?;
+        self.check(&metadata.token_endpoint)?;
+        manager.set_metadata(metadata.clone());
+        Ok((manager, metadata))
+    }
+
+    /// The resource that the server says it is, or else its address without the query.
+    pub fn resource(&self) -> String {
+        let is_own =
+            |resource: &&String| Url::parse(resource).is_ok_and(|url| url.origin() == self.server_url.origin());
+        let resource = self.resource.get().filter(is_own).map_or(self.server_url.as_str(), String::as_str);
+        resource.split('?').next().unwrap_or_default().to_owned()
     }
 
     /// Checks an address that the server supplied. Each must pass before it is requested or shown to the user.
@@ -44,11 +90,11 @@ impl Discovery {
         if is_allowed { Ok(url) } else { Err("a remote server may not name a local address for signing in".to_owned()) }
     }
 
-    pub async fn metadata_at(&self, address: &str) -> Result<AuthorizationMetadata, String> {
+    async fn metadata_at(&self, address: &str) -> Result<AuthorizationMetadata, String> {
         let request = reqwest::Request::new(http::Method::GET, self.check(address)?);
         let response = self.send(request).await.map_err(|error| error.to_string())?;
         serde_json::from_slice(response.body())
-            .map_err(|_| format!("`authServerMetadataUrl` gave no metadata (HTTP {})", response.status()))
+            .map_err(|_| format!("the configured address gave no metadata (HTTP {})", response.status()))
     }
 
     /// The authentication method that client registration returned. It is recorded here because rmcp drops it.
@@ -58,8 +104,9 @@ impl Discovery {
 
     /// Fetches the metadata at the server's root, for a server that has no resource metadata, as in
     /// MCP 2025-03-26. That document may name any issuer on the server's own origin.
-    pub async fn legacy_metadata(&self, server: &Url) -> Option<AuthorizationMetadata> {
-        if self.has_seen_resource_metadata.load(Ordering::Relaxed) {
+    async fn legacy_metadata(&self) -> Option<AuthorizationMetadata> {
+        let server = &self.server_url;
+        if self.resource.get().is_some() {
             return None;
         }
         let address = server.join("/.well-known/oauth-authorization-server").ok()?;
@@ -71,7 +118,7 @@ impl Discovery {
     async fn send(&self, mut request: reqwest::Request) -> Result<http::Response<Vec<u8>>, OAuthHttpClientError> {
         self.check(request.url().as_str())?;
         *request.timeout_mut() = Some(REQUEST_TIMEOUT);
-        let response = self.http.execute(request).await.map_err(ape_net::explain)?;
+        let response = self.http.execute(request).await?;
         let mut answer = http::Response::new(Vec::new());
         *answer.status_mut() = response.status();
         *answer.headers_mut() = response.headers().clone();
@@ -92,8 +139,14 @@ impl Discovery {
         if let Some(method) = method {
             let _ = self.registered_method.set(method);
         }
-        if document.get("resource").is_some() {
-            self.has_seen_resource_metadata.store(true, Ordering::Relaxed);
+        if let Some(resource) = document.get("resource") {
+            let _ = self.resource.set(resource.as_str().unwrap_or_default().to_owned());
+        }
+        if let Some((accepted, named)) = self.issuer.as_deref().zip(document["issuer"].as_str())
+            && accepted.trim_end_matches('/') == named.trim_end_matches('/')
+            && let Ok(metadata) = serde_json::from_value(document)
+        {
+            let _ = self.issuer_metadata.set(metadata);
         }
         Ok(answer)
     }

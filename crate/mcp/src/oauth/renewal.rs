@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ape_format::{Error, ErrorCode, Result};
-use ape_net::McpClient;
+use ape_net::HttpClient;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 use url::Url;
 
-use super::token::{Failure, now_ms};
+use super::token::Failure;
 use super::{Account, Grant};
 use crate::Credentials;
 
@@ -69,7 +69,7 @@ impl Renewal {
 /// The access token to send, if the user is signed in. `rejected` is one that the server just refused.
 pub async fn bearer(
     credentials: &Arc<Credentials>,
-    http: &McpClient,
+    http: &HttpClient,
     server_url: &Url,
     rejected: Option<&str>,
 ) -> Result<Option<String>> {
@@ -77,7 +77,7 @@ pub async fn bearer(
         if credentials.is_signed_in() { credentials.account().await?.and_then(|account| account.grant) } else { None };
     let Some(grant) = grant.filter(|grant| grant.is_for(server_url)) else { return Ok(None) };
     let is_rejected = rejected == Some(grant.access_token.as_str());
-    let is_due = grant.refresh_token.is_some() && grant.renew_at.is_some_and(|time| time <= now_ms());
+    let is_due = grant.refresh_token.is_some() && grant.is_due();
     if !is_rejected && !is_due {
         return Ok(Some(grant.access_token));
     }
@@ -96,7 +96,7 @@ pub async fn bearer(
     }
 }
 
-fn start(credentials: Arc<Credentials>, http: McpClient, stale: String) -> Refresh {
+fn start(credentials: Arc<Credentials>, http: HttpClient, stale: String) -> Refresh {
     let task = tokio::spawn(async move {
         let renewed = refresh(&credentials, &http, &stale).await;
         credentials.renewal.under_way.lock().take();
@@ -105,7 +105,7 @@ fn start(credentials: Arc<Credentials>, http: McpClient, stale: String) -> Refre
     task.map(|joined| joined.map_err(Error::internal).flatten()).boxed().shared()
 }
 
-async fn refresh(credentials: &Credentials, http: &McpClient, stale: &str) -> Result<Option<Grant>> {
+async fn refresh(credentials: &Credentials, http: &HttpClient, stale: &str) -> Result<Option<Grant>> {
     let mut unsaved = credentials.renewal.unsaved.lock().await;
     if unsaved.is_none() {
         let Some((account, grant)) =

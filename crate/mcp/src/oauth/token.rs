@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use ape_format::check_url;
-use ape_net::McpClient;
+use ape_net::HttpClient;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::Response;
 use serde_json::Value;
@@ -28,10 +28,17 @@ pub fn now_ms() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64)
 }
 
-impl Account {
+/// A client, and how it proves itself.
+pub(super) struct TokenClient<'a> {
+    pub id: &'a str,
+    pub secret: Option<&'a str>,
+    pub secret_in: SecretIn,
+}
+
+impl TokenClient<'_> {
     async fn post(
         &self,
-        http: &McpClient,
+        http: &HttpClient,
         endpoint: &str,
         fields: &[(&str, &str)],
         patience: Duration,
@@ -44,28 +51,25 @@ impl Account {
             .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
         let mut fields = fields.to_vec();
         let encode = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
-        match (&self.client_secret, self.secret_in) {
-            (Some(secret), SecretIn::Header) => {
-                request = request.basic_auth(encode(&self.client_id), Some(encode(secret)))
-            }
-            (Some(secret), SecretIn::Body) => {
-                fields.extend([("client_id", self.client_id.as_str()), ("client_secret", secret)])
-            }
-            (None, _) | (_, SecretIn::Nowhere) => fields.push(("client_id", &self.client_id)),
+        match (self.secret, self.secret_in) {
+            (Some(secret), SecretIn::Header) => request = request.basic_auth(encode(self.id), Some(encode(secret))),
+            (Some(secret), SecretIn::Body) => fields.extend([("client_id", self.id), ("client_secret", secret)]),
+            (None, _) | (_, SecretIn::Nowhere) => fields.push(("client_id", self.id)),
         }
         let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
-        request.body(body).send().await.map_err(ape_net::explain)
+        http.send(request.body(body)).await
     }
 
     /// `base` supplies the resource, and whatever the answer leaves out.
-    pub(super) async fn request_tokens(
+    pub async fn request_tokens(
         &self,
-        http: &McpClient,
+        http: &HttpClient,
+        endpoint: &str,
         fields: &[(&str, &str)],
         base: &Grant,
     ) -> Result<Grant, Failure> {
         let fields = [fields, &[("resource", base.resource.as_str())]].concat();
-        let response = self.post(http, &self.token_endpoint, &fields, REQUEST_TIMEOUT).await.map_err(Failure::Other)?;
+        let response = self.post(http, endpoint, &fields, REQUEST_TIMEOUT).await.map_err(Failure::Other)?;
         let status = response.status();
         let body =
             read_body(response, MAX_BODY).await.map_err(|error| Failure::Other(error.message))?.unwrap_or_default();
@@ -95,16 +99,33 @@ impl Account {
         Err(match text("error").filter(|_| !status.is_server_error()) {
             Some("invalid_client" | "unauthorized_client") => Failure::Client(why),
             Some("invalid_grant" | "invalid_scope" | "invalid_target" | "access_denied") => Failure::Grant(why),
+            // Some servers answer a dead refresh token with `invalid_request`, or with no code at all.
+            _ if matches!(status.as_u16(), 400 | 401) => Failure::Grant(why),
             _ => Failure::Other(why),
         })
     }
+}
 
-    /// A courtesy: the tokens are forgotten whether or not the server hears of it.
-    pub(super) async fn revoke(&self, http: &McpClient) {
-        if let Some((endpoint, grant)) = self.revocation_endpoint.as_ref().zip(self.grant.as_ref()) {
-            let token = grant.refresh_token.as_ref().unwrap_or(&grant.access_token);
-            let _ = self.post(http, endpoint, &[("token", token)], Duration::from_secs(5)).await;
-        }
+impl Account {
+    fn client(&self) -> TokenClient<'_> {
+        TokenClient { id: &self.client_id, secret: self.client_secret.as_deref(), secret_in: self.secret_in }
+    }
+
+    pub(super) async fn request_tokens(
+        &self,
+        http: &HttpClient,
+        fields: &[(&str, &str)],
+        base: &Grant,
+    ) -> Result<Grant, Failure> {
+        self.client().request_tokens(http, &self.token_endpoint, fields, base).await
+    }
+
+    /// Does nothing if the server offers no revocation. The error is a clause.
+    pub(super) async fn revoke(&self, http: &HttpClient) -> Result<(), String> {
+        let Some((endpoint, grant)) = self.revocation_endpoint.as_ref().zip(self.grant.as_ref()) else { return Ok(()) };
+        let token = grant.refresh_token.as_ref().unwrap_or(&grant.access_token);
+        let status = self.client().post(http, endpoint, &[("token", token)], Duration::from_secs(5)).await?.status();
+        if status.is_success() { Ok(()) } else { Err(format!("HTTP {status}")) }
     }
 
     /// What is left of the account after `failure`.

@@ -1,6 +1,7 @@
 //! The requests on one connection that await their answers.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 
 use ape_format::Error;
@@ -8,17 +9,23 @@ use parking_lot::Mutex;
 use rmcp::model::{ClientRequest, GetExtensions, GetMeta, JsonRpcRequest};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::OnProgress;
+use crate::Call;
 
 /// Travels with one of our requests, and receives its result and progress.
 #[derive(Default)]
 pub struct Reply {
     pub result: Mutex<Option<Result<Box<RawValue>, Error>>>,
     pub progressed: Notify,
-    pub on_progress: Option<OnProgress>,
+    /// `None` for a request that the engine makes for itself, such as a listing.
+    pub call: Option<Arc<Call>>,
+    /// How many open questions for the user may belong to it. Its timers stand still while there is one.
+    pub pauses: watch::Sender<usize>,
+    /// How many of those are taken to be its own.
+    pub own_questions: watch::Sender<usize>,
+    pub is_answered: AtomicBool,
     /// Cancelled when the caller stops waiting. A request that has not been sent by then is never sent.
     pub abandoned: CancellationToken,
 }
@@ -92,6 +99,21 @@ impl Calls {
 
     pub fn by_progress_token(&self, token: &Value) -> Option<Arc<Reply>> {
         self.by_progress_token.get(&key(token))?.upgrade()
+    }
+
+    /// The host's calls that are under way, or only the one with the ID `known` if that is given.
+    pub fn under_way(&self, known: Option<&Value>) -> Vec<Arc<Reply>> {
+        let known = known.map(key);
+        let waiting = self.by_id.iter().filter(|(id, _)| known.as_ref().is_none_or(|known| known == *id));
+        let replies = waiting.filter_map(|(_, waiting)| match waiting {
+            Waiting::Ours { reply, .. } => reply.upgrade(),
+            Waiting::Rmcp { .. } => None,
+        });
+        replies.filter(|reply| reply.call.is_some() && !reply.abandoned.is_cancelled()).collect()
+    }
+
+    pub fn is_ours(&self, id: &Value) -> bool {
+        matches!(self.by_id.get(&key(id)), Some(Waiting::Ours { .. }))
     }
 
     pub fn has_callers(&self) -> bool {

@@ -14,10 +14,11 @@ use crate::offload::offload;
 pub type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
 
 /// Each message event passes through the wire, and comes out as what rmcp should see. `on_flood` is called when an
-/// event is too large.
+/// event is too large. `answering` is the ID of the call that the stream was opened for, if any.
 pub fn events<B: AsRef<[u8]> + Send + 'static>(
     body: impl Stream<Item = reqwest::Result<B>> + Send + 'static,
     wire: Arc<Wire>,
+    answering: Option<serde_json::Value>,
     on_flood: impl Fn(Error) + Send + 'static,
 ) -> Events {
     let since_event = Arc::new(AtomicUsize::new(0));
@@ -37,13 +38,14 @@ pub fn events<B: AsRef<[u8]> + Send + 'static>(
     });
     let filtered = SseStream::from_bytes_stream(bounded).then(move |event| {
         since_event.store(0, Ordering::Relaxed);
-        let wire = wire.clone();
+        let (wire, answering) = (wire.clone(), answering.clone());
         async move {
             yield_now().await;
             let mut event = event?;
             let is_message = event.event.as_deref().is_none_or(|kind| matches!(kind, "" | "message"));
             if is_message && let Some(data) = event.data.take() {
-                let for_rmcp = offload(data.len(), move || serde_json::to_string(&wire.received(&data)?).ok());
+                let for_rmcp =
+                    offload(data.len(), move || serde_json::to_string(&wire.received(&data, answering.as_ref())?).ok());
                 event.data = for_rmcp.await.ok().flatten();
             }
             Ok(event)
@@ -54,6 +56,11 @@ pub fn events<B: AsRef<[u8]> + Send + 'static>(
 
 /// How many events the chunks hold before their first fault.
 pub fn read_event_stream(chunks: Vec<Vec<u8>>) -> usize {
-    let stream = events(futures::stream::iter(chunks.into_iter().map(Ok)), Wire::new(4_096, true), drop);
+    let stream = events(
+        futures::stream::iter(chunks.into_iter().map(Ok)),
+        Wire::new(4_096, true, Default::default()),
+        None,
+        drop,
+    );
     futures::executor::block_on(stream.take_while(|event| std::future::ready(event.is_ok())).count())
 }

@@ -11,6 +11,7 @@ use tokio::sync::mpsc;
 use tokio::task::yield_now;
 
 use super::Wire;
+use super::outline::Outline;
 use crate::offload::offload;
 
 /// How much is read before other tasks get their turn.
@@ -95,91 +96,16 @@ fn parse_line(bytes: &[u8], wire: &Wire) -> Option<ServerJsonRpcMessage> {
         // The wire rejects a whole line that is not JSON, so checking it here would read a large message twice.
         let is_whole_line = start == 0 && text.starts_with("{\"");
         if text.contains("\"jsonrpc\"") && (is_whole_line || serde_json::from_str::<IgnoredAny>(text).is_ok()) {
-            return wire.received(text);
+            return wire.received(text, None);
         }
     }
     None
 }
 
-/// The top level of the last JSON object in a line, with every nested value replaced by `0` and every long string
-/// by `""`. It tells which call an oversized line answers, without the line being held in memory.
-#[derive(Default)]
-struct Outline {
-    text: Vec<u8>,
-    depth: usize,
-    /// The start of the string that is being read, if one is.
-    string: Option<Vec<u8>>,
-    is_escaped: bool,
-}
-
-impl Outline {
-    const MAX_STRING: usize = 256;
-    const MAX_TEXT: usize = 4_096;
-
-    fn extended(mut self, bytes: &[u8]) -> Self {
-        for &byte in bytes {
-            if self.string.is_some() {
-                self.push_in_string(byte);
-            } else {
-                self.push_outside_string(byte);
-            }
-        }
-        self
-    }
-
-    fn push_in_string(&mut self, byte: u8) {
-        let is_end = byte == b'"' && !self.is_escaped;
-        self.is_escaped = byte == b'\\' && !self.is_escaped;
-        if is_end {
-            let string = self.string.take().filter(|string| string.len() < Self::MAX_STRING).unwrap_or_default();
-            self.keep(&[b"\"", &string[..], b"\""].concat());
-        } else if let Some(string) = &mut self.string
-            && string.len() < Self::MAX_STRING
-        {
-            string.push(byte);
-        }
-    }
-
-    fn push_outside_string(&mut self, byte: u8) {
-        match (self.depth, byte) {
-            (0, b'{') => {
-                self.text = vec![byte];
-                self.depth = 1;
-            }
-            (0, _) | (_, b' ' | b'\t' | b'\r' | b'\n') => {}
-            (_, b'"') => self.string = Some(Vec::new()),
-            (_, b'{' | b'[') => {
-                self.keep(b"0");
-                self.depth += 1;
-            }
-            (_, b'}' | b']') => {
-                self.keep(&[byte]);
-                self.depth -= 1;
-            }
-            _ => self.keep(&[byte]),
-        }
-    }
-
-    fn keep(&mut self, bytes: &[u8]) {
-        if self.depth == 1 && self.text.len() < Self::MAX_TEXT {
-            self.text.extend_from_slice(bytes);
-        }
-    }
-
-    /// A message that has a method is the server's own request, and its ID names none of our calls.
-    fn answered_id(&self) -> Option<Value> {
-        let message: Value = serde_json::from_slice(&self.text).ok()?;
-        if message.get("method").is_some() {
-            return None;
-        }
-        message.get("id").cloned()
-    }
-}
-
 /// For the fuzzer: reads `output` through a buffer of `buffer_bytes`, and returns the messages for rmcp as JSON.
 /// The calls with the IDs 0 to 3 await their answers.
 pub fn read_stdio_output(output: &[u8], max_bytes: usize, buffer_bytes: usize) -> Vec<Value> {
-    let wire = Wire::new(max_bytes, true);
+    let wire = Wire::new(max_bytes, true, Default::default());
     for id in 0..4 {
         wire.expect_listing(id);
     }

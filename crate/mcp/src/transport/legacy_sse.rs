@@ -40,7 +40,7 @@ impl LegacySse {
             return Err(unavailable("The server's answer is not an event stream. Check its address and transport."));
         }
         let (base, ending) = (response.url().clone(), wire.clone());
-        let mut events = events(response.bytes_stream(), wire.clone(), move |error| ending.end(error));
+        let mut events = events(response.bytes_stream(), wire.clone(), None, move |error| ending.end(error));
         while let Some(Ok(event)) = events.next().await {
             if event.event.as_deref() == Some("endpoint") {
                 let endpoint = base

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ape_format::text::decode_lossy;
 use ape_format::{Error, ErrorCode, Result};
-use ape_net::McpClient;
+use ape_net::HttpClient;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION, WWW_AUTHENTICATE};
 use http::{HeaderMap, Method, StatusCode};
 use reqwest::Response;
@@ -12,7 +12,14 @@ use rmcp::transport::auth::WWWAuthenticateParams;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use crate::{Credentials, oauth};
+use super::Wire;
+use crate::resolve::Filler;
+use crate::{Declared, oauth};
+
+/// In an error's details: the server refused a value from setup.
+pub const KEY_REFUSED: &str = "keyRefused";
+/// In an error's details: no answer came.
+const UNREACHABLE: &str = "unreachable";
 
 /// The protocol's own, and those that frame a request. A package cannot set them.
 const RESERVED: [&str; 9] = [
@@ -29,17 +36,22 @@ const RESERVED: [&str; 9] = [
 
 pub struct Remote {
     pub url: Url,
-    client: McpClient,
+    pub server: Arc<Declared>,
+    client: HttpClient,
+    wire: Arc<Wire>,
     configured: HeaderMap,
-    pub credentials: Arc<Credentials>,
+    /// Whether a header or the address carries a key.
+    sends_key: bool,
 }
 
 impl Remote {
-    pub fn new(client: McpClient, url: Url, mut configured: HeaderMap, credentials: Arc<Credentials>) -> Arc<Self> {
+    pub async fn new(server: Arc<Declared>, filler: &Filler<'_>, wire: Arc<Wire>) -> Result<Arc<Self>> {
+        let (url, mut configured) = (filler.url()?, filler.headers()?);
         for name in RESERVED {
             configured.remove(name);
         }
-        Arc::new(Self { url, client, configured, credentials })
+        let sends_key = filler.sends_key(&url, &configured);
+        Ok(Arc::new(Self { client: server.host.network.mcp_client().await?, url, server, wire, configured, sends_key }))
     }
 
     /// A 401 means that nothing ran, so the request is repeated once with a renewed token. A request that is
@@ -52,8 +64,8 @@ impl Remote {
         body: Option<Vec<u8>>,
         abandoned: &CancellationToken,
     ) -> Result<Response> {
-        let mut bearer = oauth::bearer(&self.credentials, &self.client, &self.url, None).await?;
-        let mut may_renew = bearer.is_some();
+        let mut bearer = self.bearer(None).await?;
+        let mut may_renew = bearer.is_some() || self.server.unattended_client(&self.url).is_some();
         loop {
             if abandoned.is_cancelled() {
                 return Err(Error::cancelled());
@@ -68,38 +80,73 @@ impl Remote {
             if let Some(body) = &body {
                 request = request.header(CONTENT_TYPE, "application/json").body(body.clone());
             }
-            let response = request.headers(headers).send().await.map_err(unreachable)?;
+            let response = self.client.send(request.headers(headers)).await;
+            self.wire.note_status(response.as_ref().ok().map(|response| response.status().as_u16()));
+            let response = response.map_err(unreachable)?;
             let values = response.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
             let challenge = values.collect::<Vec<_>>().join(", ");
-            let why = match response.status() {
-                StatusCode::UNAUTHORIZED if std::mem::take(&mut may_renew) => {
-                    self.credentials.renewal.note_challenge(&challenge);
-                    bearer = oauth::bearer(&self.credentials, &self.client, &self.url, bearer.as_deref()).await?;
-                    continue;
-                }
-                StatusCode::UNAUTHORIZED if bearer.is_none() && self.configured.contains_key(AUTHORIZATION) => {
-                    "The server rejected the saved credentials (HTTP 401). Enter new values, or sign in.".to_owned()
-                }
-                StatusCode::UNAUTHORIZED => "The server needs you to sign in.".to_owned(),
-                StatusCode::FORBIDDEN => match WWWAuthenticateParams::parse(&challenge, &self.url) {
-                    params if params.is_insufficient_scope() => {
-                        format!(
-                            "The server needs more permission ({}). Sign in again to grant it.",
-                            params.scope.unwrap_or_default()
-                        )
-                    }
-                    _ => return Ok(response),
-                },
-                _ => return Ok(response),
+            if response.status() == StatusCode::UNAUTHORIZED && std::mem::take(&mut may_renew) {
+                self.server.credentials.renewal.note_challenge(&challenge);
+                bearer = self.bearer(Some(bearer.as_deref().unwrap_or_default())).await?;
+                continue;
+            }
+            let Some(denial) = self.denial(response.status(), &challenge, bearer.is_some()) else {
+                return Ok(response);
             };
-            self.credentials.renewal.note_challenge(&challenge);
-            return Err(Error::new(ErrorCode::AuthRequired, why));
+            self.server.credentials.renewal.note_challenge(&challenge);
+            return Err(denial);
+        }
+    }
+
+    /// `rejected` is the token that the server has just refused. It is empty if none was sent.
+    async fn bearer(&self, rejected: Option<&str>) -> Result<Option<String>> {
+        match self.server.unattended_client(&self.url) {
+            Some(client) => self.server.unattended_bearer(client, &self.client, &self.url, rejected).await,
+            None => oauth::bearer(&self.server.credentials, &self.client, &self.url, rejected).await,
+        }
+    }
+
+    /// The error for an answer that only the user can change.
+    fn denial(&self, status: StatusCode, challenge: &str, sent_bearer: bool) -> Option<Error> {
+        let denied = |why: String| Error::new(ErrorCode::AuthRequired, why);
+        let params = WWWAuthenticateParams::parse(challenge, &self.url);
+        // A 403 to one call may be about that call alone. To the handshake, it can only be about the caller.
+        let refuses_caller =
+            status == StatusCode::UNAUTHORIZED || (status == StatusCode::FORBIDDEN && !self.wire.has_shaken_hands());
+        match status {
+            StatusCode::FORBIDDEN if params.is_insufficient_scope() => {
+                let scope = params.scope.unwrap_or_default();
+                Some(denied(format!("The server needs more permission ({scope}). Sign in again to grant it.")))
+            }
+            _ if refuses_caller && self.sends_key && !sent_bearer => {
+                let why = format!(
+                    "The server refused the saved key (HTTP {}). Check it, and save it again.",
+                    status.as_u16()
+                );
+                Some(denied(why).with(KEY_REFUSED, true))
+            }
+            StatusCode::UNAUTHORIZED => Some(denied("The server needs you to sign in.".to_owned())),
+            _ => None,
         }
     }
 }
 
-pub fn unreachable(error: reqwest::Error) -> Error {
-    Error::new(ErrorCode::ServerUnavailable, format!("The server could not be reached: {}.", ape_net::explain(error)))
+fn unreachable(cause: String) -> Error {
+    Error::new(ErrorCode::ServerUnavailable, format!("The server could not be reached: {cause}."))
+        .with(UNREACHABLE, true)
+}
+
+pub fn http_status(error: &Error) -> Option<u64> {
+    error.details.get("status")?.as_u64()
+}
+
+/// Whether a gateway sends this status for a service that is down.
+pub fn is_outage_status(status: u64) -> bool {
+    status > 501
+}
+
+pub fn is_outage(error: &Error) -> bool {
+    error.details.contains_key(UNREACHABLE) || http_status(error).is_some_and(is_outage_status)
 }
 
 pub fn has_media_type(response: &Response, expected: &str) -> bool {
@@ -110,7 +157,7 @@ pub fn has_media_type(response: &Response, expected: &str) -> bool {
 /// `None` if the body is longer than `max`.
 pub async fn read_body(mut response: Response, max: usize) -> Result<Option<Vec<u8>>> {
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
+    while let Some(chunk) = response.chunk().await.map_err(|error| unreachable(ape_net::explain(error)))? {
         if body.len() + chunk.len() > max {
             return Ok(None);
         }

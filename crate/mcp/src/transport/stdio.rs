@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ape_format::text::{decode_lossy, tail};
+use ape_format::text::tail;
 use ape_format::{Error, ErrorCode, Result};
 use ape_sys::process::{self, Command, Tree, describe_exit};
 use parking_lot::Mutex;
@@ -22,6 +22,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::Wire;
 use super::framing::{PIECE_BYTES, read_messages};
 use crate::connection::is_refusal;
+use crate::log::{self, LineWriter, Log};
 use crate::mask::Mask;
 
 /// More than is shown, so that a secret of any allowed length is still whole when it is masked.
@@ -61,7 +62,8 @@ impl Stdio {
             .await
             .map_err(|error| Error::new(ErrorCode::ServerUnavailable, format!("{error}.")))?;
         let stderr = Arc::default();
-        let drain = AbortOnDropHandle::new(tokio::spawn(keep_tail(pipes.stderr, Arc::clone(&stderr))));
+        let drain =
+            AbortOnDropHandle::new(tokio::spawn(keep_tail(pipes.stderr, Arc::clone(&stderr), wire.log.clone())));
         let (sender, messages) = mpsc::channel(1);
         let stdout = BufReader::with_capacity(2 * PIECE_BYTES, pipes.stdout);
         let _reader = AbortOnDropHandle::new(tokio::spawn(read_messages(stdout, wire.clone(), sender)));
@@ -154,8 +156,8 @@ impl Transport<RoleClient> for Stdio {
     }
 }
 
-async fn keep_tail(mut pipe: ChildStderr, kept: Arc<Mutex<VecDeque<u8>>>) {
-    let mut chunk = vec![0; STDERR_KEPT];
+async fn keep_tail(mut pipe: ChildStderr, kept: Arc<Mutex<VecDeque<u8>>>, log: Arc<Log>) {
+    let (mut chunk, mut lines) = (vec![0; STDERR_KEPT], LineWriter::default());
     while let Ok(count @ 1..) = pipe.read(&mut chunk).await {
         {
             let mut kept = kept.lock();
@@ -163,8 +165,10 @@ async fn keep_tail(mut pipe: ChildStderr, kept: Arc<Mutex<VecDeque<u8>>>) {
             let excess = kept.len().saturating_sub(STDERR_KEPT);
             kept.drain(..excess);
         }
+        lines.write(&chunk[..count], &log);
         tokio::task::yield_now().await;
     }
+    lines.finish(&log);
 }
 
 impl Process {
@@ -183,9 +187,10 @@ impl Process {
                 let _ = timeout(LAST_OUTPUT, &mut self.drain).await;
             }
         }
-        let stderr = mask.text(decode_lossy(self.stderr.lock().make_contiguous()).trim());
+        let stderr = log::readable(self.stderr.lock().make_contiguous(), mask);
+        let stderr = stderr.trim();
         if !stderr.is_empty() {
-            error.message = format!("{} The end of its stderr:\n{}", error.message, tail(&stderr, STDERR_SHOWN));
+            error.message = format!("{} The end of its stderr:\n{}", error.message, tail(stderr, STDERR_SHOWN));
         }
         error
     }

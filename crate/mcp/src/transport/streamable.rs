@@ -10,7 +10,6 @@ use ape_format::{Error, ErrorCode};
 use futures::StreamExt;
 use http::header::ACCEPT;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
-use rmcp::ErrorData;
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClient, StreamableHttpClientTransport, StreamableHttpClientTransportConfig, StreamableHttpError,
@@ -21,6 +20,7 @@ use sse_stream::Sse;
 use tokio_util::sync::CancellationToken;
 
 use super::events::{Events, events};
+use super::newer_protocol::label;
 use super::remote::{has_media_type, read_body, refusal};
 use super::{Remote, Wire};
 use crate::ListKind;
@@ -37,15 +37,24 @@ pub struct Streamable {
     remote: Arc<Remote>,
     wire: Arc<Wire>,
     was_initialized: Arc<AtomicBool>,
+    labels_initialize: bool,
 }
 
 impl Streamable {
-    pub fn transport(remote: Arc<Remote>, wire: Arc<Wire>) -> StreamableHttpClientTransport<Self> {
+    /// With `labels_initialize`, that request states its version and method as 2026-07-28 wants every request to.
+    pub fn transport(
+        remote: Arc<Remote>,
+        wire: Arc<Wire>,
+        labels_initialize: bool,
+    ) -> StreamableHttpClientTransport<Self> {
         // The real address stays out of rmcp's errors, as it may hold a secret.
         let mut config = StreamableHttpClientTransportConfig::with_uri("server");
         config.max_concurrent_requests = 256;
         config.session_recovery_timeout = Duration::from_secs(30);
-        StreamableHttpClientTransport::with_client(Self { remote, wire, was_initialized: Arc::default() }, config)
+        StreamableHttpClientTransport::with_client(
+            Self { remote, wire, was_initialized: Arc::default(), labels_initialize },
+            config,
+        )
     }
 
     async fn send(
@@ -76,18 +85,21 @@ impl Streamable {
         &self,
         message: &ClientJsonRpcMessage,
         session: Option<&str>,
-        headers: Headers,
+        mut headers: Headers,
         abandoned: &CancellationToken,
     ) -> Outcome<StreamableHttpPostResponse> {
+        let is_initialize = matches!(message, JsonRpcMessage::Request(request) if matches!(request.request, ClientRequest::InitializeRequest(_)));
+        let body = if is_initialize && self.labels_initialize {
+            let mut request = serde_json::to_value(message)?;
+            let params = request["params"].clone();
+            let version = params["protocolVersion"].as_str().unwrap_or_default();
+            headers.extend(label(&mut request, version, &params["clientInfo"], &params["capabilities"]));
+            serde_json::to_vec(&request)?
+        } else {
+            serde_json::to_vec(message)?
+        };
         let response = self
-            .send(
-                Method::POST,
-                "application/json, text/event-stream",
-                session,
-                headers,
-                Some(serde_json::to_vec(message)?),
-                abandoned,
-            )
+            .send(Method::POST, "application/json, text/event-stream", session, headers, Some(body), abandoned)
             .await?;
         let status = response.status();
         let JsonRpcMessage::Request(request) = message else {
@@ -99,6 +111,7 @@ impl Streamable {
         };
         let had_session = session.is_some();
         let session = response.headers().get(SESSION).and_then(|id| id.to_str().ok()).map(str::to_owned);
+        self.wire.has_session.fetch_or(session.is_some(), Ordering::Relaxed);
         if !status.is_success() {
             let (refused, body) = refusal(response).await;
             // Many servers answer 400, not 404, for a session that they have lost. The call is not repeated.
@@ -112,12 +125,8 @@ impl Streamable {
             let error = serde_json::from_str::<serde_json::Value>(&mend_json(&body))
                 .ok()
                 .and_then(|mut body| serde_json::from_value(body.get_mut("error")?.take()).ok());
-            let error = match (&request.request, error) {
-                (_, Some(error)) if !status.is_server_error() => error,
-                // To an older server the probe is just a bad request.
-                (ClientRequest::DiscoverRequest(_), _) if status.is_client_error() => {
-                    ErrorData::invalid_request(refused.message, None)
-                }
+            let error = match error {
+                Some(error) if !status.is_server_error() => error,
                 _ => return Err(StreamableHttpError::Client(refused)),
             };
             return Ok(StreamableHttpPostResponse::Json(
@@ -126,9 +135,7 @@ impl Streamable {
             ));
         }
         // A second session may be with a new release of the server.
-        if matches!(request.request, ClientRequest::InitializeRequest(_))
-            && self.was_initialized.swap(true, Ordering::Relaxed)
-        {
+        if is_initialize && self.was_initialized.swap(true, Ordering::Relaxed) {
             for list in [ListKind::Tools, ListKind::Resources, ListKind::Prompts] {
                 self.wire.note_change(list);
             }
@@ -142,8 +149,8 @@ impl Streamable {
         let body =
             read_body(response, self.wire.max_bytes).await.and_then(|body| body.ok_or_else(|| self.wire.too_large()));
         let body = body.map_err(StreamableHttpError::Client)?;
-        let wire = self.wire.clone();
-        let reply = offload(body.len(), move || wire.received(&decode_lossy(&body))).await;
+        let (wire, id) = (self.wire.clone(), json!(request.id));
+        let reply = offload(body.len(), move || wire.received(&decode_lossy(&body), Some(&id))).await;
         let reply = reply.map_err(StreamableHttpError::Client)?;
         let not_mcp = || {
             Error::new(ErrorCode::ServerUnavailable, "The server's answer is not MCP. Check its address and transport.")
@@ -155,11 +162,12 @@ impl Streamable {
     fn reply_events(&self, response: reqwest::Response, id: serde_json::Value) -> Events {
         let stand_in = Arc::new(parking_lot::Mutex::new(None));
         let (wire, slot) = (self.wire.clone(), stand_in.clone());
-        let stream =
-            events(response.bytes_stream(), self.wire.clone(), move |error| match wire.fail_call(&id, error.clone()) {
+        let stream = events(response.bytes_stream(), self.wire.clone(), Some(id.clone()), move |error| {
+            match wire.fail_call(&id, error.clone()) {
                 Some(message) => *slot.lock() = Some(json!(message).to_string()),
                 None => wire.end(error),
-            });
+            }
+        });
         stream
             .map(move |event| {
                 event.or_else(|error| stand_in.lock().take().map(|text| Sse::default().data(text)).ok_or(error))
@@ -212,14 +220,14 @@ impl StreamableHttpClient for Streamable {
             last_event_id
                 .and_then(|id| Some((HeaderName::from_static("last-event-id"), HeaderValue::try_from(id).ok()?))),
         );
-        let was_signed_in = self.remote.credentials.is_signed_in();
+        let was_signed_in = self.remote.server.credentials.is_signed_in();
         let response = match self
             .send(Method::GET, EVENT_STREAM, session.as_deref(), headers, None, &CancellationToken::new())
             .await
         {
             Err(StreamableHttpError::Client(error @ Error { code: ErrorCode::AuthRequired, .. })) => {
                 // The stream is optional, so its refusal counts only if the grant itself turned out to be dead.
-                if was_signed_in && !self.remote.credentials.is_signed_in() {
+                if was_signed_in && !self.remote.server.credentials.is_signed_in() {
                     self.wire.end(error);
                 }
                 return Err(StreamableHttpError::ServerDoesNotSupportSse);
@@ -233,6 +241,6 @@ impl StreamableHttpClient for Streamable {
             return Err(StreamableHttpError::ServerDoesNotSupportSse);
         }
         let wire = self.wire.clone();
-        Ok(events(response.bytes_stream(), self.wire.clone(), move |error| wire.end(error)))
+        Ok(events(response.bytes_stream(), self.wire.clone(), None, move |error| wire.end(error)))
     }
 }

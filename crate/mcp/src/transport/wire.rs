@@ -1,14 +1,23 @@
 //! The seam between a transport and rmcp. Every message from a server passes through [`Wire::received`].
 //!
-//! rmcp's result types drop unknown fields, fail a whole list for one odd tool, and are slow on large values. So:
+//! rmcp's types drop unknown fields, fail a whole list for one odd tool, and are slow on large values. So rmcp keeps
+//! the handshake, the IDs and the HTTP session, and the contents of every other message go around it:
 //!
-//! - The result of one of our calls goes straight to the caller, as the text that the server sent. rmcp gets a small
-//!   stand-in, so that it knows that the call has ended.
-//! - Notices of progress and of changed lists are handled here, and rmcp never sees them.
-//! - Answers to rmcp's own requests, such as the handshake, and the server's requests go to rmcp as they are.
-//! - Anything else is dropped.
+//! | The server sends | Who gets it | What rmcp gets |
+//! | --- | --- | --- |
+//! | The answer to one of our calls | The caller, as the text that was sent | An empty result, so that it ends the call |
+//! | A damaged answer to one of them | The caller, as an error | The same |
+//! | The answer to a request of rmcp's own, such as the handshake | rmcp | The answer |
+//! | A request | [`Wire::take_request`] | Its ID alone, so that it asks us for an answer and sends that |
+//! | Progress, a log message, a changed list or a withdrawal | Whoever waits for it here | Nothing |
+//! | The start or end of a subscription | rmcp | The notice |
+//! | Anything else | Nobody | Nothing |
+//!
+//! A transport's part is to call [`Wire::sending`] and [`Wire::sent`] around each message that goes out, to pass each
+//! that comes in to [`Wire::received`], and to call [`Wire::end`] when the connection is lost.
 
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, AtomicU16, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use ape_format::text::{head, mend_json, size};
@@ -18,27 +27,40 @@ use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use super::calls::{Calls, Waiting, key};
+use super::calls::{Calls, Waiting};
 use super::header_tools::HeaderTools;
+use super::outline::Outline;
+use super::remote::is_outage_status;
+use super::requests::{Request, Requests};
+use crate::log::Log;
 use crate::{ListKind, Progress};
 
-/// A server that asks faster than it reads our answers is ignored, so that they do not pile up.
-const MAX_UNANSWERED: usize = 64;
 /// rmcp reads what it is given on the engine's thread, so it is given nothing larger than this.
 pub const MAX_FOR_RMCP: usize = 1 << 20;
 /// Far more than is shown, so that a secret in the part that is shown is still whole when it is masked.
 const MAX_ERROR_MESSAGE: usize = 64 * 1024;
+/// The error of a server that will not run a call until the user has visited an address.
+const VISIT_REQUIRED: i64 = -32042;
 
 pub struct Wire {
     pub max_bytes: usize,
     calls: Mutex<Calls>,
     /// `None` unless the transport copies arguments into HTTP headers.
     header_tools: Option<HeaderTools>,
-    /// The IDs of the server's requests that we have yet to answer.
-    unanswered: Mutex<HashSet<String>>,
+    requests: Mutex<Requests>,
+    pub log: Arc<Log>,
+    /// The IDs of the questions that the user has finished in a browser.
+    completions: (mpsc::Sender<String>, tokio::sync::Mutex<mpsc::Receiver<String>>),
+    has_shaken_hands: AtomicBool,
+    /// Whether an HTTP server has given the connection a session.
+    pub has_session: AtomicBool,
+    /// The latest HTTP status, or 0.
+    status: AtomicU16,
+    /// Notified when an HTTP request fails as it would if the service were down.
+    pub outage_suspected: Notify,
     /// One for each [`ListKind`].
     list_changes: [Notify; 3],
     end: CancellationToken,
@@ -58,12 +80,19 @@ struct Envelope<'a> {
 }
 
 impl Wire {
-    pub fn new(max_bytes: usize, uses_headers: bool) -> Arc<Self> {
+    pub fn new(max_bytes: usize, uses_headers: bool, log: Arc<Log>) -> Arc<Self> {
+        let (completed, completions) = mpsc::channel(16);
         Arc::new(Self {
             max_bytes,
             calls: Mutex::default(),
             header_tools: uses_headers.then(HeaderTools::default),
-            unanswered: Mutex::default(),
+            requests: Mutex::default(),
+            log,
+            completions: (completed, completions.into()),
+            has_shaken_hands: AtomicBool::new(false),
+            has_session: AtomicBool::new(false),
+            status: AtomicU16::new(0),
+            outage_suspected: Notify::new(),
             list_changes: Default::default(),
             end: CancellationToken::new(),
             end_cause: OnceLock::new(),
@@ -85,19 +114,41 @@ impl Wire {
             JsonRpcMessage::Error(error) => json!(error.id),
             _ => return,
         };
-        self.unanswered.lock().remove(&key(&answered));
+        self.requests.lock().mark_answered(&answered);
     }
 
-    /// rmcp ignores most requests that arrive during the handshake, so they must not keep their places.
     pub fn handshake_ended(&self) {
-        self.unanswered.lock().clear();
+        self.has_shaken_hands.store(true, Ordering::Relaxed);
+        // rmcp ignores most requests that arrive during the handshake, so they must not keep their places.
+        self.requests.lock().free_places();
     }
 
-    /// Takes one message from the server, and returns what rmcp should see in its place, if anything.
-    pub fn received(&self, text: &str) -> Option<ServerJsonRpcMessage> {
-        let Envelope { id, method, result, params, error } = serde_json::from_str(text).ok()?;
+    pub fn has_shaken_hands(&self) -> bool {
+        self.has_shaken_hands.load(Ordering::Relaxed)
+    }
+
+    /// An HTTP transport calls this with each response's status, or with `None` if no response came.
+    pub fn note_status(&self, status: Option<u16>) {
+        self.status.store(status.unwrap_or_default(), Ordering::Relaxed);
+        if status.is_none_or(|status| is_outage_status(status.into())) {
+            self.outage_suspected.notify_one();
+        }
+    }
+
+    /// The latest HTTP status, if it was no success.
+    pub fn refusal_status(&self) -> Option<u16> {
+        Some(self.status.load(Ordering::Relaxed)).filter(|status| *status >= 300)
+    }
+
+    /// Takes one message from the server, and returns what rmcp should see in its place, if anything. `answering` is
+    /// the ID of the call in whose HTTP response it came.
+    pub fn received(&self, text: &str, answering: Option<&Value>) -> Option<ServerJsonRpcMessage> {
+        let Envelope { id, method, result, params, error } = match serde_json::from_str(text) {
+            Ok(envelope) => envelope,
+            Err(fault) => return self.damaged(text, &fault, answering),
+        };
         match (id, method) {
-            (Some(id), Some(method)) => self.requested(&id, &method, text),
+            (Some(id), Some(method)) => self.requested(&id, method, params, answering),
             (None, Some(method)) => self.notified(&method, params, text),
             (Some(id), None) => {
                 let waiting = self.calls.lock().take(&id)?;
@@ -126,18 +177,61 @@ impl Wire {
             _ => json!({}),
         };
         if let Some(reply) = reply.upgrade() {
+            reply.is_answered.store(true, Ordering::Relaxed);
             *reply.result.lock() = Some(result.map(RawValue::to_owned));
         }
         serde_json::from_value(json!({ "jsonrpc": "2.0", "id": id, "result": stand_in })).ok()
     }
 
-    fn requested(&self, id: &Value, method: &str, text: &str) -> Option<ServerJsonRpcMessage> {
-        // A request whose parameters cannot be passed on still gets an answer.
-        let without_params = || for_rmcp(&json!({ "jsonrpc": "2.0", "id": id, "method": method }).to_string());
-        let request = for_rmcp(text).or_else(without_params)?;
-        let mut unanswered = self.unanswered.lock();
-        let is_request = matches!(request, JsonRpcMessage::Request(_));
-        if is_request && unanswered.len() < MAX_UNANSWERED && unanswered.insert(key(id)) { Some(request) } else { None }
+    /// A message that cannot be parsed still ends the call that it answers, which would otherwise wait for a timeout.
+    fn damaged(
+        &self,
+        text: &str,
+        fault: &serde_json::Error,
+        answering: Option<&Value>,
+    ) -> Option<ServerJsonRpcMessage> {
+        let is_json_object = text.trim_start().starts_with('{');
+        let id = Outline::default().extended(text.as_bytes()).answered_id().or(answering.cloned());
+        let id = id.filter(|id| is_json_object && self.calls.lock().is_ours(id))?;
+        let rest = text
+            .lines()
+            .nth(fault.line().saturating_sub(1))
+            .and_then(|line| line.get(fault.column().saturating_sub(1)..));
+        let why = match rest {
+            _ if fault.is_eof() || fault.line() > text.lines().count() => "it is cut off".to_owned(),
+            Some(rest) if rest.starts_with("NaN") || rest.starts_with("Infinity") => {
+                "it has NaN or Infinity".to_owned()
+            }
+            _ => fault.to_string(),
+        };
+        self.fail_call(
+            &id,
+            Error::new(
+                ErrorCode::McpError,
+                format!("The server's answer is not valid JSON: {why}. The call may have run."),
+            ),
+        )
+    }
+
+    fn requested(
+        &self,
+        id: &Value,
+        method: String,
+        params: Option<&RawValue>,
+        answering: Option<&Value>,
+    ) -> Option<ServerJsonRpcMessage> {
+        // rmcp answers a ping by itself during the handshake, so that one keeps its name.
+        let name = if method == "ping" { "ping" } else { "stand-in" };
+        let stand_in = for_rmcp(&json!({ "jsonrpc": "2.0", "id": id, "method": name }).to_string());
+        let stand_in = stand_in.filter(|message| matches!(message, JsonRpcMessage::Request(_)))?;
+        let params = params.filter(|params| params.get().len() <= MAX_FOR_RMCP).map(read).unwrap_or_default();
+        let request = Request::new(method, params, self.calls.lock().under_way(answering));
+        self.requests.lock().add(id, request).then_some(stand_in)
+    }
+
+    /// The request for which rmcp was given a stand-in with this ID.
+    pub fn take_request(&self, id: &Value) -> Option<Request> {
+        self.requests.lock().take(id)
     }
 
     fn notified(&self, method: &str, params: Option<&RawValue>, text: &str) -> Option<ServerJsonRpcMessage> {
@@ -147,13 +241,17 @@ impl Wire {
             "notifications/prompts/list_changed" => self.note_change(ListKind::Prompts),
             "notifications/progress" => self.progressed(read(params?)),
             "notifications/subscriptions/acknowledged" => return for_rmcp(text),
-            // This is how a server ends a subscription. If it withdraws a request of its own instead, rmcp is not
-            // told. It then answers that request at once, as the protocol allows, which frees the request's place.
+            "notifications/message" => self.logged(&read(params?)),
+            "notifications/elicitation/complete" => {
+                let _ = self.completions.0.try_send(head(read(params?)["elicitationId"].as_str()?, 256));
+            }
+            // This is how a server ends a subscription, and also how it withdraws a request of its own.
             "notifications/cancelled" => {
                 let id = read(params?).get_mut("requestId")?.take();
                 if self.calls.lock().end_subscription(&id) {
                     return for_rmcp(text);
                 }
+                self.requests.lock().withdraw(&id);
             }
             _ => {}
         }
@@ -164,9 +262,20 @@ impl Wire {
         let Ok(progress) = serde_json::from_value::<Progress>(params) else { return };
         let Some(reply) = self.calls.lock().by_progress_token(&progress.progress_token) else { return };
         reply.progressed.notify_one();
-        if let Some(on_progress) = &reply.on_progress {
+        if let Some(on_progress) = reply.call.as_ref().and_then(|call| call.on_progress.as_ref()) {
             on_progress(progress);
         }
+    }
+
+    fn logged(&self, params: &Value) {
+        let text = params["data"].as_str().map_or_else(|| params["data"].to_string(), str::to_owned);
+        let labels: Vec<_> = ["level", "logger"].iter().filter_map(|key| params[key].as_str()).collect();
+        self.log.add_line(&format!("[{}] {text}", labels.join(" ")));
+    }
+
+    /// Waits for the ID of the next question that the user has finished in a browser.
+    pub async fn completed_elicitation(&self) -> String {
+        self.completions.1.lock().await.recv().await.unwrap_or_default()
     }
 
     pub fn note_change(&self, list: ListKind) {
@@ -234,9 +343,10 @@ fn read(json: &RawValue) -> Value {
 pub fn rpc_error(error: &Value) -> Error {
     let message = head(error["message"].as_str().or(error.as_str()).unwrap_or_default(), MAX_ERROR_MESSAGE);
     let code = error["code"].as_i64();
-    Error::new(
-        ErrorCode::McpError,
-        format!("The server answered with the error {}: {message}", code.unwrap_or_default()),
-    )
-    .with("rpcCode", code)
+    let message = format!("The server answered with the error {}: {message}", code.unwrap_or_default());
+    let failure = Error::new(ErrorCode::McpError, message).with("rpcCode", code);
+    match error["data"]["elicitations"].as_array().filter(|_| code == Some(VISIT_REQUIRED)) {
+        Some(questions) => failure.with("elicitations", questions.iter().take(8).cloned().collect::<Vec<_>>()),
+        None => failure,
+    }
 }

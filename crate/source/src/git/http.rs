@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use ape_format::text::size;
 use ape_format::{Error, ErrorCode};
+use ape_net::HttpClient;
 use bytes::{Buf, Bytes};
 use gix::protocol::transport::client::blocking_io::http::{GetResponse, Http, PostBodyDataKind, PostResponse};
 use parking_lot::Mutex;
-use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
@@ -18,7 +19,7 @@ use crate::{Job, Phase};
 
 /// The client, limits and state that all the requests of one inspection share.
 pub struct Connection {
-    client: Client,
+    client: HttpClient,
     runtime: Handle,
     cancel: CancellationToken,
     progress: Arc<dyn Fn(Phase, u64, Option<u64>) + Send + Sync>,
@@ -40,7 +41,7 @@ impl Connection {
     pub fn new(url: &str, job: &Job) -> ape_format::Result<Arc<Self>> {
         let runtime = Handle::current();
         Ok(Arc::new(Self {
-            client: runtime.block_on(job.network.git_client())?.clone(),
+            client: runtime.block_on(job.network.git_client())?,
             runtime,
             cancel: job.cancel.clone(),
             progress: job.progress.clone(),
@@ -76,13 +77,13 @@ impl Connection {
         Error::new(ErrorCode::SourceUnavailable, message)
     }
 
-    fn wait<T>(&self, step: impl Future<Output = reqwest::Result<T>>) -> io::Result<T> {
+    fn wait<T>(&self, step: impl Future<Output = Result<T, String>>) -> io::Result<T> {
         let outcome = self
             .runtime
             .block_on(self.cancel.run_until_cancelled(async { tokio::time::timeout(self.stall, step).await }));
         let error = match outcome {
             Some(Ok(Ok(value))) => return Ok(value),
-            Some(Ok(Err(error))) => self.unavailable(&ape_net::explain(error)),
+            Some(Ok(Err(cause))) => self.unavailable(&cause),
             Some(Err(_)) => Error::new(
                 ErrorCode::Timeout,
                 format!("{} sent nothing for {:?}. Try again, or raise `limits.stallMs`.", self.url(), self.stall),
@@ -93,7 +94,7 @@ impl Connection {
     }
 
     fn send(&self, request: RequestBuilder) -> io::Result<Response> {
-        let response = self.wait(async { request.send().await })?;
+        let response = self.wait(self.client.send(request))?;
         let is_page =
             response.headers().get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
         let sign_in_required = || {
@@ -188,7 +189,7 @@ impl BufRead for ResponseReader {
                     response.headers().get("content-type").and_then(|kind| kind.to_str().ok()?.split(';').next());
                 self.chunk = format!("content-type: {}\n", kind.unwrap_or_default()).into();
                 self.part = Part::Done;
-            } else if let Some(chunk) = connection.wait(response.chunk())? {
+            } else if let Some(chunk) = connection.wait(async { response.chunk().await.map_err(ape_net::explain) })? {
                 connection.count_received(chunk.len())?;
                 self.chunk = chunk;
             } else {
@@ -245,7 +246,7 @@ impl Http for GitHttp {
         _base: &str,
         headers: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> gix::Result<GetResponse<ResponseReader, ResponseReader>> {
-        Ok(self.exchange(self.0.client.get(url), headers).into())
+        Ok(self.exchange(self.0.client.request(Method::GET, url), headers).into())
     }
 
     fn post(
@@ -255,7 +256,7 @@ impl Http for GitHttp {
         headers: impl IntoIterator<Item = impl AsRef<str>>,
         _kind: PostBodyDataKind,
     ) -> gix::Result<PostResponse<ResponseReader, ResponseReader, PostBody>> {
-        Ok(self.exchange(self.0.client.post(url), headers))
+        Ok(self.exchange(self.0.client.request(Method::POST, url), headers))
     }
 
     fn configure(&mut self, _options: &dyn std::any::Any) -> gix::Result<()> {

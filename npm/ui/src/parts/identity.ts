@@ -35,6 +35,7 @@ export function pluginBadge({ t }: Manager, plugin: Plugin) {
   if (plugin.activationError) return badge('error', t('plugin.stopped'))
   if (has('failed')) return badge('error', t('plugin.serverFailed'))
   if (has('needs-setup')) return badge('warning', t('state.needs-setup'))
+  if (plugin.mcpServers.some((server) => server.keyRefused)) return badge('warning', t('server.keyRefused'))
   if (has('needs-auth')) return badge('warning', t('state.needs-auth'))
   if (has('starting')) return badge('info', t('state.starting'))
   return badge('success', t('plugin.enabled'))
@@ -50,7 +51,7 @@ export function masthead(ui: Manager, owner: Plugin | Prepared, heading: unknown
     ${contents.description ? html`<p class="text">${prose(contents.description)}</p>` : nothing}`
 }
 
-export const locationOf = (source: Source) => (source.kind === 'git' ? source.url : source.path)
+export const locationOf = (source: Source) => (source.kind === 'git' ? source.url : (source.path ?? ''))
 
 const LINKS = ['homepage', 'documentation', 'support', 'privacyPolicy', 'termsOfService'] as const
 

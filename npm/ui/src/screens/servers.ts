@@ -17,6 +17,7 @@ const TONES = {
   starting: 'info',
   running: 'success',
   failed: 'error',
+  idle: 'neutral',
 } as const
 
 export function serverRows(ui: Manager, plugin: Plugin) {
@@ -33,7 +34,7 @@ function serverRow(ui: Manager, plugin: Plugin, server: McpServer, status: McpSe
     state === 'failed' ? html`<p class="output">${prose(text)}</p>` : html`<p class="text muted">${sentence(text)}</p>`
   return html`<div class="spread">
       <p class="line">
-        ${serverName(ui, server)} ${badge(TONES[state], t(`state.${state}`))}
+        ${serverName(ui, server)} ${badge(TONES[state], t(status.keyRefused ? 'server.keyRefused' : `state.${state}`))}
         ${status.signedIn ? badge('neutral', t('server.signedIn')) : nothing}
       </p>
       <div class="buttons">${actions(ui, plugin, server, status)}</div>
@@ -55,7 +56,7 @@ function actions(ui: Manager, plugin: Plugin, server: McpServer, { serverId, sta
       label: ui.t('server.action', { action: text, server: server.name }),
     })
   }
-  const canRestart = plugin.enabled && ['starting', 'running', 'failed'].includes(state)
+  const canRestart = plugin.enabled && ['starting', 'running', 'failed', 'idle'].includes(state)
   return [
     state === 'needs-auth' ? action('signIn', () => signIn(ui, serverId)) : nothing,
     signedIn ? action('signOut', () => succeeded(ui.api.invoke('mcp.signOut', request))) : nothing,

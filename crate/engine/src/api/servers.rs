@@ -1,0 +1,153 @@
+//! Requests and replies about MCP servers and their tools.
+
+use std::collections::BTreeMap;
+
+use ape_format::{HostId, PluginId, SessionId};
+use ape_mcp::{GivenValues, Json, ServerState};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use ts_rs::TS;
+
+use super::replies::replies;
+use super::requests::requests;
+
+requests! {
+    pub struct ConfigureRequest {
+        pub plugin_id: PluginId,
+        /// The server's ID, or its declared name.
+        pub server_name: String,
+        /// Merged into the saved values. `null` removes one. A variable with a `type` also takes a value of that type.
+        #[ts(type = "Record<string, string | number | boolean | string[] | null>")]
+        pub values: GivenValues,
+    }
+
+    pub struct ServerRequest {
+        /// `<pluginId>.<declared name>`
+        pub server_name: String,
+    }
+
+    pub struct ListToolsRequest {
+        /// Waits up to this long for servers that are starting. Default: does not wait.
+        pub wait_ms: Option<u32>,
+        /// The project's folder. Default: that of the session's last input.
+        pub cwd: Option<String>,
+        pub session_id: Option<SessionId>,
+    }
+
+    /// Names the tool by `alias`, or by `serverName` and `name`.
+    #[derive(Default)]
+    pub struct CallToolRequest {
+        pub server_name: Option<String>,
+        pub name: Option<String>,
+        pub alias: Option<String>,
+        #[ts(type = "Record<string, unknown>", optional)]
+        pub arguments: Option<Map<String, Value>>,
+        /// Names this call in `mcp.progress` events, and to `handlers.elicit`.
+        #[ts(type = "string", optional)]
+        pub call_id: Option<HostId>,
+        /// Sent to the server with the call.
+        #[serde(rename = "_meta")]
+        #[ts(type = "Record<string, unknown>", optional)]
+        pub meta: Option<Map<String, Value>>,
+        /// The project's folder. Default: that of the session's last input.
+        pub cwd: Option<String>,
+        pub session_id: Option<SessionId>,
+    }
+
+    pub struct ServerListRequest {
+        pub server_name: String,
+        /// Where to start. Every later page is read too.
+        pub cursor: Option<String>,
+        /// The project's folder.
+        pub cwd: Option<String>,
+    }
+
+    pub struct ReadResourceRequest {
+        pub server_name: String,
+        pub uri: String,
+        /// The project's folder.
+        pub cwd: Option<String>,
+    }
+
+    pub struct GetPromptRequest {
+        pub server_name: String,
+        pub name: String,
+        #[ts(type = "Record<string, string>", optional)]
+        pub arguments: Option<BTreeMap<String, String>>,
+        /// The project's folder.
+        pub cwd: Option<String>,
+    }
+}
+
+replies! {
+    pub struct SignInReply {
+        /// Always http(s). Open it in the user's browser.
+        pub authorization_url: String,
+    }
+
+    pub struct ListedTool {
+        pub plugin_id: PluginId,
+        pub server_name: String,
+        pub name: String,
+        /// Stable, unique, and accepted by model providers.
+        pub alias: String,
+        /// The tool's name as Claude Code spells it, which is how hooks know it.
+        pub hook_name: String,
+        pub title: Option<String>,
+        pub description: Option<String>,
+        #[ts(type = "{ type: 'object'; [key: string]: unknown }")]
+        pub input_schema: Json,
+        #[ts(type = "Record<string, unknown>", optional)]
+        pub output_schema: Option<Json>,
+        #[ts(type = "McpToolAnnotations", optional)]
+        pub annotations: Option<Json>,
+        #[serde(rename = "_meta")]
+        #[ts(type = "Record<string, unknown>", optional)]
+        pub meta: Option<Json>,
+    }
+
+    pub struct ToolsReply {
+        pub tools: Vec<ListedTool>,
+    }
+
+    pub struct CallToolReply {
+        #[ts(type = "McpToolResult")]
+        pub result: Box<RawValue>,
+    }
+
+    #[ts(rename = "McpServerDetails")]
+    pub struct ServerDetails {
+        pub state: ServerState,
+        pub last_error: Option<String>,
+        /// What the server says about how to use it.
+        pub instructions: Option<String>,
+        pub tools: Vec<ListedTool>,
+        pub variables: Vec<VariableState>,
+        /// Its latest stderr and log messages, oldest first: masked, and without terminal codes.
+        pub log: Vec<String>,
+    }
+
+    #[ts(rename = "McpVariableState")]
+    pub struct VariableState {
+        pub name: String,
+        pub saved: bool,
+        /// The saved value, if it holds no secret.
+        pub value: Option<String>,
+    }
+
+    pub struct ServerReply {
+        pub server: ServerDetails,
+    }
+
+    pub struct FoundConfig {
+        /// The app's name, such as `Claude Desktop`.
+        pub app: String,
+        /// The `path` for a source of the kind `config`.
+        pub path: String,
+    }
+
+    pub struct ConfigsReply {
+        pub configs: Vec<FoundConfig>,
+    }
+}

@@ -1,0 +1,90 @@
+//! Showing a server, and changing its setup and its sign-in.
+
+use std::sync::Arc;
+
+use ape_format::Result;
+use tokio_util::sync::CancellationToken;
+
+use crate::api::*;
+use crate::consent::{Consent, facts};
+use crate::plugins::lifecycle::Changed;
+use crate::plugins::registry::Registry;
+use crate::resolver::{Resolver, Scope};
+use crate::servers::{Servers, listed_tools};
+use crate::status::Statuses;
+use crate::task::unless_cancelled;
+
+pub struct McpSetupCalls {
+    pub(crate) registry: Arc<Registry>,
+    pub(crate) resolver: Resolver,
+    pub(crate) servers: Servers,
+    pub(crate) statuses: Statuses,
+    pub(crate) closing: CancellationToken,
+}
+
+impl McpSetupCalls {
+    /// An abort does not end a change. A close does, because the change may be waiting for the keyring.
+    async fn change(&self, change: impl Future<Output = Result<Changed>>) -> Result<ResultReply> {
+        self.statuses.reply_to(unless_cancelled(&self.closing, change).await).await
+    }
+
+    /// Works whether or not the plugin is enabled, and starts nothing.
+    pub async fn get_server(&self, request: ServerRequest, cancel: CancellationToken) -> Result<ServerReply> {
+        let describe = async {
+            let plugin = self.registry.owner_in_order(&request.server_name).await?;
+            let loaded = plugin.current();
+            let server = loaded.server(&request.server_name)?;
+            let readable = server.credentials.readable_values(&server.config).await;
+            let (log, saved, status) = (server.log_lines().await?, server.credentials.value_names(), server.status());
+            let variables = server.config.variables().iter().map(|variable| VariableState {
+                name: variable.name.clone(),
+                saved: saved.contains(&variable.name),
+                value: readable.get(&variable.name).map(|value| value.expose().to_owned()),
+            });
+            let server = ServerDetails {
+                state: status.state,
+                instructions: status.instructions().map(str::to_owned),
+                tools: listed_tools(&plugin.id, &loaded.revision.package.name, &server, &status).collect(),
+                last_error: status.last_error,
+                variables: variables.collect(),
+                log,
+            };
+            Ok(ServerReply { server })
+        };
+        unless_cancelled(&cancel, describe).await
+    }
+
+    pub async fn configure(
+        &self,
+        request: ConfigureRequest,
+        _: CancellationToken,
+        consent: Consent,
+    ) -> Result<ResultReply> {
+        let ConfigureRequest { plugin_id, server_name, values } = request;
+        self.change(self.servers.configure(&plugin_id, &server_name, values, &consent)).await
+    }
+
+    pub async fn describe_configure(&self, request: ConfigureRequest) -> Result<Option<Confirmation>> {
+        let loaded = self.registry.get_in_order(&request.plugin_id).await?.current();
+        let server = loaded.server(&request.server_name)?;
+        self.closing.run_until_cancelled(server.credentials.load_key()).await;
+        facts::configure(&request.plugin_id, &loaded.revision, &server, &request.values).map(Some)
+    }
+
+    pub async fn restart(&self, request: ServerRequest, _: CancellationToken) -> Result<ResultReply> {
+        self.change(self.servers.restart(&request.server_name)).await
+    }
+
+    pub async fn sign_in(&self, request: ServerRequest, cancel: CancellationToken) -> Result<SignInReply> {
+        let begin = async { self.resolver.server(&request.server_name, &Scope::default()).await?.0.sign_in().await };
+        Ok(SignInReply { authorization_url: unless_cancelled(&cancel, begin).await? })
+    }
+
+    pub async fn cancel_sign_in(&self, request: ServerRequest, _: CancellationToken) -> Result<ResultReply> {
+        self.change(self.servers.cancel_sign_in(&request.server_name)).await
+    }
+
+    pub async fn sign_out(&self, request: ServerRequest, _: CancellationToken) -> Result<ResultReply> {
+        self.change(self.servers.sign_out(&request.server_name)).await
+    }
+}

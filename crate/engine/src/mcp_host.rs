@@ -1,0 +1,47 @@
+//! Turns the host's options and handlers into what all its servers share.
+
+use std::sync::Arc;
+
+use ape_format::{Error, Result};
+use ape_mcp::{Ask, Host, HostClients};
+use ape_net::{Network, Proxies, ResolveProxy};
+use futures::FutureExt;
+
+use crate::api::{HandlerName, Options};
+use crate::handlers::Handlers;
+use crate::settings::Settings;
+
+pub fn new(options: &Options, settings: &Settings, handlers: &Arc<Handlers>) -> Result<Host> {
+    let ask = |name: HandlerName| -> Option<Ask> {
+        let handlers = options.handlers.contains(&name).then(|| handlers.clone())?;
+        Some(Box::new(move |request| {
+            let handlers = handlers.clone();
+            async move { handlers.ask(name, request).await }.boxed()
+        }))
+    };
+    let resolve_proxy = ask(HandlerName::ResolveProxy).map(|ask| -> ResolveProxy {
+        Box::new(move |origin| ask(origin.into()).map(|answer| serde_json::from_value(answer?).ok()).boxed())
+    });
+    let network = options.network.clone().unwrap_or_default();
+    let proxies = Proxies::new(network.proxy.as_deref(), &network.no_proxy.unwrap_or_default(), resolve_proxy)?;
+    let network = Network::new(&network.extra_ca_pem.unwrap_or_default(), proxies)?;
+
+    let oauth = options.oauth.clone().unwrap_or_default();
+    if let Some(url) = &oauth.client_metadata_url
+        && (!url.starts_with("https://") || ape_format::check_url(url).is_err())
+    {
+        return Err(Error::invalid_request("oauth.clientMetadataUrl", "expected an HTTPS address"));
+    }
+    let identity_token = ask(HandlerName::IdentityToken);
+    let app_name = options.app_name.clone().filter(|name| !name.trim().is_empty());
+    let app_name = app_name.unwrap_or_else(|| "agent-plugin-engine".to_owned());
+    Ok(Host {
+        client_metadata_url: oauth.client_metadata_url,
+        oauth_clients: HostClients::new(oauth.clients.unwrap_or_default(), identity_token.is_some())?,
+        is_lazy: settings.starts_servers_lazily,
+        offers_roots: settings.offers_roots,
+        elicit: ask(HandlerName::Elicit),
+        identity_token,
+        ..Host::new(app_name, (*settings.limits).clone(), network)
+    })
+}

@@ -1,0 +1,110 @@
+//! The `manifest.json` of an MCP bundle (`.mcpb`, formerly `.dxt`), read for this platform.
+//!
+//! https://github.com/modelcontextprotocol/mcpb/blob/main/MANIFEST.md
+
+use serde_json::{Value, json};
+
+use super::Manifest;
+use crate::components::{server_entry, servers, variables};
+use crate::identity::identify;
+use crate::reader::{Object, Reader, Refusal, for_each_text, parse_json, text_of};
+use crate::text::{head, some_of};
+use crate::{Dialect, Finding, Package, Result};
+
+const PLATFORM: &str = if cfg!(windows) {
+    "win32"
+} else if cfg!(target_os = "macos") {
+    "darwin"
+} else {
+    "linux"
+};
+
+/// A bundle's own placeholders, and how the engine spells each.
+const SPELLINGS: [(&str, &str); 6] = [
+    ("${__dirname}", "${PLUGIN_ROOT}"),
+    ("${DESKTOP}", "${HOME}${/}Desktop"),
+    ("${DOCUMENTS}", "${HOME}${/}Documents"),
+    ("${DOWNLOADS}", "${HOME}${/}Downloads"),
+    ("${pathSeparator}", "${/}"),
+    ("${/}", std::path::MAIN_SEPARATOR_STR),
+];
+
+/// Browser extensions and web apps have a `manifest.json` too, but none with a `server`.
+pub fn is_bundle_manifest(bytes: &[u8]) -> bool {
+    parse_json(bytes).is_ok_and(|manifest| {
+        manifest["server"].is_object() && ["manifest_version", "dxt_version"].iter().any(|key| !manifest[key].is_null())
+    })
+}
+
+pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
+    let name = manifest.name()?;
+    let mut fields = Value::Object(manifest.fields.clone());
+    for_each_text(&mut fields, &mut |text| {
+        for (theirs, ours) in SPELLINGS {
+            *text = text.replace(theirs, ours);
+        }
+    });
+    if !fields["server"].is_object() {
+        return Err(manifest.invalid("server", "needs a `server` object"));
+    }
+    let labels = json!({ "displayName": fields["display_name"], "documentationUrl": fields["documentation"],
+        "supportUrl": fields["support"], "privacyPolicyUrl": fields["privacy_policies"][0] });
+    let mut package = identify(reader, Dialect::Mcpb, name, &manifest.fields, Some(&labels));
+
+    let place = manifest.place("server").key("mcp_config");
+    let declared = variables::typed(fields.get("user_config"));
+    let entry = check_platform(&fields).and_then(|()| entry_for_platform(reader, &fields["server"]));
+    let server = entry.and_then(|entry| server_entry::read(reader, name, &entry, &place, &declared));
+    servers::add(reader, &mut package.mcp_servers, name, server, &place);
+
+    for (runtime, versions) in fields["compatibility"]["runtimes"].as_object().into_iter().flatten() {
+        let needed = head(&format!("{runtime} {}", versions.as_str().unwrap_or_default()), 128);
+        let message = format!("The bundle needs `{}` on this computer. Its version is not checked.", needed.trim());
+        reader.report(&manifest.place("compatibility").key("runtimes"), Finding::info("runtime-needed", message));
+    }
+    Ok(package)
+}
+
+fn check_platform(fields: &Value) -> Result<(), Refusal> {
+    let listed = fields["compatibility"]["platforms"].as_array().into_iter().flatten();
+    let platforms: Vec<_> = listed.filter_map(Value::as_str).collect();
+    if platforms.is_empty() || platforms.contains(&PLATFORM) {
+        return Ok(());
+    }
+    Err(Refusal::unsupported("", format!("the bundle is for {}, and this is `{PLATFORM}`", some_of(&platforms))))
+}
+
+fn entry_for_platform(reader: &Reader, server: &Value) -> Result<Object, Refusal> {
+    let mut entry = server["mcp_config"].as_object().cloned().unwrap_or_default();
+    // Each field of an override replaces the base's whole field, even `env`.
+    if let Some(Value::Object(overrides)) = entry.shift_remove("platform_overrides").unwrap_or_default().get(PLATFORM) {
+        entry.extend(overrides.clone());
+    }
+    match text_of(&entry, "command") {
+        None => entry.extend(default_command(server)?),
+        Some(file) if reader.view.is_file(file) || reader.view.is_file(&format!("{file}.exe")) => {
+            entry.insert("command".to_owned(), format!("${{PLUGIN_ROOT}}/{file}").into());
+        }
+        Some(_) => {}
+    }
+    // uv would otherwise build its environment among the reviewed files, and again after each update.
+    if server["type"] == "uv"
+        && let Value::Object(env) = entry.entry("env").or_insert_with(|| json!({}))
+    {
+        env.entry("UV_PROJECT_ENVIRONMENT").or_insert("${PLUGIN_DATA}/venv".into());
+    }
+    Ok(entry)
+}
+
+fn default_command(server: &Value) -> Result<Object, Refusal> {
+    let missing = || Refusal::invalid("command", "it has no `command`, and no `type` and `entry_point` that give one");
+    let file = format!("${{PLUGIN_ROOT}}/{}", server["entry_point"].as_str().ok_or_else(missing)?);
+    let (command, args) = match server["type"].as_str() {
+        Some("node") => ("node", json!([file])),
+        Some("python") => (if cfg!(windows) { "python" } else { "python3" }, json!([file])),
+        Some("uv") => ("uv", json!(["run", "--directory", "${PLUGIN_ROOT}", file])),
+        Some("binary") => (file.as_str(), server["mcp_config"]["args"].clone()),
+        _ => return Err(missing()),
+    };
+    Ok(Object::from_iter([("command".to_owned(), command.into()), ("args".to_owned(), args)]))
+}

@@ -1,0 +1,221 @@
+//! Reads an address, a server's own command line, or the `mcp add` line of Claude Code, Codex, Gemini CLI or VS Code.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+use serde_json::{Value, json};
+
+use super::{Candidate, damaged, json};
+use crate::Result;
+use crate::reader::Object;
+use crate::runner::{is_runner, program_name};
+use crate::secrecy::pattern;
+use crate::template::is_variable_name;
+
+const SHELL_OPERATORS: [&str; 8] = ["&&", "||", "|", ";", "&", ">", ">>", "<"];
+const NOT_UNDERSTOOD: &str = "expected JSON, TOML, an address that starts with https://, or a server's command line";
+
+/// A line that has a path such as `C:\tools` or `.\server.exe`.
+static WINDOWS_PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(^|[\s"'=])([A-Za-z]:|\.\.?|%\w+%)\\[^"]"#));
+
+pub fn read(text: &str) -> Result<Vec<Candidate>> {
+    let mut candidates = Vec::new();
+    for (number, line) in commands(text) {
+        let words = words(&line).ok_or_else(|| damaged(number, "a quote is not closed"))?;
+        if words.iter().any(|word| SHELL_OPERATORS.contains(&word.as_str())) {
+            return Err(damaged(
+                number,
+                "it has several commands or a redirection; paste only the server's own command",
+            ));
+        }
+        let words: Vec<_> = words.iter().map(String::as_str).collect();
+        candidates.extend(read_command(&words).map_err(|problem| damaged(number, problem))?);
+    }
+    Ok(candidates)
+}
+
+/// Each command with the number of its first line. One may go on after a continuation sign, or inside a quote.
+fn commands(text: &str) -> Vec<(usize, String)> {
+    let mut commands = Vec::new();
+    let mut unfinished: Option<(usize, String)> = None;
+    let mut open_quote = false;
+    for (index, line) in text.lines().map(str::trim).enumerate() {
+        if unfinished.is_none() && (line.is_empty() || line.starts_with('#')) {
+            continue;
+        }
+        let (number, mut command) = unfinished.take().unwrap_or((index + 1, String::new()));
+        let line =
+            if command.is_empty() { line.strip_prefix("$ ").or(line.strip_prefix("> ")).unwrap_or(line) } else { line };
+        // bash, PowerShell and cmd each have their own sign.
+        let continued = line.strip_suffix('\\').or(line.strip_suffix(" `")).or(line.strip_suffix(" ^"));
+        command.push_str(continued.unwrap_or(line));
+        let code = line.split(" #").next().unwrap_or_default();
+        open_quote ^= code.matches('\'').count() % 2 == 1 && (open_quote || words(code).is_none());
+        if continued.is_some() || open_quote {
+            unfinished = Some((number, command + " "));
+        } else {
+            commands.push((number, command));
+        }
+    }
+    commands.extend(unfinished);
+    commands
+}
+
+/// `None` if a quote is not closed.
+pub fn words(line: &str) -> Option<Vec<String>> {
+    if !WINDOWS_PATH.is_match(line) {
+        return shlex::split(line);
+    }
+    // A backslash is no escape on Windows, so it passes the POSIX splitter as a character that no command has.
+    let words = shlex::split(&line.replace('\\', "\0"))?;
+    Some(words.into_iter().map(|word| word.replace('\0', "\\")).collect())
+}
+
+fn read_command(words: &[&str]) -> Result<Vec<Candidate>, &'static str> {
+    let app = words.first().map(|first| program_name(first)).unwrap_or_default();
+    match words {
+        [address] if is_address(address.trim_start_matches('<')) => {
+            let address = address.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')).unwrap_or(address);
+            Ok(vec![Candidate::new(None, Ok(Object::from_iter([("url".to_owned(), address.into())])))])
+        }
+        [_, "mcp", "add-json", rest @ ..] => {
+            let [name, entry] = Options::read(rest, &app, false)?.operands[..] else {
+                return Err("`mcp add-json` needs a name and the server's JSON");
+            };
+            let mut candidates = json::read(entry).map_err(|_| "the server's JSON is not valid")?;
+            if let [only] = &mut candidates[..] {
+                only.name = Some(name.to_owned());
+            }
+            Ok(candidates)
+        }
+        [_, "mcp", "add", rest @ ..] => Ok(vec![Options::read(rest, &app, true)?.into_candidate()?]),
+        [_, "--add-mcp", entry] => json::read(entry).map_err(|_| "the server's JSON is not valid"),
+        _ => Ok(vec![Candidate::new(None, Ok(own_command(words)?))]),
+    }
+}
+
+fn is_address(word: &str) -> bool {
+    word.split_once("://").is_some_and(|(scheme, _)| scheme.chars().all(|c| c.is_ascii_alphabetic()))
+}
+
+fn assignment(word: &str) -> Option<(&str, &str)> {
+    word.split_once('=').filter(|(name, _)| is_variable_name(name))
+}
+
+fn own_command(words: &[&str]) -> Result<Object, &'static str> {
+    let mut entry = stdio_entry(words, Object::new()).ok_or(NOT_UNDERSTOOD)?;
+    let program = entry["command"].as_str().unwrap_or_default();
+    if let [_, "install" | "i" | "add" | "pull" | "build" | "clone", ..] = words {
+        return Err("this command installs something; paste the command that starts the server");
+    }
+    // Any sentence is a valid command line, so one is taken for a server only if something says that it is.
+    let has_a_sign = |word: &&str| word.starts_with('-') || word.contains("mcp") || *word == "stdio";
+    let is_plain_name = program.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+    let is_path = program.starts_with(['/', '.', '~', '$', '%']) || program.contains('\\');
+    let is_a_server = is_runner(program) || is_path || (is_plain_name && words.iter().any(has_a_sign));
+    if !is_a_server {
+        return Err(NOT_UNDERSTOOD);
+    }
+    entry.retain(|_, value| *value != json!({}));
+    Ok(entry)
+}
+
+/// Leading `NAME=value` words, with or without `env` before them, are added to `env`.
+fn stdio_entry(mut words: &[&str], mut env: Object) -> Option<Object> {
+    if let ["env", next, ..] = words
+        && assignment(next).is_some()
+    {
+        words = &words[1..];
+    }
+    while let Some((name, value)) = assignment(words.first()?) {
+        env.insert(name.to_owned(), value.into());
+        words = &words[1..];
+    }
+    json!({ "command": words[0], "args": words[1..], "env": env }).as_object().cloned()
+}
+
+/// What follows `mcp add`.
+#[derive(Default)]
+struct Options<'a> {
+    /// The name, and then the address or the command.
+    operands: Vec<&'a str>,
+    env: Object,
+    headers: Object,
+    oauth: Object,
+    fields: Object,
+}
+
+impl<'a> Options<'a> {
+    /// With `takes_command`, whatever follows the command belongs to it.
+    fn read(words: &[&'a str], app: &str, takes_command: bool) -> Result<Self, &'static str> {
+        let mut options = Self::default();
+        let mut rest = words.iter().copied().peekable();
+        while let Some(word) = rest.next() {
+            let has_command = takes_command && options.operands.get(1).is_some_and(|second| !is_address(second));
+            if word == "--" {
+                options.operands.extend(rest);
+                break;
+            }
+            let is_own_option = matches!(word, "-e" | "--env" | "-s" | "--scope")
+                && options.operands.len() == 2
+                && !is_runner(options.operands[1]);
+            if !word.starts_with('-') || (has_command && !is_own_option) {
+                options.operands.push(word);
+                continue;
+            }
+            let (option, attached) = word.split_once('=').map_or((word, None), |(option, value)| (option, Some(value)));
+            if matches!(option, "--client-secret" | "--trust") && attached.is_none() {
+                continue;
+            }
+            let value = attached.or_else(|| rest.next()).ok_or("its last option has no value")?;
+            options.set(option, value)?;
+            // Claude Code takes several variables after one option.
+            while app == "claude"
+                && matches!(option, "-e" | "--env")
+                && let Some(more) = rest.next_if(|next| assignment(next).is_some())
+            {
+                options.set(option, more)?;
+            }
+        }
+        Ok(options)
+    }
+
+    fn set(&mut self, option: &str, value: &str) -> Result<(), &'static str> {
+        let number = || value.parse::<u64>().map(Value::from).map_err(|_| "a port or a timeout is not a number");
+        let (map, key, value): (_, _, Value) = match option {
+            "-e" | "--env" => {
+                let (name, value) = assignment(value).ok_or("`--env` needs NAME=value")?;
+                (&mut self.env, name, value.into())
+            }
+            "-H" | "--header" => {
+                let (name, value) = value.split_once(':').ok_or("`--header` needs \"Name: value\"")?;
+                (&mut self.headers, name.trim(), value.trim().into())
+            }
+            "-t" | "--transport" => (&mut self.fields, "type", value.into()),
+            "--url" => (&mut self.fields, "url", value.into()),
+            "--bearer-token-env-var" => (&mut self.fields, "bearer_token_env_var", value.into()),
+            "--timeout" => (&mut self.fields, "timeout", number()?),
+            "--client-id" => (&mut self.oauth, "clientId", value.into()),
+            "--client-secret" => (&mut self.oauth, "clientSecret", value.into()),
+            "--callback-port" => (&mut self.oauth, "callbackPort", number()?),
+            "-s" | "--scope" | "--description" => return Ok(()),
+            _ => return Err("`mcp add` has an unknown option; put `--` before the server's own command"),
+        };
+        map.insert(key.to_owned(), value);
+        Ok(())
+    }
+
+    fn into_candidate(self) -> Result<Candidate, &'static str> {
+        const INCOMPLETE: &str = "`mcp add` needs a name, and then an address or a command";
+        let Self { operands, env, headers, oauth, mut fields } = self;
+        let (name, target) = operands.split_first().ok_or(INCOMPLETE)?;
+        match target {
+            [] if fields.contains_key("url") => {}
+            [address] if is_address(address) => drop(fields.insert("url".to_owned(), (*address).into())),
+            command => fields.extend(stdio_entry(command, env.clone()).ok_or(INCOMPLETE)?),
+        }
+        fields.entry("env").or_insert(env.into());
+        fields.extend([("headers".to_owned(), headers.into()), ("oauth".to_owned(), oauth.into())]);
+        Ok(Candidate::new(Some((*name).to_owned()), Ok(fields)))
+    }
+}

@@ -1,0 +1,54 @@
+//! Names for servers and packages that come without one.
+
+use serde_json::Value;
+
+use crate::McpServer;
+use crate::reader::{Object, text_of};
+use crate::runner::{code_arguments, program_name, without_version};
+use crate::secrecy::looks_like_a_token;
+
+const FALLBACK: &str = "server";
+/// These say nothing about which server it is.
+const GENERIC: [&str; 13] =
+    ["api", "app", "bin", "build", "cli", "dist", "index", "main", "mcp", "mcp-server", "server", "src", "www"];
+
+/// From the server's host, or else from what its command runs.
+pub fn server(entry: Option<&Object>) -> String {
+    let name = entry.and_then(|entry| match text_of(entry, "url") {
+        Some(url) => of_address(url),
+        None => of_command(entry),
+    });
+    let is_plain = |name: &String| name.len() <= 64 && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
+    name.filter(|name| is_plain(name) && !looks_like_a_token(name)).unwrap_or_else(|| FALLBACK.to_owned())
+}
+
+fn is_telling(word: &&str) -> bool {
+    !word.is_empty() && !GENERIC.contains(word) && !word.starts_with('.')
+}
+
+fn of_address(url: &str) -> Option<String> {
+    let url = url::Url::parse(url).ok()?;
+    let Some(domain) = url.domain() else { return Some("localhost".to_owned()) };
+    let without_ending = domain.rsplit_once('.').map_or(domain, |(rest, _)| rest);
+    without_ending.split('.').find(is_telling).map(str::to_owned)
+}
+
+fn of_command(entry: &Object) -> Option<String> {
+    let command = text_of(entry, "command")?;
+    let args = entry.get("args").and_then(Value::as_array).into_iter().flatten();
+    let args: Vec<_> = args.filter_map(Value::as_str).map(str::to_owned).collect();
+    let Some(position) = code_arguments(command, &args).pop() else { return Some(program_name(command)) };
+    let target = without_version(&args[position]);
+    let mut parts = target.rsplit(['/', '\\']).map(|part| part.trim_start_matches('@'));
+    parts.find_map(|part| part.split(['.', ':', '=', '[']).next().filter(is_telling)).map(str::to_owned)
+}
+
+/// Its servers' names.
+pub fn package(servers: &[McpServer]) -> String {
+    let names: Vec<_> = servers.iter().map(|server| server.name.as_str()).collect();
+    let name = match names.len() {
+        0..=3 => names.join(", "),
+        count => format!("{} and {} more", names[..2].join(", "), count - 2),
+    };
+    crate::text::head(&name, 250)
+}

@@ -1,0 +1,167 @@
+//! Reads the MCP registry's `server.json`. It names packages and addresses, from which the client builds a command.
+//!
+//! https://github.com/modelcontextprotocol/registry/blob/main/docs/reference/server-json/generic-server-json.md
+
+use serde_json::{Value, json};
+
+use super::Candidate;
+use super::respell::variable_name;
+use crate::components::variables::scalar_text;
+use crate::reader::{Object, Refusal};
+use crate::text::{head, visible};
+
+/// The first way to run the server that can be used is taken, and the others are offered under longer names.
+pub fn read(record: &Value) -> Vec<Candidate> {
+    let name = record["name"].as_str().unwrap_or_default().rsplit('/').next().unwrap_or_default();
+    let remotes = list(record, "remotes").map(|remote| (text(remote, "type"), remote_entry(remote)));
+    let packages = list(record, "packages").map(|package| (text(package, "registryType"), package_entry(package)));
+    let mut ways: Vec<_> = remotes.chain(packages).collect();
+    if ways.iter().any(|(_, entry)| entry.is_ok()) {
+        ways.retain(|(_, entry)| entry.is_ok());
+    }
+    let mut candidates: Vec<Candidate> = Vec::new();
+    for (position, (kind, entry)) in ways.into_iter().take(32).enumerate() {
+        let mut own_name = if position == 0 { name.to_owned() } else { format!("{name}-{kind}") };
+        if candidates.iter().any(|earlier| earlier.name.as_ref() == Some(&own_name)) {
+            own_name = format!("{own_name}-{}", position + 1);
+        }
+        candidates.push(Candidate { name: Some(own_name), entry, is_alternative: position > 0 });
+    }
+    candidates
+}
+
+/// Records from before September 2025 have their keys in snake case.
+fn get<'v>(object: &'v Value, key: &str) -> &'v Value {
+    let snake_case = crate::secrecy::words(key).join("_").to_ascii_lowercase();
+    object.get(key).unwrap_or(&object[snake_case])
+}
+
+fn text<'v>(object: &'v Value, key: &str) -> &'v str {
+    get(object, key).as_str().unwrap_or_default()
+}
+
+fn list<'v>(object: &'v Value, key: &str) -> impl Iterator<Item = &'v Value> + use<'v> {
+    get(object, key).as_array().into_iter().flatten()
+}
+
+/// Collects the variables that a record's inputs become.
+#[derive(Default)]
+struct Inputs(Object);
+
+impl Inputs {
+    /// Returns the variable's placeholder.
+    fn declare(&mut self, name: &str, input: &Value) -> String {
+        let name = variable_name(name.trim_start_matches('-'));
+        let kind = match text(input, "format") {
+            "filepath" => "file",
+            "" => "string",
+            other => other,
+        };
+        let is_secret = *get(input, "isSecret") == true;
+        let property = json!({
+            "type": kind, "description": input["description"], "choices": input["choices"],
+            "default": if is_secret { &Value::Null } else { &input["default"] },
+            "required": get(input, "isRequired"), "sensitive": is_secret, "omitIfUnset": true,
+            "multiple": *get(input, "isRepeated") == true && text(input, "type") == "positional",
+        });
+        self.0.insert(name.clone(), property);
+        format!("${{{name}}}")
+    }
+
+    /// Turns each `{name}` that `owner` defines under `variables` into a placeholder.
+    fn fill(&mut self, template: &str, owner: &Value) -> String {
+        let mut filled = template.to_owned();
+        for (name, input) in owner["variables"].as_object().into_iter().flatten().take(64) {
+            filled = filled.replace(&format!("{{{name}}}"), &self.declare(name, input));
+        }
+        filled
+    }
+
+    /// The input's fixed value, or else a variable that the user sets.
+    fn value(&mut self, name: &str, input: &Value) -> String {
+        match scalar_text(&input["value"]) {
+            Some(fixed) => self.fill(&fixed, input),
+            None => self.declare(name, input),
+        }
+    }
+
+    fn pairs<'v>(&mut self, inputs: impl Iterator<Item = &'v Value>) -> Object {
+        inputs.map(|input| (text(input, "name").to_owned(), self.value(text(input, "name"), input).into())).collect()
+    }
+
+    fn arguments<'v>(&mut self, inputs: impl Iterator<Item = &'v Value>) -> Vec<String> {
+        let mut arguments = Vec::new();
+        for input in inputs {
+            let (name, hint) = (text(input, "name"), text(input, "valueHint"));
+            let is_needed =
+                !input["value"].is_null() || !input["default"].is_null() || *get(input, "isRequired") == true;
+            if text(input, "type") != "named" {
+                let label = [hint, name].into_iter().find(|label| !label.is_empty()).map(str::to_owned);
+                let label = label.unwrap_or_else(|| format!("argument_{}", self.0.len() + 1));
+                arguments.push(self.value(&label, input));
+            } else if is_needed {
+                arguments.extend([name.to_owned(), self.value(name, input)]);
+            } else if name.starts_with("--")
+                && (!hint.is_empty() || !input["description"].is_null())
+                && text(input, "format") != "boolean"
+            {
+                // As one word, the option is left out together with its value while that is not set.
+                arguments.push(format!("{name}={}", self.value(name, input)));
+            } else if text(input, "format") != "boolean" && input["description"].is_null() {
+                arguments.push(name.to_owned());
+            }
+        }
+        arguments
+    }
+}
+
+fn into_object(entry: Value) -> Object {
+    entry.as_object().cloned().unwrap_or_default()
+}
+
+fn remote_entry(remote: &Value) -> Result<Object, Refusal> {
+    let mut inputs = Inputs::default();
+    let (url, headers) = (inputs.fill(text(remote, "url"), remote), inputs.pairs(list(remote, "headers")));
+    Ok(into_object(json!({ "type": remote["type"], "url": url, "headers": headers, "userConfig": inputs.0 })))
+}
+
+fn package_entry(package: &Value) -> Result<Object, Refusal> {
+    if !matches!(text(&package["transport"], "type"), "" | "stdio") {
+        return Err(Refusal::unsupported(
+            "",
+            "its package listens on a port; start it yourself, and paste its address",
+        ));
+    }
+    let (identifier, version) = (text(package, "identifier"), text(package, "version"));
+    if identifier.is_empty() || identifier.starts_with('-') {
+        return Err(Refusal::invalid("identifier", "its package has no usable `identifier`"));
+    }
+    let pinned =
+        |sign: &str| if version.is_empty() { identifier.to_owned() } else { format!("{identifier}{sign}{version}") };
+    let mut inputs = Inputs::default();
+    let env = inputs.pairs(list(package, "environmentVariables"));
+    let runtime_arguments = inputs.arguments(list(package, "runtimeArguments"));
+    let (command, before, target): (_, Vec<&str>, _) = match text(package, "registryType") {
+        "npm" => ("npx", vec!["-y"], vec![pinned("@")]),
+        "pypi" => ("uvx", Vec::new(), vec![pinned("@")]),
+        "nuget" => ("dnx", Vec::new(), vec![pinned("@"), "--yes".to_owned(), "--".to_owned()]),
+        "oci" => {
+            let has_tag = identifier.rsplit('/').next().is_some_and(|image| image.contains(':'));
+            // A container gets only the variables that are named to it.
+            let names = env.keys().flat_map(|name| ["-e", name]);
+            let before = ["run", "-i", "--rm"].into_iter().chain(names).collect();
+            ("docker", before, vec![if has_tag { identifier.to_owned() } else { pinned(":") }])
+        }
+        "mcpb" => return Err(Refusal::unsupported("", "its package is a bundle; download it, and install that file")),
+        other => {
+            let why = format!("packages of the type `{}` are not supported", head(&visible(other), 64));
+            return Err(Refusal::unsupported("registryType", why));
+        }
+    };
+    let mut args: Vec<_> = before.into_iter().map(str::to_owned).collect();
+    let is_repeat = |word: &String| matches!(word.as_str(), "run" | "-i" | "--rm" | "-y");
+    args.extend(runtime_arguments.into_iter().filter(|word| !is_repeat(word)));
+    args.extend(target);
+    args.extend(inputs.arguments(list(package, "packageArguments")));
+    Ok(into_object(json!({ "command": command, "args": args, "env": env, "userConfig": inputs.0 })))
+}

@@ -1,0 +1,73 @@
+//! Tells which syntax a text has, and hands it to that reader.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use super::{Candidate, command, damaged, json};
+use crate::Result;
+use crate::secrecy::pattern;
+
+/// An object, a list of objects, a member without its braces, or a comment.
+static JSON_START: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^(\{|\[\s*\{|//|/\*|["'“][^\n]*?["'”]\s*:[^\\/])"#));
+/// A table's header, or a key with a space before its `=`, which no shell would accept.
+static TOML_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?m)^\s*(\[\[?\s*[\w"']|[\w."-]+[ \t]+=)"#));
+
+pub fn read(text: &str) -> Result<Vec<Candidate>> {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    // A web page indents its examples with these.
+    let text = inside_fence(&text.replace('\u{a0}', " "))?;
+    if JSON_START.is_match(text.trim_start()) {
+        json::read(&text)
+    } else if TOML_LINE.is_match(&text) {
+        read_toml(&text)
+    } else {
+        command::read(&text)
+    }
+}
+
+/// Empties the lines outside a Markdown code fence, so that the others keep their numbers.
+fn inside_fence(text: &str) -> Result<String> {
+    let is_fence = |line: &str| line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
+    let before_fence: Vec<_> = text.lines().take_while(|line| !is_fence(line)).collect();
+    // A long string in a TOML file may hold Markdown of its own.
+    let is_part_of_a_file = before_fence.iter().any(|line| line.contains("\"\"\"") || line.contains("'''"));
+    let trimmed = text.trim();
+    if is_part_of_a_file {
+        return Ok(text.to_owned());
+    }
+    if trimmed.starts_with('`') && trimmed.ends_with('`') && !trimmed.contains('\n') {
+        return Ok(trimmed.trim_matches('`').to_owned());
+    }
+    if !text.lines().any(is_fence) {
+        return Ok(text.to_owned());
+    }
+    let (mut kept, mut fences) = (Vec::new(), 0);
+    for (index, line) in text.lines().enumerate() {
+        fences += usize::from(is_fence(line));
+        if fences > 2 {
+            return Err(damaged(index + 1, "a second code block begins; paste only one"));
+        }
+        kept.push(if fences == 1 && !is_fence(line) { line } else { "" });
+    }
+    // With a single fence and nothing after it, the selection missed the opening one.
+    if fences == 1 && kept.iter().all(|line| line.trim().is_empty()) {
+        return Ok(before_fence.join("\n"));
+    }
+    Ok(kept.join("\n"))
+}
+
+fn read_toml(text: &str) -> Result<Vec<Candidate>> {
+    // The error's own display would quote the line, so only its message is used.
+    let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        damaged(before.matches('\n').count() + 1, format!("it is not valid TOML ({})", error.message().trim()))
+    })?;
+    let mut document = serde_json::json!(table);
+    let port = document["mcp_oauth_callback_port"].take();
+    let servers = document["mcp_servers"].as_object_mut().into_iter().flat_map(|servers| servers.values_mut());
+    for server in servers.filter(|server| port.is_number() && server["url"].is_string() && server["oauth"].is_null()) {
+        server["oauth"] = serde_json::json!({ "callback_port": port });
+    }
+    json::read(&document.to_string())
+}
