@@ -7,6 +7,7 @@ export const CASES = {
   git: './sources.mjs',
   tools: './tools.mjs',
   startup: './startup.mjs',
+  lazy: './lazy.mjs',
   history: './history.mjs',
   memory: './footprint.mjs',
   idle: './footprint.mjs',

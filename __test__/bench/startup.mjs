@@ -10,7 +10,8 @@ const OPEN_AND_LIST = `require('agent-plugin-engine').openEngine(JSON.parse(proc
   .then(({ plugins }) => { process.exitCode = plugins.length === Number(process.argv[2]) ? 0 : 1 })`
 
 // NODE_OPTIONS or NODE_EXTRA_CA_CERTS would slow both sides, and so flatter the ratio.
-const node = (...args) => run(process.execPath, ['-e', ...args], { cwd: CHECKOUT, env: { PATH: process.env.PATH } })
+export const node = (...args) =>
+  run(process.execPath, ['-e', ...args], { cwd: CHECKOUT, env: { PATH: process.env.PATH } })
 
 /** A whole process, from its start to its exit. */
 export const openAndList = (bench, dataDir, plugins) => () =>

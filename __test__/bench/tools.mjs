@@ -11,7 +11,7 @@ const SDK = "the TypeScript SDK's client"
 const CALLS = [
   { name: 'small', result: 'a small result', samples: 3001, most: 1.25 },
   { name: 'text', result: '1 MB of text', samples: 101, most: 1.25 },
-  { name: 'structured', result: '1 MB of structured content', samples: 101, most: 2 },
+  { name: 'structured', result: '1 MB of structured content', samples: 101, most: 1 },
 ]
 
 export async function* tools(bench) {

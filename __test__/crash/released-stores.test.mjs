@@ -24,7 +24,7 @@ function limitedTo(known, value) {
   return Object.fromEntries(Object.keys(known).map((key) => [key, limitedTo(known[key], value[key])]))
 }
 
-for (const schema of [1, 2]) {
+for (const schema of [1, 2, 3]) {
   const REPORTED = JSON.parse(
     fs.readFileSync(new URL(`../fixtures/store-v${schema}/reported.txt`, import.meta.url), 'utf8'),
   )
@@ -82,6 +82,18 @@ for (const schema of [1, 2]) {
     assert.equal(request.headers.authorization, `Bearer ${ACCESS_TOKEN}`)
   })
 }
+
+test('a pasted server in a store of schema 3 has its values, and its tools without a start', async (t) => {
+  const { engine } = await startEngine(t, { dataDir: copyOfStore(t, 'store-v3'), secretKey: KEY, mcpStart: 'lazy' })
+  const { id: pluginId } = (await engine.plugins.list()).plugins.at(-1)
+  await succeeded(engine.plugins.enable({ pluginId }))
+  const { server } = await engine.mcp.getServer({ serverName: `${pluginId}.pasted` })
+  assert.deepEqual([server.state, server.tools.map(({ name }) => name)], ['idle', ['echo', 'remembered']])
+  assert.deepEqual(server.variables, [
+    { name: 'X_KEY', saved: true },
+    { name: 'X_REGION', saved: true, value: 'north' },
+  ])
+})
 
 test('a migration leaves a backup, until the user deletes something that it holds', async (t) => {
   const dataDir = copyOfStore(t, 'store-v1')

@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut parts = data.split(|byte| *byte == 0);
     let [manifest, hooks, servers] = [(); 3].map(|()| parts.next().unwrap_or_default());
     let skill: &[u8] = b"---\nname: a\ndescription: b\n---\n";
-    for dialect in Dialect::ALL {
+    for dialect in Dialect::ALL.into_iter().chain([Dialect::Mcpb]) {
         let files = BTreeMap::from([
             (dialect.manifest_path(), manifest),
             ("hooks/hooks.json", hooks),
@@ -19,7 +19,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         ]);
         let sizes = files.iter().map(|(path, bytes)| (*path, bytes.len() as u64));
         let view = PackageView::new(sizes, |path| Ok(files[path].to_vec()));
-        let options = ReadOptions { dialect: None, entry: None, folder_name: "folder", limits: &Limits::default(), hook_support: &HookSupport::full() };
+        let bundle = Some(dialect).filter(|dialect| *dialect == Dialect::Mcpb);
+        let options = ReadOptions { dialect: bundle, entry: None, folder_name: "folder", limits: &Limits::default(), hook_support: &HookSupport::full() };
         match read_package(&view, options) {
             Ok(package) => assert!(package.hooks.iter().all(|hook| hook.timeout > 0.0 && hook.timeout <= 30.0)),
             Err(error) => assert!(matches!(error.code, ErrorCode::InvalidManifest | ErrorCode::PackageNotFound)),
