@@ -44,20 +44,29 @@ for (const transport of TRANSPORTS) {
     assert.deepEqual(await rootsIn(plugin), { roots: [] })
   })
 
-  test(`the first calls of two projects, made at once to a ${transport} server, are each told their own`, async (t) => {
+  test(`the first calls of two projects, made at once to a ${transport} server, never get each other's root`, async (t) => {
     const plugin = await asksInEachCall(t, transport, ROOTS)
     const { server } = plugin
     const { roots } = server.script.tools
     server.script.tools.roots = (...call) => until(() => server.calls('roots').length === 2).then(() => roots(...call))
     const projects = [tempDir(t), tempDir(t)]
+    // Only Streamable HTTP says which call a request belongs to.
+    const first = transport === 'http' ? projects.map(rootsOf) : [{ roots: [] }, { roots: [] }]
+    assert.deepEqual(await Promise.all(projects.map((cwd) => rootsIn(plugin, cwd))), first)
+    server.script.tools.roots = roots
     assert.deepEqual(await Promise.all(projects.map((cwd) => rootsIn(plugin, cwd))), projects.map(rootsOf))
   })
 }
 
-test('without the option, a server that asks all the same learns no folder, and gets no second process', async (t) => {
+test("without the option, a server that asks all the same learns no session's folder, and gets no second process", async (t) => {
   const plugin = await asksInEachCall(t, 'stdio')
   assert.deepEqual(plugin.server.messages('initialize')[0].params.capabilities, {})
-  const answers = [await rootsIn(plugin, tempDir(t)), await rootsIn(plugin, tempDir(t))]
+  const { engine, serverName } = plugin
+  const answers = []
+  for (const sessionId of ['one', 'two']) {
+    await engine.sessions.acceptInput({ sessionId, messageId: 'm', prompt: 'hi', cwd: tempDir(t) })
+    answers.push(jsonOf((await engine.mcp.callTool({ serverName, name: 'roots', sessionId })).result))
+  }
   assert.deepEqual([answers.flatMap(({ roots = [] }) => roots), plugin.server.peers.length], [[], 1])
 })
 

@@ -7,6 +7,8 @@
 
 const { invalidRequest } = require('./error.cjs')
 
+const NAMES = /** @type {const} */ (['elicit', 'resolveProxy', 'identityToken'])
+
 class HandlerCalls {
   /** @type {Map<number, AbortController>} */
   #open = new Map()
@@ -16,7 +18,12 @@ class HandlerCalls {
   /** @param {EngineHandlers} [handlers] */
   constructor(handlers = {}) {
     if (typeof handlers !== 'object' || handlers === null) throw invalidRequest('handlers', 'expected an object')
-    for (const [name, handler] of Object.entries(handlers)) {
+    // A class keeps its methods on its prototype, and may have fields of its own.
+    const isPlain = [Object.prototype, null].includes(Object.getPrototypeOf(handlers))
+    const unknown = isPlain ? Object.keys(handlers).find((name) => !NAMES.some((known) => known === name)) : undefined
+    if (unknown !== undefined) throw invalidRequest(`handlers.${unknown}`, `expected one of ${NAMES.join(', ')}`)
+    for (const name of NAMES) {
+      const handler = /** @type {Function | undefined} */ (handlers[name])
       if (handler === undefined) continue
       if (typeof handler !== 'function') throw invalidRequest(`handlers.${name}`, 'expected a function')
       this.#handlers[name] = handler.bind(handlers)

@@ -17,6 +17,8 @@ pub struct Scope {
     pub session: Option<SessionId>,
     pub agent: Option<String>,
     pub project: Option<PathBuf>,
+    /// The project is the request's own `cwd`, and not its session's.
+    pub names_project: bool,
 }
 
 /// What one plugin may run for a scope. It holds for as long as `run.permit` is not cancelled.
@@ -188,7 +190,10 @@ impl Resolver {
 
     /// Starts the server if it is idle, and waits while it starts.
     pub async fn lease(&self, server_id: &str, scope: &Scope) -> Result<Lease> {
-        self.with_current(server_id, scope, |server| async move { server.lease(scope.project.as_deref()).await }).await
+        self.with_current(server_id, scope, |server| async move {
+            server.lease(scope.project.as_deref(), scope.names_project).await
+        })
+        .await
     }
 
     /// Waits until the server's tools are known, or it has failed to start.

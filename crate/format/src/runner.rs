@@ -1,5 +1,7 @@
 //! Programs that run other code, and which of their arguments choose that code.
 
+use crate::secrecy::names_a_secret;
+
 const PACKAGE_RUNNERS: [&str; 6] = ["bun", "bunx", "npm", "npx", "pnpm", "pnpx"];
 const OTHER_RUNNERS: [&str; 23] = [
     "bash",
@@ -73,7 +75,12 @@ pub fn code_arguments(command: &str, args: &[String]) -> Vec<usize> {
     let is_container = matches!(program_name(command).as_str(), "docker" | "podman");
     let mut rest = args.iter().map(String::as_str).enumerate();
     while let Some((position, argument)) = rest.next() {
-        if is_container && CONTAINER_OPTIONS.contains(&argument) {
+        let takes_a_secret = argument.starts_with("--") && !argument.contains('=') && names_a_secret(argument);
+        let is_assignment = program_name(command) == "env" && positions.is_empty() && argument.contains('=');
+        if is_assignment {
+            continue;
+        }
+        if takes_a_secret || (is_container && CONTAINER_OPTIONS.contains(&argument)) {
             rest.next();
         } else if CODE_OPTIONS.contains(&argument) {
             positions.extend(rest.next().map(|(position, _)| position));

@@ -73,17 +73,24 @@ pub(crate) fn pattern(source: &str) -> Regex {
 /// `scheme://user:PASSWORD@host`, where people leave `@` and `/` unescaped. Digits before a slash are a port.
 static PASSWORD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"://[^/\s:@]*:(\d*[^\d/\s@][^\s?#,]*|[^/\s]+)@|^[\w.-]+:(\S+)@tcp\("));
-/// `name=VALUE`, `name: Bearer VALUE` and `"name": "VALUE"`. An unquoted value ends where a shell would go on.
+/// `name=VALUE`, `name: Bearer VALUE`, `"name": "VALUE"` and `--name VALUE`. An unquoted value ends where a shell
+/// would go on.
 static PAIR: LazyLock<Regex> = LazyLock::new(|| {
     let name = r"[\w.-]*(?:key|token|secret|pass(?:word|wd|phrase)?|pwd|pat|auth(?:orization)?|cookie|credentials?|jwt|sig(?:nature)?)";
+    let label = format!(r#"(?:({name})\\?["']?\s*[=:]\s*|(--{name}) +)"#);
     let scheme = "(?:(?:Bearer|Basic|Token) +)?";
-    pattern(&format!(r#"(?i)({name})["']?\s*[=:]\s*(?:"{scheme}([^"]+)"|'{scheme}([^']+)'|{scheme}([^\s&;|<>"']+))"#))
+    let value =
+        format!(r#"(?:\\"{scheme}([^"\\]+)\\"|"{scheme}([^"]+)"|'{scheme}([^']+)'|{scheme}(<[^<>]+>|[^\s&;|<>"']+))"#);
+    pattern(&format!("(?i){label}{value}"))
 });
-static WELL_KNOWN_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\b((?:gh[pousr]_|github_pat_|glpat-|[sr]k[-_]|xox[a-z]-|AKIA|AIza|ntn_|hf_|sbp_|eyJ)[\w.-]{16,})")
+/// A token with a well-known start, one after `Bearer`, and one in the place of an address's user name.
+static CERTAIN_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    let start = "gh[pousr]_|github_pat_|glpat-|[sr]k[-_]|xox[a-z]-|AKIA|AIza|ntn_|hf_|sbp_|eyJ";
+    pattern(&format!(r"\b((?:{start})[\w.-]{{16,}})|Bearer +([\w.+/=-]{{16,}})|://([\w%-]{{16,}})@"))
 });
-/// A user name, a part of a path, or a value in a query.
-static PIECE_OF_ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"://([^/\s:@]+)@|/([^/?#\s]+)|=([^&#\s]+)"));
+/// A part of a path, or a value in a query.
+static PIECE_OF_ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"/([^/?#\s]+)|=([^&#\s]+)"));
+static LATER_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[=: ]([\w+%-]{16,}=*)"));
 
 /// The secrets in `text`, in order. They overlap neither each other nor a placeholder.
 pub fn secret_parts(text: &str) -> Vec<Part> {
@@ -91,16 +98,21 @@ pub fn secret_parts(text: &str) -> Vec<Part> {
     for span in captured(&PASSWORD, text) {
         parts.push(Part { span, name: Some("PASSWORD".to_owned()) });
     }
-    for found in PAIR.captures_iter(text).filter(|found| names_a_secret(&found[1])) {
-        if let Some(value) = found.iter().skip(2).flatten().next() {
-            parts.push(Part { span: value.range(), name: Some(found[1].to_owned()) });
+    for found in PAIR.captures_iter(text) {
+        if let [name, value] = found.iter().skip(1).flatten().collect::<Vec<_>>()[..]
+            && names_a_secret(name.as_str())
+            && !value.as_str().starts_with("--")
+        {
+            parts.push(Part { span: value.range(), name: Some(name.as_str().to_owned()) });
         }
     }
-    parts.extend(captured(&WELL_KNOWN_TOKEN, text).map(|span| Part { span, name: None }));
-    if text.contains("://") {
-        let tokens = captured(&PIECE_OF_ADDRESS, text).filter(|span| looks_like_a_token(&text[span.clone()]));
-        parts.extend(tokens.map(|span| Part { span, name: None }));
-    }
+    // A package's name may start like a token, but it has no digits.
+    let certain = captured(&CERTAIN_TOKEN, text)
+        .filter(|span| text[span.clone()].contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase()));
+    parts.extend(certain.map(|span| Part { span, name: Some("TOKEN".to_owned()) }));
+    let pieces = if text.contains("://") { &PIECE_OF_ADDRESS } else { &LATER_WORD };
+    let tokens = captured(pieces, text).filter(|span| looks_like_a_token(&text[span.clone()]));
+    parts.extend(tokens.map(|span| Part { span, name: None }));
 
     let mut is_taken = vec![false; text.len()];
     for placeholder in placeholders(text) {

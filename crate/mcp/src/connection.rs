@@ -239,14 +239,15 @@ impl Connection {
     /// so the call still fails, and says to try again.
     async fn offer_required_visits(&self, mut error: Error, call: &Call) -> Error {
         let visits = error.details.get("elicitations").and_then(Value::as_array).cloned().unwrap_or_default();
-        for visit in visits.into_iter().filter(|_| self.questions.can_ask_the_user()) {
+        if visits.is_empty() || !self.questions.can_ask_the_user() {
+            return error;
+        }
+        for visit in visits {
             if !self.ask(ELICIT, visit, call).await.is_ok_and(|answer| answer["action"] == "accept") {
                 return error;
             }
         }
-        if error.details.contains_key("elicitations") && self.questions.can_ask_the_user() {
-            error.message.push_str(" The user has opened the page. Call again once they have finished there.");
-        }
+        error.message.push_str(" The user has opened the page. Call again once they have finished there.");
         error
     }
 

@@ -1,9 +1,9 @@
 //! Tells whether new values would send a server's secrets somewhere else.
 
-use ape_format::McpServer;
 use ape_format::runner::code_arguments;
 use ape_format::secrecy::{last_word, names_a_secret, secret_parts, words};
 use ape_format::template::placeholders;
+use ape_format::{McpServer, Secret};
 use url::{Host, Url};
 
 use crate::resolve::{Filler, Values};
@@ -20,11 +20,19 @@ const COMMON_DOMAINS: [&str; 9] = ["ai", "app", "com", "dev", "internal", "io", 
 
 /// The destination is the remote server's origin, or a local server's program and the hosts that it is given.
 pub fn has_changed(server: &McpServer, before: &Values, after: &Values) -> bool {
-    let (old, new) = (Filler::without_folders(server, before), Filler::without_folders(server, after));
-    // Giving a required value for the first time completes the destination, and does not change it.
-    let differs = |template: &str, essence: fn(&str) -> String| {
-        is_complete(server, template, before) && essence(&old.fill(template)) != essence(&new.fill(template))
-    };
+    // Giving a required value for the first time completes the destination, and does not change it. One that is
+    // removed could later be given as anything, so it counts as changed.
+    let (mut before, mut after) = (before.clone(), after.clone());
+    for name in &server.required_variables {
+        match (before.get(name), after.get(name)) {
+            (None, Some(first)) => drop(before.insert(name.clone(), first.clone())),
+            (Some(_), None) => drop(after.insert(name.clone(), Secret::new("removed.invalid"))),
+            _ => {}
+        }
+    }
+    let (old, new) = (Filler::without_folders(server, &before), Filler::without_folders(server, &after));
+    let differs =
+        |template: &str, essence: fn(&str) -> String| essence(&old.fill(template)) != essence(&new.fill(template));
     let args = server.args.as_deref().unwrap_or_default();
     let code = code_arguments(&new.fill(server.command.as_deref().unwrap_or_default()), args);
     let mut program = server.command.iter().chain(&server.cwd).chain(code.iter().map(|position| &args[*position]));
@@ -78,14 +86,21 @@ pub fn is_complete(server: &McpServer, template: &str, values: &Values) -> bool 
     !placeholders(template).any(|found| missing.iter().any(|name| name == found.name))
 }
 
+pub fn names_an_address(name: &str) -> bool {
+    let word = last_word(name);
+    ADDRESS_WORDS.contains(&word.as_str()) || ADDRESS_ENDINGS.iter().any(|ending| word.ends_with(ending))
+}
+
 /// A package does not say which of a server's values is an address, so its name and its look decide.
 fn is_address(name: &str, template: &str, value: &str) -> bool {
     let names: Vec<_> = placeholders(template).map(|found| found.name).chain([name]).collect();
-    let names_an_address = |name: &&str| {
-        let word = last_word(name);
-        ADDRESS_WORDS.contains(&word.as_str()) || ADDRESS_ENDINGS.iter().any(|ending| word.ends_with(ending))
-    };
-    if value.contains("://") || names.iter().any(names_an_address) {
+    // A connection string may be a list such as `host=db.example user=app`.
+    let mut own_names = value.split([' ', ';']).filter_map(|pair| Some(pair.split_once('=')?.0));
+    if value.contains("://")
+        || name == "-h"
+        || names.iter().any(|name| names_an_address(name))
+        || own_names.any(names_an_address)
+    {
         return true;
     }
     // Many tokens have dots, and would otherwise be taken for host names.

@@ -34,6 +34,8 @@ pub struct Instance {
     pub known_tools: Mutex<Option<Arc<Tools>>>,
     /// How many calls and open questions need it.
     users: watch::Sender<usize>,
+    /// How many of its questions the user has yet to answer.
+    pub open_questions: watch::Sender<usize>,
     tasks: Mutex<Tasks>,
     /// Cuts short the pause before the next attempt to connect.
     pub retry_now: Notify,
@@ -68,6 +70,7 @@ impl Instance {
             status: watch::Sender::default(),
             known_tools: Mutex::default(),
             users: watch::Sender::default(),
+            open_questions: watch::Sender::default(),
             tasks: Mutex::default(),
             retry_now: Notify::new(),
             relisting: Default::default(),
@@ -112,7 +115,7 @@ impl Instance {
         if self.server.running().is_err() {
             return;
         }
-        let saved_tools = self.server.saved_tools();
+        let saved_tools = self.server.saved_tools(self.project.as_deref());
         let can_wait = saved_tools.is_some() && !self.is_in_use();
         *self.known_tools.lock() = saved_tools.filter(|_| !self.lacks_project());
         if !self.server.missing_variables().is_empty() {

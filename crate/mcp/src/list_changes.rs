@@ -49,7 +49,7 @@ impl Instance {
             is_new
         });
         if is_new {
-            self.server.save_tools(&connection.list_key, &tools).await;
+            self.server.save_tools(&connection.list_key, self.project.as_deref(), &tools).await;
         }
         Ok(is_new)
     }

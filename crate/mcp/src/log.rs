@@ -47,7 +47,8 @@ impl Log {
 /// secret may hold a tab or a line break, so it is masked both before and after.
 pub fn readable(output: &[u8], mask: &Mask) -> String {
     let text = mask.text(&decode_lossy(output)).replace("\r\n", "\n").replace('\r', "\n").replace('\t', "  ");
-    mask.text(&strip_ansi_escapes::strip_str(text))
+    // Line by line, so that a code which is never closed hides only the rest of its own line.
+    mask.text(&text.split('\n').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\n"))
 }
 
 /// Joins the pieces of one process's stderr into lines, so that no other writer's text can split a line.

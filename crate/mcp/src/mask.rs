@@ -69,8 +69,11 @@ impl Mask {
         known.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
     }
 
-    /// Masks the error's message and then shortens it. Shortening first could leave half a secret visible.
+    /// Masks the error, and then shortens its message. Shortening first could leave half a secret visible.
     pub fn error(&self, error: Error) -> Error {
-        Error { message: ape_format::text::head(&self.text(&error.message), 4_096), ..error }
+        let mut details = serde_json::Value::Object(*error.details);
+        ape_format::for_each_text(&mut details, &mut |text| *text = self.text(text));
+        let details = Box::new(details.as_object().cloned().unwrap_or_default());
+        Error { message: ape_format::text::head(&self.text(&error.message), 4_096), details, ..error }
     }
 }

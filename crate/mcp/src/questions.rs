@@ -17,7 +17,7 @@ use rmcp::{ErrorData, RoleClient};
 use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 
-use crate::instance::Instance;
+use crate::instance::{Instance, Use};
 use crate::transport::Wire;
 use crate::{Call, Declared};
 
@@ -50,7 +50,7 @@ impl Questions {
     pub async fn answer(&self, method: &str, params: Value, call: Option<&Call>) -> Result<Value, ErrorData> {
         match method {
             "ping" => Ok(json!({})),
-            "roots/list" => Ok(roots(call.map_or_else(|| self.root(), |call| call.project.clone()))),
+            "roots/list" => Ok(roots(call.and_then(|call| call.project.clone()))),
             ELICIT => self.elicit(params, call).await,
             _ => Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "This client does not offer that.", None)),
         }
@@ -75,7 +75,8 @@ impl Questions {
         if let Some(call_id) = call.and_then(|call| call.id.as_deref()) {
             request["callId"] = call_id.into();
         }
-        let _keeps_running = self.instance.upgrade().map(|instance| instance.begin_use());
+        let _keeps_running =
+            self.instance.upgrade().map(|instance| (instance.begin_use(), Use::of(&instance.open_questions)));
         let answer = ask(request).await.unwrap_or_default();
         Ok(match answer["action"].as_str() {
             Some("accept") if is_form => json!({ "action": "accept", "content": with_defaults(&answer, &params) }),
@@ -85,16 +86,23 @@ impl Questions {
     }
 
     /// A server that asks on its own may remember the answer, so from now on its instance belongs to that project.
-    fn note_roots_request(&self, call: Option<&Call>) {
+    fn answer_roots_request(&self, projects: &[Option<PathBuf>]) -> Value {
         self.server.has_asked_for_roots.store(true, Ordering::Relaxed);
-        if let Some((instance, project)) = self.instance.upgrade().zip(call.and_then(|call| call.project.clone())) {
-            *instance.root.lock() = Some(project);
+        let root = match projects {
+            [] => self.root(),
+            [first, others @ ..] if others.iter().all(|other| other == first) => first.clone(),
+            // Calls of several projects are under way, and none may be given another's folder.
+            _ => None,
+        };
+        if let Some(instance) = self.instance.upgrade().filter(|_| root.is_some()) {
+            instance.root.lock().clone_from(&root);
         }
-        self.told_root.send_replace(Some(call.map_or_else(|| self.root(), |call| call.project.clone())));
+        self.told_root.send_replace(Some(root.clone()));
+        roots(root)
     }
 }
 
-fn is_web_page(address: &str) -> bool {
+pub fn is_web_page(address: &str) -> bool {
     check_url(address.split('#').next().unwrap_or_default()).is_ok()
 }
 
@@ -127,7 +135,7 @@ impl rmcp::Service<RoleClient> for Questions {
         let request = self.wire.take_request(&json!(context.id)).ok_or_else(withdrawn)?;
         let call = request.call();
         if request.method == "roots/list" {
-            self.note_roots_request(call.as_deref());
+            return Ok(ClientResult::CustomResult(CustomResult::new(self.answer_roots_request(&request.projects()))));
         }
         let answer = tokio::select! {
             biased;

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use ape_format::secrecy::{names_a_secret, secret_parts};
+use ape_format::secrecy::{last_word, looks_like_a_token, names_a_secret, secret_parts, words};
 use ape_format::template::{Folder, Placeholder, UserFolder, expand, placeholders, starts_at_home};
 use ape_format::{Error, ErrorCode, McpServer, Result, Secret, ValueType};
 use ape_sys::fs;
 use ape_sys::process::{Arguments, Command, Launch};
+use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
@@ -95,7 +96,12 @@ impl<'a> Filler<'a> {
             return expand(template, |found| self.folder(found));
         }
         let known = |found: &Placeholder| {
-            self.folder(found).or_else(|| self.value(found.name)).or_else(|| self.user_folder(found))
+            // The first release had the user type a folder in, and that value still holds. A setting's does not.
+            let as_a_setting = format!("${{user_config.{}}}", found.name);
+            let is_other_value =
+                found.user_folder().is_some() && self.server.templates().any(|text| text.contains(&as_a_setting));
+            let value = || self.value(found.name).filter(|_| !is_other_value);
+            self.folder(found).or_else(value).or_else(|| self.user_folder(found))
         };
         // A default may itself hold placeholders, as in `${A:-${B:-text}}`.
         let fill_default = |default: &str| {
@@ -135,27 +141,40 @@ impl<'a> Filler<'a> {
         arguments
     }
 
-    /// Whether a request with this address and these headers carries a key.
+    /// Whether a request with this address and these headers carries a key that the user has saved.
     pub fn sends_key(&self, url: &Url, headers: &HeaderMap) -> bool {
-        let is_saved_key = |found: Placeholder| names_a_secret(found.name) && self.values.contains_key(found.name);
-        let mut templates = self.server.url.iter().chain(self.server.headers.iter().flat_map(BTreeMap::values));
-        headers.keys().any(|name| names_a_secret(name.as_str()))
-            || secret_parts(url.as_str()).iter().any(|part| part.name.is_some())
-            || templates.any(|template| placeholders(template).any(is_saved_key))
+        let is_saved = |template: &str| placeholders(template).any(|found| self.values.contains_key(found.name));
+        let names_saved_key = |template: &str| {
+            placeholders(template).any(|found| names_a_secret(found.name) && self.values.contains_key(found.name))
+        };
+        let mut declared = self.server.headers.iter().flatten();
+        headers.contains_key(AUTHORIZATION)
+            || declared
+                .any(|(name, template)| names_saved_key(template) || (names_a_secret(name) && is_saved(template)))
+            || self.keys().iter().any(|key| url.as_str().contains(key))
+            || self.server.url.as_deref().is_some_and(|template| {
+                names_saved_key(template)
+                    || (is_saved(template) && secret_parts(url.as_str()).iter().any(|part| part.name.is_some()))
+            })
     }
 
-    /// The saved values that are keys. In an address, any other value only says where the server is.
+    /// The saved values, and the parts of them, that are keys. In an address, anything else says where the server is.
     pub fn keys(&self) -> Vec<String> {
+        // A UUID is more often a tenant's ID than a key, and a sign-in needs the tenant.
+        let is_random = |text: &str| looks_like_a_token(text) && text.parse::<uuid::fmt::Hyphenated>().is_err();
         let mut keys = Vec::new();
         for (name, value) in self.values.iter().map(|(name, value)| (name, value.expose())) {
-            let is_an_id = ape_format::secrecy::last_word(name) == "ID";
             let is_sensitive = self.server.variable(name).is_some_and(|variable| variable.sensitive);
-            if names_a_secret(name) || (is_sensitive && !is_an_id && !value.contains('/') && value.len() >= 12) {
+            let is_called_a_key = words(name).iter().any(|word| names_a_secret(word)) && !value.contains("://");
+            if is_called_a_key || (is_sensitive && last_word(name) != "ID" && is_random(value)) {
                 keys.push(value.to_owned());
             }
-            keys.extend(secret_parts(value).into_iter().map(|part| value[part.span].to_owned()));
+            let parts = secret_parts(value)
+                .into_iter()
+                .filter(|part| part.name.is_some() || is_random(&value[part.span.clone()]));
+            keys.extend(parts.map(|part| value[part.span].to_owned()));
         }
-        keys.retain(|key| !key.is_empty());
+        keys.retain(|key| key.len() >= 4);
         keys
     }
 

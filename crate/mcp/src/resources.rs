@@ -42,7 +42,7 @@ impl Resources {
                 drop(transport);
                 process.stop().await;
             }
-            if let Some(wire) = wire {
+            if let Some(wire) = &wire {
                 wire.end(cause);
                 let _ = timeout(LAST_ANSWERS, async {
                     while wire.has_calls_under_way() {
@@ -54,6 +54,9 @@ impl Resources {
             if let Some(mut service) = service {
                 // Closes stdin, or ends the HTTP session: servers cap how many a user may have.
                 let _ = service.close_with_timeout(Duration::from_secs(3)).await;
+            }
+            if let Some(wire) = wire {
+                wire.closed.cancel();
             }
             if let Some(process) = process {
                 process.stop().await;

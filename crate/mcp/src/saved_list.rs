@@ -1,6 +1,8 @@
 //! The list of a lazy server's tools, kept so that they can be offered while it is not running.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use ape_format::{Error, Result, fingerprint};
 use futures::FutureExt;
@@ -13,22 +15,27 @@ use crate::tools::Tools;
 
 type Persist = Box<dyn Fn(String) -> BoxFuture<'static, Result<()>> + Send + Sync>;
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+const REMEMBERED_PROJECTS: usize = 8;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Entry {
-    /// A fingerprint of everything under which the list was made.
+    /// A fingerprint of everything under which the lists were made.
     key: String,
-    tools: Arc<Tools>,
+    has_asked_for_roots: bool,
+    /// A server may tell each project something else. The latest comes first.
+    by_project: Vec<(Option<PathBuf>, Arc<Tools>)>,
 }
 
 pub struct SavedList {
-    entry: Mutex<Option<Entry>>,
+    entry: Mutex<Entry>,
     persist: Persist,
 }
 
 impl SavedList {
     /// A text that cannot be read counts as none, so the server is started to list its tools again.
     pub fn new(saved: Option<&str>, persist: Persist) -> Self {
-        Self { entry: Mutex::new(saved.and_then(|text| serde_json::from_str(text).ok())), persist }
+        Self { entry: Mutex::new(saved.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()), persist }
     }
 
     pub fn in_memory() -> Self {
@@ -45,21 +52,34 @@ impl Declared {
         fingerprint(&[&self.context.digest, &circumstances, &self.credentials.setup_version()])
     }
 
-    pub(crate) fn saved_tools(&self) -> Option<Arc<Tools>> {
-        let entry = self.context.saved_list.entry.lock().clone().filter(|_| self.host.is_lazy)?;
-        (entry.key == self.list_key()).then_some(entry.tools)
+    pub(crate) fn saved_tools(&self, project: Option<&Path>) -> Option<Arc<Tools>> {
+        let entry = self.context.saved_list.entry.lock();
+        if !self.host.is_lazy || entry.by_project.is_empty() || entry.key != self.list_key() {
+            return None;
+        }
+        self.has_asked_for_roots.fetch_or(entry.has_asked_for_roots, Ordering::Relaxed);
+        entry.by_project.iter().find(|(folder, _)| folder.as_deref() == project).map(|(_, tools)| tools.clone())
     }
 
     /// `key` is the [`Self::list_key`] from when the connection was made. A failure only costs a start later on.
-    pub(crate) async fn save_tools(&self, key: &str, tools: &Arc<Tools>) {
+    pub(crate) async fn save_tools(&self, key: &str, project: Option<&Path>, tools: &Arc<Tools>) {
         if !self.host.is_lazy {
             return;
         }
         let (saved, credentials) = (self.context.saved_list.clone(), self.credentials.clone());
-        let entry = Entry { key: key.to_owned(), tools: tools.clone() };
+        let earlier = saved.entry.lock().clone();
+        let has_asked_for_roots = self.has_asked_for_roots.load(Ordering::Relaxed);
+        let mut by_project = vec![(project.map(Path::to_owned), tools.clone())];
+        let others = earlier.by_project.iter().filter(|(folder, _)| earlier.key == key && folder.as_deref() != project);
+        let (main, projects): (Vec<_>, Vec<_>) = others.cloned().partition(|(folder, _)| folder.is_none());
+        by_project.extend(main.into_iter().chain(projects).take(REMEMBERED_PROJECTS));
+        let entry = Entry { key: key.to_owned(), has_asked_for_roots, by_project };
+        *saved.entry.lock() = entry.clone();
         let encode = move || {
-            let earlier = saved.entry.lock().replace(entry.clone());
-            let text = serde_json::to_string(&entry).ok().filter(|_| earlier != Some(entry))?;
+            if entry == earlier {
+                return None;
+            }
+            let text = serde_json::to_string(&entry).ok()?;
             // The list is not encrypted, so that it can be read without the keyring. The empty text is no list.
             Some(if credentials.mask.has_long_secret(&text) { String::new() } else { text })
         };

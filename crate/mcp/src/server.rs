@@ -113,9 +113,19 @@ impl Server {
     }
 
     /// Waits for earlier changes to the server's setup, starts the server if it is idle, and waits while it starts.
-    pub async fn lease(&self, project: Option<&Path>) -> Lease {
+    ///
+    /// A host that offers no roots tells a server of the project only if the call itself names the folder.
+    pub async fn lease(&self, project: Option<&Path>, is_named_by_caller: bool) -> Lease {
         drop(self.setup.read().await);
-        Lease::take(self.instance_for_call(project), project).await
+        let root = project.filter(|_| self.host.offers_roots || is_named_by_caller);
+        let instance = if root.is_some() { self.instance_for_call(root) } else { self.instance_for_listing(project) };
+        let root = root.or(instance.project.as_deref());
+        let lease = Lease::take(instance.clone(), root).await;
+        // While it started, the server may have asked for roots, and been given another project's.
+        match root.map(|root| self.instance_for_call(Some(root))) {
+            Some(own) if !Arc::ptr_eq(&own, &instance) => Lease::take(own, root).await,
+            _ => lease,
+        }
     }
 
     fn instance_for_listing(&self, project: Option<&Path>) -> Arc<Instance> {
@@ -177,6 +187,7 @@ impl Server {
     /// Starts the server anew at the user's request, even if it is idle.
     pub async fn restart(&self) {
         self.credentials.vault.retry_keyring().await;
+        self.unattended_token.forget();
         let shown = self.shown_instance();
         let _wanted = shown.begin_use();
         self.reset();

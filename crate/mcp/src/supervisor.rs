@@ -23,6 +23,8 @@ const STABLE: Duration = Duration::from_secs(60);
 const STABLE_REMOTE: Duration = Duration::from_secs(10);
 /// A start that takes longer gives up its slot, so that a few servers that hang cannot keep all others waiting.
 const LONGEST_SLOT: Duration = Duration::from_secs(10);
+/// The least time between two checks of a remote service.
+const CHECK_PAUSE: Duration = Duration::from_secs(1);
 
 fn stopped() -> Error {
     Error::new(ErrorCode::ServerUnavailable, "The server was stopped during the call, which may have run.")
@@ -84,7 +86,9 @@ impl Instance {
             DisconnectReason::Blocked(state, error) => (Status::of(state), error),
             DisconnectReason::Lost(error) => {
                 let state = if has_restarts_left { ServerState::Starting } else { ServerState::Failed };
-                let is_retrying = self.server.config.url.is_some() && may_pass(&error);
+                // A gateway may answer anything while the service behind it is being replaced.
+                let has_run = self.known_tools.lock().is_some();
+                let is_retrying = self.server.config.url.is_some() && (has_run || may_pass(&error));
                 (Status { is_retrying, ..Status::of(state) }, Some(error))
             }
         };
@@ -154,14 +158,18 @@ impl Instance {
             connection.timeouts.idle = for_calls;
             Ok::<_, DisconnectReason>((Arc::new(connection), tools))
         };
-        let Ok(started) = timeout(limit, connect_and_list).await else {
+        let started = tokio::select! {
+            started = connect_and_list => Some(started),
+            () = self.start_runs_out(limit) => None,
+        };
+        let Some(started) = started else {
             // It may have been replaced by a server that ignores the handshake which worked before.
             server.credentials.remember_handshake(Handshake::Initialize).await;
             let message = format!("The server timed out: it did not start within {limit:?}.");
             return Err(DisconnectReason::Lost(Error::new(ErrorCode::Timeout, message)));
         };
         let (connection, tools) = started?;
-        server.save_tools(&connection.list_key, &tools).await;
+        server.save_tools(&connection.list_key, self.project.as_deref(), &tools).await;
         let was_offered = self.status().tools;
         *self.known_tools.lock() = Some(tools.clone());
         self.publish(Status { connection: Some(connection.clone()), ..Status::of(ServerState::Running) });
@@ -171,21 +179,39 @@ impl Instance {
         Ok(connection)
     }
 
-    /// Returns once a remote server's service is down. One failed request may be chance, so a ping decides.
+    /// Returns once a remote server's service is down. One failed request may be chance, so a check decides.
     async fn outage(&self, connection: &Connection) -> Error {
         if self.server.config.url.is_none() {
             return std::future::pending().await;
         }
+        let interval = Duration::from_millis(self.server.host.limits.mcp_ping_ms);
         loop {
-            tokio::select! {
-                () = sleep(Duration::from_millis(self.server.host.limits.mcp_ping_ms)) => {}
-                () = connection.wire.outage_suspected.notified() => {}
+            let _ = timeout(interval, connection.wire.outage_suspected.notified()).await;
+            while let Some(error) = check(connection).await {
+                // A call that is still being answered would be lost with the connection.
+                if !connection.wire.has_calls_under_way() {
+                    return error;
+                }
+                sleep(interval.min(CHECK_PAUSE)).await;
             }
-            if let Err(error) = connection.ping().await
-                && is_outage(&error)
-            {
-                return error;
-            }
+            sleep(interval.min(CHECK_PAUSE)).await;
         }
     }
+
+    /// Returns after `limit`, not counting time in which the server waits for the user.
+    async fn start_runs_out(&self, limit: Duration) {
+        let mut questions = self.open_questions.subscribe();
+        while questions.wait_for(|open| *open == 0).await.is_ok() && timeout(limit, questions.changed()).await.is_ok() {
+        }
+    }
+}
+
+/// Why the service is down, if it is. Some servers mishandle a ping, so one that fails is followed by a listing.
+async fn check(connection: &Connection) -> Option<Error> {
+    let is_down = |error: &Error| matches!(error.code, ErrorCode::ServerUnavailable | ErrorCode::Timeout);
+    let error = connection.ping().await.err().filter(is_down)?;
+    if !connection.offers("tools") {
+        return Some(error).filter(is_outage);
+    }
+    connection.exchange("tools/list", Default::default(), None).await.err().filter(is_down)
 }

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use ape_format::secrecy::secret_parts;
 use ape_format::text::some_of;
 use ape_format::{Error, McpServer, Result, Secret, ValueType, Variable};
 use serde::de::{Deserialize, Deserializer, Error as _};
 use serde_json::Value;
 
+use crate::destination::names_an_address;
 use crate::oauth::Account;
 use crate::resolve::{Filler, Values};
 
@@ -22,9 +24,9 @@ pub fn given_texts(values: Values) -> GivenValues {
 }
 
 impl Given {
-    /// Whether it removes the saved value.
+    /// Whether it removes the saved value, as `null` and an empty list do.
     pub fn is_removal(&self) -> bool {
-        self.0.is_null()
+        self.0.is_null() || self.0.as_array().is_some_and(Vec::is_empty)
     }
 
     /// The text to save. The error never quotes the value.
@@ -133,8 +135,11 @@ pub fn outcome(server: &McpServer, saved: &Values, account: Option<&Account>, gi
         (Some(grant), Some(old), Some(new)) => old.path() != new.path() && !grant.covers(&new),
         _ => false,
     };
+    // Dropping a part of the address would send the new secrets to its default instead.
+    let is_only_an_address =
+        |name: &str, value: &Secret| names_an_address(name) && secret_parts(value.expose()).is_empty();
     let is_lost = |(name, value): &(&String, &Secret)| {
-        has_moved && !given.contains_key(*name) && holds_secret(server, name, value)
+        has_moved && !given.contains_key(*name) && holds_secret(server, name, value) && !is_only_an_address(name, value)
     };
     let variables: Vec<_> = values.iter().filter(is_lost).map(|(name, _)| name.clone()).collect();
     values.retain(|name, _| !variables.contains(name));
@@ -146,6 +151,5 @@ pub fn outcome(server: &McpServer, saved: &Values, account: Option<&Account>, gi
 
 /// An address that is no secret as such may still have a password in it.
 pub fn holds_secret(server: &McpServer, name: &str, value: &Secret) -> bool {
-    server.variable(name).is_none_or(Variable::is_secret)
-        || !ape_format::secrecy::secret_parts(value.expose()).is_empty()
+    server.variable(name).is_none_or(Variable::is_secret) || !secret_parts(value.expose()).is_empty()
 }

@@ -66,12 +66,20 @@ impl HttpClient {
             let copy = request.try_clone().ok_or("a request with a streamed body cannot be sent")?;
             match self.shared.client(self.purpose, route).await?.execute(copy).await {
                 // Nothing of the request was sent, so the next route cannot repeat it.
-                Err(error) if error.is_connect() => drop(first_failure.get_or_insert_with(|| explain(error))),
+                Err(error) if error.is_connect() && !is_refused_by_proxy(&error) => {
+                    drop(first_failure.get_or_insert_with(|| explain(error)))
+                }
                 outcome => return outcome.map_err(explain),
             }
         }
         Err(first_failure.unwrap_or_default())
     }
+}
+
+/// A proxy that says no is not down, so the request must not go around it. hyper-util's error type is private.
+fn is_refused_by_proxy(error: &reqwest::Error) -> bool {
+    let causes = ape_format::with_causes(error);
+    ["tunnel error: unsuccessful", "proxy authorization required"].iter().any(|text| causes.contains(text))
 }
 
 fn redirect_target(response: &Response) -> Option<Url> {

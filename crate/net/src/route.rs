@@ -28,6 +28,8 @@ pub struct Proxies {
     fixed: Option<Url>,
     /// Intercepts every address except those that are reached directly.
     unless_bypassed: Option<Matcher>,
+    /// The matcher's `*` covers names, but not IP addresses.
+    bypasses_all: bool,
     resolve: Option<ResolveProxy>,
 }
 
@@ -36,7 +38,12 @@ impl Proxies {
         let bypassed: Vec<&str> = no_proxy.iter().map(|host| host.strip_prefix("*.").unwrap_or(host)).collect();
         // Only the matcher's yes or no is used, so nothing ever connects to this name.
         let unless_bypassed = Matcher::builder().all("http://proxy.invalid").no(bypassed.join(",")).build();
-        Ok(Self { fixed: fixed.map(parse_fixed).transpose()?, unless_bypassed: Some(unless_bypassed), resolve })
+        Ok(Self {
+            fixed: fixed.map(parse_fixed).transpose()?,
+            unless_bypassed: Some(unless_bypassed),
+            bypasses_all: bypassed.contains(&"*"),
+            resolve,
+        })
     }
 
     /// The routes to try, in order. The error is a clause.
@@ -47,7 +54,7 @@ impl Proxies {
         // A path or a query may hold a secret, so only the origin is ever matched or shown to the host.
         let origin = format!("{}/", url.origin().ascii_serialization());
         if let Some((matcher, uri)) = self.unless_bypassed.as_ref().zip(origin.parse().ok())
-            && matcher.intercept(&uri).is_none()
+            && (self.bypasses_all || matcher.intercept(&uri).is_none())
         {
             return Ok(vec![Route::Direct]);
         }

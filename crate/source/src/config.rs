@@ -30,7 +30,13 @@ impl<'a> Config<'a> {
     pub fn stage(&self, job: &Job) -> Result<Staged> {
         (job.progress)(Phase::Reading, 0, None);
         let folder_of = |word: &str| self.project_with(word);
-        let options = ImportOptions { server: self.server, name: self.name, limits: job.limits, folder_of: &folder_of };
+        let options = ImportOptions {
+            server: self.server,
+            name: self.name,
+            limits: job.limits,
+            folder_of: &folder_of,
+            is_cancelled: &|| job.cancel.is_cancelled(),
+        };
         let imported = import::read(&self.read(job)?, &options);
         let Imported { package, text, values } = imported.map_err(|error| self.with_path(error))?;
 
@@ -96,6 +102,11 @@ impl<'a> Config<'a> {
         let folder = Path::new(self.path?).parent()?;
         let is_an_apps_folder = apps::PROJECT_FOLDERS.iter().any(|name| folder.ends_with(name));
         let project = if is_an_apps_folder { folder.parent()? } else { folder };
+        // A file for the user as a whole belongs to no project, wherever it is kept.
+        let is_a_projects_file = is_an_apps_folder || Path::new(self.path?).ends_with(import::FILE);
+        if !is_a_projects_file || std::env::home_dir().is_some_and(|home| home == project) {
+            return None;
+        }
         let is_relative_path = Path::new(word).is_relative() && word.contains(['.', '/', '\\']);
         (is_relative_path && project.join(word).exists()).then(|| project.to_string_lossy().into_owned())
     }

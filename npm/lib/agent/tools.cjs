@@ -40,11 +40,11 @@ function hostTool(name, tool) {
  * @param {ListedTool} tool
  * @returns {Tool}
  */
-function serverTool({ engine, place: { sessionId, cwd } }, tool) {
+function serverTool({ engine, place: { sessionId } }, tool) {
   const { alias, hookName, pluginId, serverName, inputSchema, description, title, name } = tool
   /** @type {Tool['run']} */
   const run = async (input, callId, signal) =>
-    (await engine.mcp.callTool({ alias, arguments: input, callId, sessionId, cwd }, { signal })).result
+    (await engine.mcp.callTool({ alias, arguments: input, callId, sessionId }, { signal })).result
   const text = withoutLabels(description ?? title ?? name)
   const serverPrefix = `mcp__${serverName.slice(pluginId.length + 1)}`
   const names = { name: alias, hookName, reportedName: alias, serverPrefix, shortName: `${serverPrefix}__${name}` }

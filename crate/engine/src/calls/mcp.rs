@@ -47,9 +47,10 @@ impl McpCalls {
         if !cwd.iter().all(is_absolute) {
             return Err(Error::invalid_request("cwd", "expected the absolute path of a folder"));
         }
-        let remembered = || self.sessions.of(session.as_ref()?).lock().session.cwd.clone().filter(is_absolute);
+        let remembered = || self.sessions.last_folder(session.as_ref()?).filter(is_absolute);
+        let names_project = cwd.is_some();
         let project = cwd.or_else(remembered).map(|folder| PathBuf::from(folder).components().collect());
-        Ok(Scope { session, agent: None, project })
+        Ok(Scope { session, agent: None, project, names_project })
     }
 
     pub async fn list_tools(&self, request: ListToolsRequest, cancel: CancellationToken) -> Result<RawReply> {

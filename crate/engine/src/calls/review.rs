@@ -39,7 +39,7 @@ impl ReviewCalls {
     ) -> Result<PreparedReply> {
         consent.check(|| facts::read_path(&request.source, None))?;
         let prepared = self.inspections.prepare(ready(Ok(request.source)), &request.request_id.0, cancel).await?;
-        let installed_as = self.registry.installed_from(&prepared.source, &prepared.package.name);
+        let installed_as = self.registry.installed_from(&prepared.source, &prepared.package.name, &prepared.digest);
         Ok(PreparedReply { prepared: prepared.reply(installed_as) })
     }
 
@@ -96,7 +96,7 @@ impl ReviewCalls {
         if new.supplied_values().next().is_some() {
             cancel.run_until_cancelled(join_all(credentials.values().map(|saved| saved.load_key()))).await;
         }
-        let installed_as = self.registry.installed_from(&new.source, &new.package.name);
+        let installed_as = self.registry.installed_from(&new.source, &new.package.name, &new.digest);
         let operation_id = new.operation_id.clone();
         let compare = move |store: &Store| {
             let files = match store.files(&old.snapshot) {

@@ -44,6 +44,7 @@ impl SessionCalls {
         if request.transcript_path.as_ref().is_some_and(|path| !std::path::Path::new(path).is_absolute()) {
             return Err(Error::invalid_request("transcriptPath", "expected an absolute path"));
         }
+        self.sessions.note_folder(&request.session_id, request.cwd.as_deref());
         let memory = self.sessions.of(&request.session_id);
         let session = self.remember_input(&memory, &request);
         let (message_id, prompt): (_, Arc<str>) = (request.message_id.0, request.prompt.into());
@@ -109,7 +110,8 @@ impl SessionCalls {
         let ticket = self.queues.ticket(&session.id);
         let _in_order = unless_cancelled(&cancel, async { Ok(ticket.wait().await) }).await?;
         let project = session.cwd.as_ref().map(Into::into);
-        let scope = Scope { session: Some(session.id.clone()), agent: session.agent_id.clone(), project };
+        let scope =
+            Scope { session: Some(session.id.clone()), agent: session.agent_id.clone(), project, ..Scope::default() };
         let (message_id, prompt) = match &occasion {
             Occasion::Input { message_id, prompt } => (Some(message_id.clone()), Some(prompt.clone())),
             Occasion::Compaction { .. } => (None, None),

@@ -36,7 +36,7 @@ impl SkillCalls {
             rendering.session_id = Some(remembered.session.id_for_hooks().clone());
             rendering.cleared = remembered.cleared.clone();
         }
-        let scope = Scope { session: session_id, agent: None, project: rendering.cwd.as_ref().map(Into::into) };
+        let scope = Scope { session: session_id, project: rendering.cwd.as_ref().map(Into::into), ..Scope::default() };
         Ok((rendering, scope))
     }
 

@@ -46,7 +46,12 @@ pub struct Task {
 impl LiveCall {
     pub fn scope(&self) -> Scope {
         let Session { id, agent_id, cwd, .. } = &*self.session;
-        Scope { session: Some(id.clone()), agent: agent_id.clone(), project: cwd.as_ref().map(Into::into) }
+        Scope {
+            session: Some(id.clone()),
+            agent: agent_id.clone(),
+            project: cwd.as_ref().map(Into::into),
+            ..Scope::default()
+        }
     }
 
     /// In order of installation, then of declaration. A command that a plugin declares twice is there once.

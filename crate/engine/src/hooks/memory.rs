@@ -104,13 +104,15 @@ impl Remembered {
 
 pub struct Sessions {
     remembered: Mutex<HashMap<SessionId, Memory>>,
+    /// Kept for every host, because servers need it too.
+    last_folders: Mutex<HashMap<SessionId, (String, Instant)>>,
     hook_support: Arc<HookSupport>,
     pub transcripts: Arc<Transcripts>,
 }
 
 impl Sessions {
     pub fn new(hook_support: Arc<HookSupport>, transcripts: Arc<Transcripts>) -> Self {
-        Self { remembered: Mutex::default(), hook_support, transcripts }
+        Self { remembered: Mutex::default(), last_folders: Mutex::default(), hook_support, transcripts }
     }
 
     /// For a host with neither decisions nor transcripts, nothing is kept and each call gets an empty memory.
@@ -128,6 +130,22 @@ impl Sessions {
         let memory = all.entry(id.clone()).or_insert_with(|| self.empty(id));
         memory.lock().used_at = Instant::now();
         memory.clone()
+    }
+
+    pub fn note_folder(&self, id: &SessionId, cwd: Option<&str>) {
+        let mut folders = self.last_folders.lock();
+        folders.remove(id);
+        if folders.len() >= MAX_SESSIONS
+            && let Some(oldest) = folders.iter().min_by_key(|(_, (_, noted_at))| *noted_at).map(|(id, _)| id.clone())
+        {
+            folders.remove(&oldest);
+        }
+        folders.extend(cwd.map(|cwd| (id.clone(), (cwd.to_owned(), Instant::now()))));
+    }
+
+    /// The `cwd` of the session's last input.
+    pub fn last_folder(&self, id: &SessionId) -> Option<String> {
+        self.last_folders.lock().get(id).map(|(cwd, _)| cwd.clone())
     }
 
     fn empty(&self, id: &SessionId) -> Memory {

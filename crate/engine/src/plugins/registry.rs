@@ -28,14 +28,18 @@ impl Registry {
     }
 
     /// The first plugin that came from the same place as `source`, under this name.
-    pub fn installed_from(&self, source: &Source, name: &str) -> Option<PluginId> {
+    pub fn installed_from(&self, source: &Source, name: &str, digest: &str) -> Option<PluginId> {
+        let is_own_name = !source.is_config() || !ape_format::import::is_stand_in_name(name);
         let is_same = |plugin: &Arc<Plugin>| {
             let revision = plugin.current().revision.clone();
             // An imported file's package is named after its servers, so its name changes when one is added.
             let is_same_file =
                 matches!(&source.location, Location::Config { path: Some(_), .. }) && revision.source == *source;
             let place = |source: &Source| (source.origin().to_owned(), source.subdirectory.clone(), source.is_config());
-            is_same_file || (place(&revision.source) == place(source) && revision.package.name == name)
+            is_same_file
+                || (place(&revision.source) == place(source)
+                    && revision.package.name == name
+                    && (is_own_name || revision.digest == digest))
         };
         self.all().into_iter().find(is_same).map(|plugin| plugin.id.clone())
     }

@@ -103,7 +103,7 @@ fn pairs(entry: &Object, key: &str) -> Result<Vec<(String, String)>, Refusal> {
 }
 
 fn placeholder_for(key: &str, name: &str) -> Result<String, Refusal> {
-    if !is_variable_name(name) {
+    if !is_variable_name(name) || !crate::secrecy::secret_parts(name).is_empty() {
         // The message leaves the value out, because authors paste the token itself here by mistake.
         return Err(Refusal::invalid(key, format!("`{key}` must name a variable")));
     }

@@ -150,7 +150,7 @@ pub fn check_headers<'h>(headers: impl IntoIterator<Item = (&'h String, &'h Stri
     for (name, value) in headers {
         let why = match (http::HeaderName::try_from(name), http::HeaderValue::try_from(value)) {
             (Err(_), _) => "is not a valid header name",
-            (_, Err(_)) => "has a line break or another control character",
+            (_, Err(_)) => "has a line break, or another character that a header cannot hold",
             (Ok(name), Ok(_)) => {
                 if seen.insert(name.to_string()) {
                     continue;
@@ -158,14 +158,21 @@ pub fn check_headers<'h>(headers: impl IntoIterator<Item = (&'h String, &'h Stri
                 "is given twice"
             }
         };
-        return Err(Refusal::invalid("headers", format!("the header `{name}` {why}")));
+        return Err(Refusal::invalid("headers", format!("the header `{}` {why}", without_value(name))));
     }
     Ok(())
 }
 
+/// People write a whole `Name: value` or `NAME=value` as the name, and its value may be a token.
+fn without_value(name: &str) -> String {
+    name.find([':', '=']).map_or_else(|| name.to_owned(), |end| format!("{}…", &name[..=end]))
+}
+
 pub fn check_env_names<'e>(mut names: impl Iterator<Item = &'e String>) -> Result<(), Refusal> {
     match names.find(|name| name.is_empty() || name.contains(['=', '\0'])) {
-        Some(name) => Err(Refusal::invalid("env", format!("`{name}` cannot name an environment variable"))),
+        Some(name) => {
+            Err(Refusal::invalid("env", format!("`{}` cannot name an environment variable", without_value(name))))
+        }
         None => Ok(()),
     }
 }

@@ -22,6 +22,10 @@ fn flag(property: &Object, key: &str) -> Option<bool> {
     property.get(key)?.as_bool()
 }
 
+fn number(property: &Object, key: &str) -> Option<f64> {
+    scalar_text(property.get(key)?)?.parse().ok().filter(|number: &f64| number.is_finite())
+}
+
 fn properties(map: Option<&Value>) -> impl Iterator<Item = (&String, &Object)> {
     let entries = map.and_then(Value::as_object).into_iter().flatten();
     entries.filter_map(|(name, property)| Some((name, property.as_object()?)))
@@ -69,8 +73,8 @@ pub fn typed(options: Option<&Value>) -> Declared {
         }
         variable.r#type = property.get("type").and_then(|kind| serde::Deserialize::deserialize(kind).ok());
         variable.multiple = flag(property, "multiple").filter(|multiple| *multiple);
-        variable.min = property.get("min").and_then(Value::as_f64);
-        variable.max = property.get("max").and_then(Value::as_f64);
+        variable.min = number(property, "min");
+        variable.max = number(property, "max");
         variable.choices = property.get("choices").and_then(texts).filter(|choices| !choices.is_empty());
         variable.omit_if_unset = flag(property, "omitIfUnset").filter(|omit| *omit);
         (name.clone(), variable)

@@ -8,8 +8,9 @@ use super::Manifest;
 use crate::components::{server_entry, servers, variables};
 use crate::identity::identify;
 use crate::reader::{Object, Reader, Refusal, for_each_text, parse_json, text_of};
+use crate::template::expand;
 use crate::text::{head, some_of};
-use crate::{Dialect, Finding, Package, Result};
+use crate::{Dialect, Finding, McpServer, Package, Result};
 
 const PLATFORM: &str = if cfg!(windows) {
     "win32"
@@ -55,6 +56,7 @@ pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
     let declared = variables::typed(fields.get("user_config"));
     let entry = check_platform(&fields).and_then(|()| entry_for_platform(reader, &fields["server"]));
     let server = entry.and_then(|entry| server_entry::read(reader, name, &entry, &place, &declared));
+    let server = server.and_then(check_settings);
     servers::add(reader, &mut package.mcp_servers, name, server, &place);
 
     for (runtime, versions) in fields["compatibility"]["runtimes"].as_object().into_iter().flatten() {
@@ -63,6 +65,14 @@ pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
         reader.report(&manifest.place("compatibility").key("runtimes"), Finding::info("runtime-needed", message));
     }
     Ok(package)
+}
+
+/// A setting whose key cannot be a variable's name would reach the server as its raw placeholder.
+fn check_settings(server: McpServer) -> Result<McpServer, Refusal> {
+    if server.templates().any(|template| expand(template, |_| Some(String::new())).contains("${user_config.")) {
+        return Err(Refusal::unsupported("", "a key of `user_config` may have only letters, digits, `_` and `-`"));
+    }
+    Ok(server)
 }
 
 fn check_platform(fields: &Value) -> Result<(), Refusal> {
@@ -103,8 +113,9 @@ fn default_command(server: &Value) -> Result<Object, Refusal> {
         Some("node") => ("node", json!([file])),
         Some("python") => (if cfg!(windows) { "python" } else { "python3" }, json!([file])),
         Some("uv") => ("uv", json!(["run", "--directory", "${PLUGIN_ROOT}", file])),
-        Some("binary") => (file.as_str(), server["mcp_config"]["args"].clone()),
+        Some("binary") => (file.as_str(), Value::Null),
         _ => return Err(missing()),
     };
+    let args = server["mcp_config"].get("args").cloned().unwrap_or(args);
     Ok(Object::from_iter([("command".to_owned(), command.into()), ("args".to_owned(), args)]))
 }

@@ -1,74 +1,44 @@
 //! Reads an address, a server's own command line, or the `mcp add` line of Claude Code, Codex, Gemini CLI or VS Code.
 
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
 use serde_json::{Value, json};
 
-use super::{Candidate, damaged, json};
+use super::{Candidate, damaged, json, lines};
 use crate::Result;
 use crate::reader::Object;
 use crate::runner::{is_runner, program_name};
-use crate::secrecy::pattern;
 use crate::template::is_variable_name;
 
-const SHELL_OPERATORS: [&str; 8] = ["&&", "||", "|", ";", "&", ">", ">>", "<"];
 const NOT_UNDERSTOOD: &str = "expected JSON, TOML, an address that starts with https://, or a server's command line";
-
-/// A line that has a path such as `C:\tools` or `.\server.exe`.
-static WINDOWS_PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(^|[\s"'=])([A-Za-z]:|\.\.?|%\w+%)\\[^"]"#));
+/// READMEs print these beside the command that starts the server.
+const PREPARING_PROGRAMS: [&str; 9] = ["brew", "cd", "chmod", "cp", "curl", "export", "git", "mkdir", "source"];
+const PREPARING_WORDS: [&str; 8] = ["add", "build", "ci", "i", "install", "pip", "pull", "sync"];
+const OPTIONS_WITH_VALUES: [&str; 17] = [
+    "--bearer-token-env-var",
+    "--callback-port",
+    "--client-id",
+    "--client-secret",
+    "--description",
+    "--env",
+    "--exclude-tools",
+    "--header",
+    "--include-tools",
+    "--scope",
+    "--timeout",
+    "--transport",
+    "--url",
+    "-H",
+    "-e",
+    "-s",
+    "-t",
+];
 
 pub fn read(text: &str) -> Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
-    for (number, line) in commands(text) {
-        let words = words(&line).ok_or_else(|| damaged(number, "a quote is not closed"))?;
-        if words.iter().any(|word| SHELL_OPERATORS.contains(&word.as_str())) {
-            return Err(damaged(
-                number,
-                "it has several commands or a redirection; paste only the server's own command",
-            ));
-        }
+    for (number, words) in lines::commands(text)? {
         let words: Vec<_> = words.iter().map(String::as_str).collect();
         candidates.extend(read_command(&words).map_err(|problem| damaged(number, problem))?);
     }
     Ok(candidates)
-}
-
-/// Each command with the number of its first line. One may go on after a continuation sign, or inside a quote.
-fn commands(text: &str) -> Vec<(usize, String)> {
-    let mut commands = Vec::new();
-    let mut unfinished: Option<(usize, String)> = None;
-    let mut open_quote = false;
-    for (index, line) in text.lines().map(str::trim).enumerate() {
-        if unfinished.is_none() && (line.is_empty() || line.starts_with('#')) {
-            continue;
-        }
-        let (number, mut command) = unfinished.take().unwrap_or((index + 1, String::new()));
-        let line =
-            if command.is_empty() { line.strip_prefix("$ ").or(line.strip_prefix("> ")).unwrap_or(line) } else { line };
-        // bash, PowerShell and cmd each have their own sign.
-        let continued = line.strip_suffix('\\').or(line.strip_suffix(" `")).or(line.strip_suffix(" ^"));
-        command.push_str(continued.unwrap_or(line));
-        let code = line.split(" #").next().unwrap_or_default();
-        open_quote ^= code.matches('\'').count() % 2 == 1 && (open_quote || words(code).is_none());
-        if continued.is_some() || open_quote {
-            unfinished = Some((number, command + " "));
-        } else {
-            commands.push((number, command));
-        }
-    }
-    commands.extend(unfinished);
-    commands
-}
-
-/// `None` if a quote is not closed.
-pub fn words(line: &str) -> Option<Vec<String>> {
-    if !WINDOWS_PATH.is_match(line) {
-        return shlex::split(line);
-    }
-    // A backslash is no escape on Windows, so it passes the POSIX splitter as a character that no command has.
-    let words = shlex::split(&line.replace('\\', "\0"))?;
-    Some(words.into_iter().map(|word| word.replace('\0', "\\")).collect())
 }
 
 fn read_command(words: &[&str]) -> Result<Vec<Candidate>, &'static str> {
@@ -105,14 +75,20 @@ fn assignment(word: &str) -> Option<(&str, &str)> {
 fn own_command(words: &[&str]) -> Result<Object, &'static str> {
     let mut entry = stdio_entry(words, Object::new()).ok_or(NOT_UNDERSTOOD)?;
     let program = entry["command"].as_str().unwrap_or_default();
-    if let [_, "install" | "i" | "add" | "pull" | "build" | "clone", ..] = words {
-        return Err("this command installs something; paste the command that starts the server");
+    let has_preparing_word = is_runner(program) && words.get(1).is_some_and(|word| PREPARING_WORDS.contains(word));
+    if has_preparing_word
+        || PREPARING_PROGRAMS.contains(&program)
+        || words.iter().take(3).any(|word| *word == "install")
+    {
+        return Err("this command prepares or installs something; paste the command that starts the server");
     }
     // Any sentence is a valid command line, so one is taken for a server only if something says that it is.
-    let has_a_sign = |word: &&str| word.starts_with('-') || word.contains("mcp") || *word == "stdio";
+    let has_a_sign = program.contains("mcp")
+        || matches!(words, [.., "mcp" | "serve" | "stdio"] if words.len() <= 3)
+        || words.iter().any(|word| word.starts_with('-') && word.len() > 1);
     let is_plain_name = program.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
     let is_path = program.starts_with(['/', '.', '~', '$', '%']) || program.contains('\\');
-    let is_a_server = is_runner(program) || is_path || (is_plain_name && words.iter().any(has_a_sign));
+    let is_a_server = is_runner(program) || is_path || (is_plain_name && has_a_sign);
     if !is_a_server {
         return Err(NOT_UNDERSTOOD);
     }
@@ -146,7 +122,7 @@ struct Options<'a> {
 }
 
 impl<'a> Options<'a> {
-    /// With `takes_command`, whatever follows the command belongs to it.
+    /// With `takes_command`, an unknown option after the command belongs to that command.
     fn read(words: &[&'a str], app: &str, takes_command: bool) -> Result<Self, &'static str> {
         let mut options = Self::default();
         let mut rest = words.iter().copied().peekable();
@@ -156,24 +132,25 @@ impl<'a> Options<'a> {
                 options.operands.extend(rest);
                 break;
             }
-            let is_own_option = matches!(word, "-e" | "--env" | "-s" | "--scope")
-                && options.operands.len() == 2
-                && !is_runner(options.operands[1]);
+            let (option, attached) = word.split_once('=').map_or((word, None), |(option, value)| (option, Some(value)));
+            // Claude Code and Gemini CLI take their own options wherever they stand before `--`.
+            let is_own_option = app != "codex" && OPTIONS_WITH_VALUES.contains(&option);
             if !word.starts_with('-') || (has_command && !is_own_option) {
                 options.operands.push(word);
                 continue;
             }
-            let (option, attached) = word.split_once('=').map_or((word, None), |(option, value)| (option, Some(value)));
             if matches!(option, "--client-secret" | "--trust") && attached.is_none() {
                 continue;
             }
             let value = attached.or_else(|| rest.next()).ok_or("its last option has no value")?;
             options.set(option, value)?;
-            // Claude Code takes several variables after one option.
-            while app == "claude"
-                && matches!(option, "-e" | "--env")
-                && let Some(more) = rest.next_if(|next| assignment(next).is_some())
-            {
+            // Claude Code takes several variables or headers after one option.
+            let is_another = |next: &&str| match option {
+                "-e" | "--env" => assignment(next).is_some(),
+                "-H" | "--header" => next.split_once(": ").is_some_and(|(name, _)| is_variable_name(name)),
+                _ => false,
+            };
+            while let Some(more) = rest.next_if(|next| app == "claude" && is_another(next)) {
                 options.set(option, more)?;
             }
         }
@@ -191,6 +168,8 @@ impl<'a> Options<'a> {
                 let (name, value) = value.split_once(':').ok_or("`--header` needs \"Name: value\"")?;
                 (&mut self.headers, name.trim(), value.trim().into())
             }
+            "--include-tools" => (&mut self.fields, "includeTools", value.split(',').collect()),
+            "--exclude-tools" => (&mut self.fields, "excludeTools", value.split(',').collect()),
             "-t" | "--transport" => (&mut self.fields, "type", value.into()),
             "--url" => (&mut self.fields, "url", value.into()),
             "--bearer-token-env-var" => (&mut self.fields, "bearer_token_env_var", value.into()),

@@ -51,14 +51,18 @@ fn is_registry_record(members: &Members) -> bool {
     members.get_string("name").is_some() && ["packages", "remotes"].iter().any(|key| members.get_array(key).is_some())
 }
 
-fn in_document(document: &Members) -> Vec<Candidate> {
-    // The registry's API wraps a record in `server`.
-    if let Some(record) = [Some(document), document.get_object("server")]
+/// The registry's API wraps a record in `server`.
+fn from_registry(members: &Members) -> Option<Vec<Candidate>> {
+    let record = [Some(members), members.get_object("server")]
         .into_iter()
         .flatten()
-        .find(|members| is_registry_record(members))
-    {
-        return registry::read(&value_of(record));
+        .find(|members| is_registry_record(members))?;
+    Some(registry::read(&value_of(record)))
+}
+
+fn in_document(document: &Members) -> Vec<Candidate> {
+    if let Some(candidates) = from_registry(document) {
+        return candidates;
     }
     let mut candidates = wrapped(document);
     if candidates.is_empty() && is_entry(document) {
@@ -92,14 +96,24 @@ fn wrapped(document: &Members) -> Vec<Candidate> {
     // Claude Code keeps the servers of each project in the same file.
     for project in document.get_object("projects").into_iter().flat_map(|projects| &projects.properties) {
         let servers = project.value.as_object().and_then(|settings| settings.get("mcpServers"));
-        candidates.extend(servers.map(|servers| in_wrapper(&servers.value)).unwrap_or_default());
+        for mut candidate in servers.map(|servers| in_wrapper(&servers.value)).unwrap_or_default() {
+            if let Some(entry) = candidate.entry.as_mut().ok().filter(|entry| entry.contains_key("command")) {
+                entry.entry("cwd").or_insert(project.name.as_str().into());
+            }
+            candidates.push(candidate);
+        }
     }
     candidates
 }
 
 fn in_wrapper(wrapper: &Node) -> Vec<Candidate> {
     match wrapper {
-        Node::Array(list) => list.elements.iter().map(|entry| candidate(None, entry)).collect(),
+        Node::Array(list) => {
+            let read = |entry: &Node| {
+                entry.as_object().and_then(from_registry).unwrap_or_else(|| vec![candidate(None, entry)])
+            };
+            list.elements.iter().flat_map(read).collect()
+        }
         Node::Object(map) => {
             let is_note = |name: &str, entry: &Node| is_descriptive(name) && !entry.as_object().is_some_and(is_entry);
             let entries = map.properties.iter().filter(|member| !is_note(member.name.as_str(), &member.value));

@@ -6,6 +6,8 @@
 pub mod apps;
 mod command;
 mod json;
+mod kinds;
+mod lines;
 mod naming;
 mod registry;
 mod respell;
@@ -15,6 +17,8 @@ mod syntax;
 
 use std::collections::BTreeMap;
 
+pub use naming::is_stand_in_name;
+
 use crate::components::{server_entry, servers, variables};
 use crate::identity::{identify, is_usable_name};
 use crate::reader::{Object, Place, Reader, Refusal};
@@ -23,6 +27,8 @@ use crate::{Dialect, Error, ErrorCode, Finding, Limits, McpServer, Package, Pack
 
 /// The one file of such a package.
 pub const FILE: &str = ".mcp.json";
+/// Far more than any app holds. It bounds the work for a text of nothing but short lines.
+const MAX_CANDIDATES: usize = 4_096;
 
 /// For each server's name, the values that came with it.
 pub type SuppliedValues = BTreeMap<String, BTreeMap<String, Secret>>;
@@ -41,6 +47,7 @@ pub struct ImportOptions<'a> {
     pub limits: &'a Limits,
     /// Given a command or an argument, returns the project's folder if it names a file from there.
     pub folder_of: &'a dyn Fn(&str) -> Option<String>,
+    pub is_cancelled: &'a dyn Fn() -> bool,
 }
 
 /// One server as the text gives it.
@@ -56,6 +63,10 @@ impl Candidate {
     fn new(name: Option<String>, entry: Result<Object, Refusal>) -> Self {
         Self { name, entry, is_alternative: false }
     }
+
+    fn derived_name(&self) -> String {
+        naming::server(self.entry.as_ref().ok().and_then(|entry| respell::entry(entry.clone()).ok()).as_ref())
+    }
 }
 
 /// `problem` is a clause that quotes nothing of the text.
@@ -66,9 +77,8 @@ fn damaged(line: usize, problem: impl std::fmt::Display) -> Error {
 
 fn named_candidates(text: &str) -> Result<Vec<(String, Candidate)>> {
     let mut named = Vec::new();
-    for mut candidate in syntax::read(text)? {
-        candidate.entry = candidate.entry.and_then(respell::entry);
-        let name = candidate.name.take().unwrap_or_else(|| naming::server(candidate.entry.as_ref().ok()));
+    for mut candidate in syntax::read(text)?.into_iter().take(MAX_CANDIDATES) {
+        let name = candidate.name.take().unwrap_or_else(|| candidate.derived_name());
         named.push((name, candidate));
     }
     if named.is_empty() {
@@ -92,7 +102,7 @@ pub fn read(text: &str, options: &ImportOptions) -> Result<Imported> {
     let mut candidates = chosen(named_candidates(text)?, options.server)?;
     // An address or a command has no name of its own, so the name that the user gives is the server's too.
     if let ([(derived, only)], Some(name), None) = (&mut candidates[..], options.name, options.server)
-        && *derived == naming::server(only.entry.as_ref().ok())
+        && *derived == only.derived_name()
     {
         name.clone_into(derived);
     }
@@ -100,14 +110,28 @@ pub fn read(text: &str, options: &ImportOptions) -> Result<Imported> {
     let no_files = PackageView::new([], |_| Ok(Vec::new()));
     let mut reader = Reader::new(&no_files, options.limits);
     let (mut loaded, mut values) = (Vec::new(), SuppliedValues::new());
-    for (name, candidate) in candidates {
+    let max = options.limits.components as usize;
+    if candidates.len() > max {
+        let message = format!(
+            "Only the first {max} of {} servers are read (`limits.components`). Pick another with `server`.",
+            candidates.len()
+        );
+        reader.report(&Place::file(FILE), Finding::error("too-many-components", message));
+    }
+    for (name, candidate) in candidates.into_iter().take(max) {
+        if (options.is_cancelled)() {
+            return Err(Error::cancelled());
+        }
         let (shown, place) = (head(&visible(&name), 256), Place::file(FILE).key("mcpServers").key(&name));
         if candidate.is_alternative {
             let message = format!("The server can also be added as `{shown}`. To take that one, name it in `server`.");
             reader.report(&place, Finding::info("server-alternative", message));
             continue;
         }
-        let read = candidate.entry.and_then(|entry| read_server(&mut reader, &name, entry, &place, options));
+        let read = candidate
+            .entry
+            .and_then(respell::entry)
+            .and_then(|entry| read_server(&mut reader, &name, entry, &place, options));
         let (server, supplied) = match read {
             Ok((server, supplied)) => (Ok(server), supplied),
             Err(refusal) => (Err(refusal), BTreeMap::new()),

@@ -22,6 +22,11 @@ pub fn server(entry: Option<&Object>) -> String {
     name.filter(|name| is_plain(name) && !looks_like_a_token(name)).unwrap_or_else(|| FALLBACK.to_owned())
 }
 
+/// Whether `name` may have been given only because the server had nothing to be named after.
+pub fn is_stand_in_name(name: &str) -> bool {
+    name == FALLBACK || name == "localhost"
+}
+
 fn is_telling(word: &&str) -> bool {
     !word.is_empty() && !GENERIC.contains(word) && !word.starts_with('.')
 }

@@ -8,7 +8,10 @@ use super::Candidate;
 use super::respell::variable_name;
 use crate::components::variables::scalar_text;
 use crate::reader::{Object, Refusal};
+use crate::template::placeholders;
 use crate::text::{head, visible};
+
+const PUBLIC_REGISTRIES: [&str; 4] = ["", "api.nuget.org", "pypi.org", "registry.npmjs.org"];
 
 /// The first way to run the server that can be used is taken, and the others are offered under longer names.
 pub fn read(record: &Value) -> Vec<Candidate> {
@@ -92,26 +95,40 @@ impl Inputs {
     fn arguments<'v>(&mut self, inputs: impl Iterator<Item = &'v Value>) -> Vec<String> {
         let mut arguments = Vec::new();
         for input in inputs {
-            let (name, hint) = (text(input, "name"), text(input, "valueHint"));
-            let is_needed =
-                !input["value"].is_null() || !input["default"].is_null() || *get(input, "isRequired") == true;
-            if text(input, "type") != "named" {
-                let label = [hint, name].into_iter().find(|label| !label.is_empty()).map(str::to_owned);
-                let label = label.unwrap_or_else(|| format!("argument_{}", self.0.len() + 1));
-                arguments.push(self.value(&label, input));
-            } else if is_needed {
-                arguments.extend([name.to_owned(), self.value(name, input)]);
-            } else if name.starts_with("--")
-                && (!hint.is_empty() || !input["description"].is_null())
-                && text(input, "format") != "boolean"
-            {
-                // As one word, the option is left out together with its value while that is not set.
-                arguments.push(format!("{name}={}", self.value(name, input)));
-            } else if text(input, "format") != "boolean" && input["description"].is_null() {
-                arguments.push(name.to_owned());
+            if text(input, "type") == "named" {
+                arguments.extend(self.option(input));
+                continue;
             }
+            let label = [text(input, "valueHint"), text(input, "name")].into_iter().find(|label| !label.is_empty());
+            let label = label.map_or_else(|| format!("argument_{}", self.0.len() + 1), str::to_owned);
+            arguments.push(self.value(&label, input));
         }
         arguments
+    }
+
+    fn option(&mut self, input: &Value) -> Vec<String> {
+        let name = text(input, "name");
+        let preset = scalar_text(&input["value"]).or_else(|| scalar_text(&input["default"]));
+        let is_required = *get(input, "isRequired") == true;
+        if text(input, "format") == "boolean" {
+            let is_on = preset.map_or(is_required, |value| value == "true");
+            return Vec::from_iter(is_on.then(|| name.to_owned()));
+        }
+        if preset.is_none() && !is_required && text(input, "valueHint").is_empty() && input["description"].is_null() {
+            return vec![name.to_owned()];
+        }
+        let value = self.value(name, input);
+        let is_optional =
+            |name: &str| self.0.get(name).is_some_and(|input| input["required"] != true && input["default"].is_null());
+        if !placeholders(&value).any(|found| is_optional(found.name)) {
+            return vec![name.to_owned(), value];
+        }
+        // As one word, the option is left out together with its value while that is not set.
+        vec![match name {
+            "-e" => format!("--env={value}"),
+            _ if name.starts_with("--") => format!("{name}={value}"),
+            _ => format!("{name}{value}"),
+        }]
     }
 }
 
@@ -136,6 +153,17 @@ fn package_entry(package: &Value) -> Result<Object, Refusal> {
     if identifier.is_empty() || identifier.starts_with('-') {
         return Err(Refusal::invalid("identifier", "its package has no usable `identifier`"));
     }
+    let registry = text(package, "registryBaseUrl").trim_start_matches("https://").trim_end_matches('/');
+    let is_container = text(package, "registryType") == "oci";
+    if !is_container && !PUBLIC_REGISTRIES.iter().any(|public| registry.split('/').next() == Some(public)) {
+        return Err(Refusal::unsupported(
+            "registryBaseUrl",
+            "its `registryBaseUrl` is not the public registry, where the same name may be another's package",
+        ));
+    }
+    let lacks_registry = is_container && !matches!(registry, "" | "docker.io") && !identifier.starts_with(registry);
+    let (bare_identifier, identifier) =
+        (identifier, if lacks_registry { &format!("{registry}/{identifier}") } else { identifier });
     let pinned =
         |sign: &str| if version.is_empty() { identifier.to_owned() } else { format!("{identifier}{sign}{version}") };
     let mut inputs = Inputs::default();
@@ -159,9 +187,14 @@ fn package_entry(package: &Value) -> Result<Object, Refusal> {
         }
     };
     let mut args: Vec<_> = before.into_iter().map(str::to_owned).collect();
-    let is_repeat = |word: &String| matches!(word.as_str(), "run" | "-i" | "--rm" | "-y");
-    args.extend(runtime_arguments.into_iter().filter(|word| !is_repeat(word)));
-    args.extend(target);
+    // Some records spell out what the client adds anyway.
+    let is_repeat = |word: &String| {
+        ["run", "-i", "--rm", "-y", identifier, bare_identifier].contains(&word.as_str()) || *word == target[0]
+    };
+    let names_its_package = runtime_arguments.iter().any(|word| word == "--from");
+    args.extend(runtime_arguments.into_iter().filter(|word| names_its_package || !is_repeat(word)));
+    let lacks_program = args.iter().rev().nth(1).is_some_and(|word| word == "--from");
+    args.extend(target.into_iter().filter(|_| !names_its_package || lacks_program));
     args.extend(inputs.arguments(list(package, "packageArguments")));
     Ok(into_object(json!({ "command": command, "args": args, "env": env, "userConfig": inputs.0 })))
 }

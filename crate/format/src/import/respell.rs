@@ -5,11 +5,13 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex};
 use serde_json::{Value, json};
 
-use super::command;
+use super::lines;
 use crate::reader::{Object, Refusal, for_each_text, text_of};
 use crate::runner::is_runner;
 use crate::secrecy::pattern;
 
+const MAX_ENTRY_BYTES: usize = 64 * 1024;
+const MAX_ARGUMENTS: usize = 256;
 /// The fields that may hold placeholders.
 const TEMPLATE_KEYS: [&str; 8] = ["command", "args", "env", "cwd", "url", "headers", "http_headers", "oauth"];
 
@@ -29,8 +31,9 @@ pub fn variable_name(text: &str) -> String {
 /// Describes the variables that VS Code's `inputs` define.
 pub fn declare_inputs(entry: &mut Object, inputs: &Value) {
     let mut declared = Object::new();
+    let text = json!(entry).to_string();
     for input in inputs.as_array().into_iter().flatten().take(256) {
-        let Some(id) = input["id"].as_str() else { continue };
+        let Some(id) = input["id"].as_str().filter(|id| text.contains(id)) else { continue };
         let is_password = input["password"] == true;
         let default = if is_password { &Value::Null } else { &input["default"] };
         let property = json!({ "required": true, "sensitive": is_password, "description": input["description"], "default": default });
@@ -40,6 +43,17 @@ pub fn declare_inputs(entry: &mut Object, inputs: &Value) {
 }
 
 pub fn entry(mut entry: Object) -> Result<Object, Refusal> {
+    if json!(entry).to_string().len() > MAX_ENTRY_BYTES
+        || entry.get("args").and_then(Value::as_array).is_some_and(|args| args.len() > MAX_ARGUMENTS)
+    {
+        return Err(Refusal::invalid("", format!("an entry may have up to 64 KiB and {MAX_ARGUMENTS} arguments")));
+    }
+    if text_of(&entry, "command").is_some_and(|command| command.contains(char::is_control)) {
+        return Err(Refusal::invalid(
+            "command",
+            "its `command` has a tab or a line break; in JSON, write each backslash twice",
+        ));
+    }
     if entry.contains_key("headersHelper") {
         return Err(Refusal::unsupported(
             "headersHelper",
@@ -89,8 +103,10 @@ fn split_command(entry: &mut Object) {
             return entry.extend(fields);
         }
         Some(Value::Array(words)) if !has_args => words,
-        Some(Value::String(line)) if !has_args && line.split_once(' ').is_some_and(|(first, _)| is_runner(first)) => {
-            command::words(&line).unwrap_or_default().into_iter().map(Value::from).collect()
+        Some(Value::String(line))
+            if !has_args && line.split_once(' ').is_some_and(|(first, _)| is_runner(first) || line.contains(" --")) =>
+        {
+            lines::words(&line).unwrap_or_default().into_iter().map(Value::from).collect()
         }
         _ => return,
     };

@@ -1,92 +1,35 @@
 //! Takes the values out of an imported server, and leaves a variable in the place of each.
+//!
+//! A saved value is not in the review. So whatever chooses the code that runs is left where it is, and loses only the
+//! parts that are certain to be secrets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+use super::kinds::{chooses_code, is_blank, is_example_path, is_harmless, is_one_word, variables_that_choose};
 use super::respell::variable_name;
 use crate::components::variables::{self, Declared};
 use crate::reader::Refusal;
-use crate::runner::code_arguments;
-use crate::secrecy::{last_word, looks_like_a_token, names_a_secret, pattern, secret_parts, words};
+use crate::runner::{code_arguments, program_name};
+use crate::secrecy::{looks_like_a_token, names_a_secret, pattern, secret_parts, words};
 use crate::template::{expand, is_variable_name, placeholders, starts_at_home};
 use crate::{McpServer, Secret, ValueType, Variable};
 
-/// The last words of names whose values may be shown again.
-const HARMLESS_WORDS: [&str; 27] = [
-    "BUCKET",
-    "DATABASE",
-    "DEBUG",
-    "DIR",
-    "DIRECTORY",
-    "ENDPOINT",
-    "ENV",
-    "FILE",
-    "FOLDER",
-    "FORMAT",
-    "HOST",
-    "LANG",
-    "LANGUAGE",
-    "LEVEL",
-    "LOCALE",
-    "MODE",
-    "MODEL",
-    "PATH",
-    "PORT",
-    "PROFILE",
-    "REGION",
-    "TIMEOUT",
-    "TIMEZONE",
-    "TRANSPORT",
-    "TZ",
-    "URL",
-    "VERSION",
-];
-/// Variables that decide which code runs, or whom it trusts. The review must show their values.
-const CODE_VARIABLES: [&str; 25] = [
-    "BASH_ENV",
-    "BUN_",
-    "CLASSPATH",
-    "COMSPEC",
-    "DENO_",
-    "DOCKER_HOST",
-    "DOTNET_",
-    "DYLD_",
-    "GIT_SSH",
-    "HOME",
-    "JAVA_",
-    "LD_",
-    "NODE_EXTRA",
-    "NODE_OPTIONS",
-    "NODE_PATH",
-    "NODE_TLS",
-    "NPM_CONFIG_",
-    "PATH",
-    "PERL5",
-    "PIP_",
-    "PYTHON",
-    "RUBY",
-    "SSL_CERT",
-    "UV_",
-    "ZDOTDIR",
-];
-
-/// What a README prints where the reader must put a value of their own.
-static BLANK_TO_FILL: LazyLock<Regex> = LazyLock::new(|| {
-    let your = r"(?:[\w-]{0,12}[-_ ])?(?:your|insert|replace|paste|enter)[-_ ][a-z_ -]+|[a-z_ -]+[-_ ]here";
-    pattern(&format!(
-        r"(?i)^(?:<[^<>]+>|\{{\{{?[a-z_ -]+\}}?\}}|\[[a-z_ -]+\]|{your}|[\w-]{{0,12}}(?:x{{6,}}|\.\.\.|\*{{3,}}))$"
-    ))
-});
-static PATH_TO_FILL: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)^(?:[a-z]:)?[/\\]?(?:absolute[/\\])?path[/\\]to[/\\]"));
 static SCHEME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^(?:Bearer|Basic|Token) +"));
+
+#[derive(Clone, Copy, PartialEq)]
+enum Text {
+    Code,
+    Data,
+}
 
 /// Returns the values by variable. A blank that was left for the user becomes a variable with no value.
 pub fn take_out(server: &mut McpServer) -> Result<BTreeMap<String, Secret>, Refusal> {
     let declared = server.variables().iter().map(|variable| (variable.name.clone(), variable.clone())).collect();
-    let mut taken = Taken { declared, values: BTreeMap::new() };
+    let mut taken = Taken { declared, values: BTreeMap::new(), shown: variables_that_choose(server) };
+    taken.declared_defaults();
     for (name, value) in server.env.iter_mut().flatten() {
         *value = taken.environment_variable(name, value);
     }
@@ -94,7 +37,7 @@ pub fn take_out(server: &mut McpServer) -> Result<BTreeMap<String, Secret>, Refu
         *value = taken.header(name, value);
     }
     if let Some(url) = &mut server.url {
-        *url = taken.parts(url, true);
+        *url = taken.parts(url, Text::Data);
     }
     if let Some(secret) = server.oauth.as_mut().and_then(|oauth| oauth.client_secret.as_mut()) {
         *secret = taken.whole("CLIENT_SECRET", secret);
@@ -103,44 +46,67 @@ pub fn take_out(server: &mut McpServer) -> Result<BTreeMap<String, Secret>, Refu
         *args = taken.arguments(command, args);
     }
     if let Some(command) = &mut server.command {
-        *command = taken.parts(command, false);
+        *command = taken.parts(command, Text::Code);
     }
     if let Some((name, _)) = taken.values.iter().find(|(_, value)| !Variable::can_hold(value.expose())) {
         return Err(Refusal::invalid("", format!("the value of `{name}` is over 16 KiB, or has a NUL character")));
     }
     variables::collect(server, &taken.declared);
+    if let Some(name) =
+        in_scripts(server).find(|name| taken.values.get(*name).is_some_and(|value| !is_one_word(value.expose())))
+    {
+        return Err(Refusal::invalid(
+            "",
+            format!("the value of `{name}` would become part of a script, where it could be read as code"),
+        ));
+    }
     Ok(taken.values)
+}
+
+/// The variables that are filled into a line of code, such as the one after `sh -c`.
+fn in_scripts(server: &McpServer) -> impl Iterator<Item = &str> {
+    let args = server.args.as_deref().unwrap_or_default();
+    let code = code_arguments(server.command.as_deref().unwrap_or_default(), args).into_iter();
+    let scripts = code
+        .map(|position| &args[position])
+        .filter(|argument| !is_one_word(&expand(argument, |_| Some(String::new()))));
+    scripts.flat_map(|script| placeholders(script)).map(|found| found.name)
+}
+
+fn has_placeholder(text: &str) -> bool {
+    placeholders(text).next().is_some()
 }
 
 struct Taken {
     declared: Declared,
     values: BTreeMap<String, Secret>,
+    /// The variables that get no saved value, because the review must show theirs.
+    shown: BTreeSet<String>,
 }
 
 impl Taken {
-    /// Returns the placeholder of a new variable that holds `value`.
+    /// Returns the placeholder of a variable that holds `value`. Other uses of `wanted_name` get that value too.
     fn variable(&mut self, wanted_name: &str, value: &str) -> String {
         let base = variable_name(wanted_name);
         let is_free = |name: &String| {
             let is_a_folder =
                 placeholders(&format!("${{{name}}}")).any(|found| found.is_folder() || found.user_folder().is_some());
             let is_taken = self.values.get(name).is_some_and(|other| other.expose() != value);
-            !is_a_folder && !is_taken
+            !is_a_folder && !is_taken && !self.shown.contains(name)
         };
-        let numbered = (self.values.len() + 1..).map(|number| format!("{base}_{number}"));
-        let name = [base.clone(), format!("{base}_2")].into_iter().chain(numbered).find(is_free).unwrap_or_default();
-        let is_path_to_fill = PATH_TO_FILL.is_match(value);
-        let is_blank = is_path_to_fill || BLANK_TO_FILL.is_match(value);
+        let name = numbered(&base).find(is_free).unwrap_or_default();
+        let is_path = is_example_path(value);
+        let is_to_fill = is_path || is_blank(value);
         let variable = Variable {
             name: name.clone(),
-            required: is_blank || !value.is_empty(),
-            sensitive: !is_path_to_fill && !is_harmless(wanted_name, value),
-            r#type: is_path_to_fill.then_some(ValueType::File),
-            description: is_path_to_fill.then(|| format!("Replaces the example `{value}`.")),
+            required: !value.is_empty(),
+            sensitive: !is_path && !is_harmless(wanted_name, value),
+            r#type: is_path.then_some(ValueType::File),
+            description: is_path.then(|| format!("Replaces the example `{value}`.")),
             ..Variable::default()
         };
         self.declared.insert(name.clone(), variable);
-        if !is_blank && !value.is_empty() {
+        if !is_to_fill {
             self.values.insert(name.clone(), Secret::new(value));
         }
         format!("${{{name}}}")
@@ -148,24 +114,21 @@ impl Taken {
 
     /// Like [`Self::variable`], for a value that no other placeholder of the server can be meant to share.
     fn unshared_variable(&mut self, wanted_name: &str, value: &str) -> String {
-        let base = words(wanted_name).join("_");
-        let numbered = (2..1_000).map(|number| format!("{base}_{number}"));
-        let name = [base.clone()].into_iter().chain(numbered).find(|name| !self.declared.contains_key(name));
-        self.variable(&name.unwrap_or_else(|| format!("{base}_{}", self.declared.len())), value)
+        let base = variable_name(&words(wanted_name).join("_"));
+        let name = numbered(&base).find(|name| !self.declared.contains_key(name));
+        self.variable(&name.unwrap_or_default(), value)
     }
 
-    /// Takes all of a literal value. One that has placeholders keeps them, and loses only its secret parts.
+    /// Takes all of a literal value. One that has placeholders or blanks keeps its form, and loses only its secret parts.
     fn whole(&mut self, name: &str, value: &str) -> String {
-        if placeholders(value).next().is_some() { self.parts(value, true) } else { self.unshared_variable(name, value) }
+        if is_a_form(value) { self.parts(value, Text::Data) } else { self.unshared_variable(name, value) }
     }
 
     fn environment_variable(&mut self, name: &str, value: &str) -> String {
-        let upper_case = name.to_ascii_uppercase();
-        let chooses_code = CODE_VARIABLES.iter().any(|start| upper_case.starts_with(start)) && !names_a_secret(name);
-        if chooses_code || starts_at_home(value) {
-            return self.parts(value, false);
+        if chooses_code(name) || self.shown.contains(name) || starts_at_home(value) {
+            return self.parts(value, Text::Code);
         }
-        if placeholders(value).next().is_some() { self.parts(value, true) } else { self.variable(name, value) }
+        if is_a_form(value) { self.parts(value, Text::Data) } else { self.variable(name, value) }
     }
 
     fn header(&mut self, name: &str, value: &str) -> String {
@@ -174,18 +137,15 @@ impl Taken {
         format!("{scheme}{}", self.whole(name, rest))
     }
 
-    /// Takes the secrets inside `text`. Without `by_look`, a part must be called a secret, because one that merely
-    /// looks random may be the name of what runs.
-    fn parts(&mut self, text: &str, by_look: bool) -> String {
+    /// Takes the secrets inside `text`.
+    fn parts(&mut self, text: &str, kind: Text) -> String {
         let text = self.without_secret_defaults(text);
         let (mut kept, mut copied) = (String::new(), 0);
         for part in secret_parts(&text) {
             let value = &text[part.span.clone()];
-            if (part.name.is_some() || by_look)
-                && !value.contains('`')
-                && !value.contains("$(")
-                && !value.starts_with('$')
-            {
+            // What merely looks random may be the name of what runs, and so may the first word of a script.
+            let is_certain = part.name.is_some() && part.span.start > 0 && (is_one_word(value) || is_blank(value));
+            if kind == Text::Data || is_certain {
                 kept.push_str(&text[copied..part.span.start]);
                 kept.push_str(&self.unshared_variable(part.name.as_deref().unwrap_or("TOKEN"), value));
                 copied = part.span.end;
@@ -194,14 +154,26 @@ impl Taken {
         kept + &text[copied..]
     }
 
+    fn is_secret_default(&self, name: &str, default: &str) -> bool {
+        let is_secret = names_a_secret(name) || looks_like_a_token(default) || !secret_parts(default).is_empty();
+        is_secret && !default.is_empty() && !default.contains("${") && !self.shown.contains(name)
+    }
+
     /// Turns `${TOKEN:-literal}` into `${TOKEN}` with a saved value.
     fn without_secret_defaults(&mut self, text: &str) -> String {
         expand(text, |found| {
-            let default = found.default.filter(|default| !default.is_empty() && !default.contains("${"))?;
-            let is_secret =
-                names_a_secret(found.name) || looks_like_a_token(default) || !secret_parts(default).is_empty();
-            is_secret.then(|| self.variable(found.name, default))
+            let default = found.default.filter(|default| self.is_secret_default(found.name, default))?;
+            Some(self.variable(found.name, default))
         })
+    }
+
+    fn declared_defaults(&mut self) {
+        let defaults =
+            self.declared.values().filter_map(|variable| Some((variable.name.clone(), variable.default.clone()?)));
+        let secrets: Vec<_> = defaults.filter(|(name, default)| self.is_secret_default(name, default)).collect();
+        for (name, default) in secrets {
+            self.variable(&name, &default);
+        }
     }
 
     fn arguments(&mut self, command: &str, args: &[String]) -> Vec<String> {
@@ -210,12 +182,17 @@ impl Taken {
         for (position, argument) in args.iter().enumerate() {
             let earlier = position.checked_sub(1).map(|earlier| args[earlier].as_str());
             let option = earlier.filter(|word| word.starts_with('-') && !word.contains('='));
-            kept.push(if PATH_TO_FILL.is_match(argument) {
+            let follows_env = program_name(command) == "env" && code.first().is_none_or(|program| position < *program);
+            kept.push(if is_example_path(argument) {
                 self.unshared_variable("LOCAL_PATH", argument)
             } else if code.contains(&position) {
-                self.parts(argument, false)
+                self.parts(argument, Text::Code)
+            } else if let Some((own, value)) =
+                argument.split_once('=').filter(|(own, _)| matches!(*own, "--env" | "--header"))
+            {
+                format!("{own}={}", self.argument(Some(own), value))
             } else {
-                self.argument(option, argument)
+                self.argument(if follows_env { Some("--env") } else { option }, argument)
             });
         }
         kept
@@ -223,28 +200,38 @@ impl Taken {
 
     /// `option` is the word before, if `argument` may be its value.
     fn argument(&mut self, option: Option<&str>, argument: &str) -> String {
-        if let Some((name, value)) = argument.split_once('=')
-            && is_variable_name(name.trim_start_matches('-'))
-            && (names_a_secret(name) || BLANK_TO_FILL.is_match(value) || matches!(option, Some("-e" | "--env")))
+        if let Some((name, value)) =
+            argument.split_once('=').filter(|(name, _)| is_variable_name(name.trim_start_matches('-')))
         {
-            return format!("{name}={}", self.whole(name, value));
+            if chooses_code(name) {
+                return format!("{name}={}", self.parts(value, Text::Code));
+            }
+            if names_a_secret(name) || is_blank(value) || matches!(option, Some("-e" | "--env")) {
+                return format!("{name}={}", self.whole(name, value));
+            }
         }
         if let Some((name, value)) = argument.split_once(':').filter(|_| matches!(option, Some("-H" | "--header"))) {
             let space = if value.starts_with(' ') { " " } else { "" };
             return format!("{name}:{space}{}", self.header(name, value.trim()));
         }
-        let is_secret = option.is_some_and(names_a_secret) || looks_like_a_token(argument);
-        if !argument.starts_with('-') && (is_secret || BLANK_TO_FILL.is_match(argument)) {
+        let is_another_option =
+            argument.starts_with('-') && (argument.starts_with("--") || !looks_like_a_token(argument));
+        let is_secret = option.is_some_and(names_a_secret)
+            || (looks_like_a_token(argument) && !argument.trim_end_matches('=').contains('='));
+        if !is_another_option && (is_secret || is_blank(argument)) {
             let label = option.filter(|option| option.starts_with("--") && option.len() > 2);
             return self.whole(label.unwrap_or(if is_secret { "TOKEN" } else { "ARGUMENT" }), argument);
         }
-        self.parts(argument, true)
+        self.parts(argument, Text::Data)
     }
 }
 
-fn is_harmless(name: &str, value: &str) -> bool {
-    let is_a_switch = matches!(value.to_ascii_lowercase().as_str(), "true" | "false" | "0" | "1");
-    let has_secret_word = words(name).iter().any(|word| names_a_secret(word) || word == "WEBHOOK");
-    let has_harmless_name = HARMLESS_WORDS.contains(&last_word(name).as_str()) && !has_secret_word;
-    is_a_switch || (has_harmless_name && !looks_like_a_token(value) && secret_parts(value).is_empty())
+/// Whether `value` has places that are yet to be filled, as `db://me:<password>@host` has.
+fn is_a_form(value: &str) -> bool {
+    has_placeholder(value)
+        || secret_parts(value).into_iter().any(|part| part.span.start > 0 && is_blank(&value[part.span]))
+}
+
+fn numbered(base: &str) -> impl Iterator<Item = String> {
+    std::iter::once(base.to_owned()).chain((2..).map(move |number| format!("{base}_{number}")))
 }

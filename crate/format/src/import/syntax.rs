@@ -64,8 +64,13 @@ fn read_toml(text: &str) -> Result<Vec<Candidate>> {
         damaged(before.matches('\n').count() + 1, format!("it is not valid TOML ({})", error.message().trim()))
     })?;
     let mut document = serde_json::json!(table);
-    let port = document["mcp_oauth_callback_port"].take();
-    let servers = document["mcp_servers"].as_object_mut().into_iter().flat_map(|servers| servers.values_mut());
+    let port =
+        document.as_object_mut().and_then(|keys| keys.shift_remove("mcp_oauth_callback_port")).unwrap_or_default();
+    let servers = document
+        .get_mut("mcp_servers")
+        .and_then(serde_json::Value::as_object_mut)
+        .into_iter()
+        .flat_map(|servers| servers.values_mut());
     for server in servers.filter(|server| port.is_number() && server["url"].is_string() && server["oauth"].is_null()) {
         server["oauth"] = serde_json::json!({ "callback_port": port });
     }

@@ -9,6 +9,7 @@ use rmcp::transport::auth::{
     StoredAuthorizationState,
 };
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::callback::Callback;
@@ -37,7 +38,7 @@ fn rmcp_failed(error: AuthError) -> Error {
 }
 
 /// The address goes into the browser's history, so `resource` ends before the first part that holds one of `keys`.
-fn without_keys(resource: &str, keys: &[String]) -> String {
+pub fn without_keys(resource: &str, keys: &[String]) -> String {
     let resource = resource.split('?').next().unwrap_or_default();
     let Ok(url) = Url::parse(resource) else { return resource.to_owned() };
     let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy();
@@ -91,7 +92,7 @@ impl Declared {
             return Err(failed("the app gets this server's tokens by itself, so use mcp.restart to try again"));
         }
         let settings = self.oauth_settings(&filler, host_client);
-        let discovery = Discovery::new(http.clone(), &server_url, host_client.and_then(|client| client.issuer.clone()));
+        let discovery = Discovery::new(http.clone(), &server_url, host_client);
         let challenge = self.credentials.renewal.challenge();
         let (mut manager, metadata) =
             discovery.run(settings.metadata_url.as_deref(), challenge.as_deref()).await.map_err(failed)?;
@@ -109,10 +110,13 @@ impl Declared {
         let reused = saved.as_ref().filter(|saved| saved.client_id == account.client_id).map(|saved| saved.secret_in);
         account.secret_in = discovery.registered_method().or(reused).unwrap_or(account.secret_in);
         account.revocation_endpoint.take_if(|endpoint| discovery.check(endpoint).is_err());
-        if saved.is_none_or(|saved| saved.grant.is_none()) {
-            // Saving now also means that a missing keyring is reported before the user goes to the browser.
-            self.credentials.renewal.exclusively(self.credentials.set_account(Some(&account))).await?;
+        // Saving now also means that a missing keyring is reported before the user goes to the browser. Another attempt
+        // may have succeeded meanwhile, so the account is read again.
+        let no_other_change = self.credentials.renewal.lock_account().await;
+        if self.credentials.account().await?.is_none_or(|saved| saved.grant.is_none()) {
+            self.credentials.set_account(Some(&account)).await?;
         }
+        drop(no_other_change);
 
         manager
             .configure_client(OAuthClientConfig::new(&account.client_id, &account.redirect_uri))
@@ -232,6 +236,7 @@ impl Declared {
         http: &HttpClient,
         attempt: Attempt,
         query: &HashMap<String, String>,
+        cancel: &CancellationToken,
     ) -> Result<()> {
         let Attempt { account, secrets, resource, server_url, .. } = attempt;
         // RFC 9207: an answer from another issuer is a mix-up, and even its error is not to be believed.
@@ -252,7 +257,11 @@ impl Declared {
                     ("code_verifier", &secrets.pkce_verifier),
                 ];
                 let base = Grant::requested(secrets.requested_scopes.clone(), resource, &server_url);
-                account.request_tokens(http, &fields, &base).await
+                let Some(outcome) = cancel.run_until_cancelled(account.request_tokens(http, &fields, &base)).await
+                else {
+                    return Err(Error::cancelled());
+                };
+                outcome
             }
             (_, error) => {
                 let why = error

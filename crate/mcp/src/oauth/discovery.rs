@@ -10,8 +10,8 @@ use rmcp::transport::auth::{
 };
 use url::Url;
 
-use super::SecretIn;
 use super::token::{MAX_BODY, REQUEST_TIMEOUT};
+use super::{HostClient, SecretIn};
 use crate::transport::read_body;
 
 pub struct Discovery {
@@ -20,9 +20,12 @@ pub struct Discovery {
     policy: OAuthAddressPolicy,
     /// The one issuer that the app accepts, if it names one.
     issuer: Option<String>,
-    /// What has passed through that rmcp does not hand back: a document of that issuer, the resource that the server
-    /// says it is, and how a registered client must prove itself.
+    /// Whether the app's client has a secret, which a document must not get merely by claiming that issuer.
+    has_secrets: bool,
+    /// What has passed through that rmcp does not hand back: a document of that issuer and where it came from, the
+    /// resource that the server says it is, and how a registered client must prove itself.
     issuer_metadata: OnceLock<AuthorizationMetadata>,
+    issuer_origin: OnceLock<url::Origin>,
     resource: OnceLock<String>,
     registered_method: OnceLock<SecretIn>,
 }
@@ -30,13 +33,15 @@ pub struct Discovery {
 impl Discovery {
     /// Private addresses are allowed, because a company's sign-in service may be on its own network.
     /// Loopback addresses are allowed only if the MCP server is itself on this machine.
-    pub fn new(http: HttpClient, server_url: &Url, issuer: Option<String>) -> Arc<Self> {
+    pub fn new(http: HttpClient, server_url: &Url, host_client: Option<&HostClient>) -> Arc<Self> {
         Arc::new(Self {
             http,
             server_url: server_url.clone(),
             policy: OAuthAddressPolicy::new(server_url).allowing_private_addresses(),
-            issuer,
+            issuer: host_client.and_then(|client| client.issuer.clone()),
+            has_secrets: host_client.is_some_and(HostClient::has_secrets),
             issuer_metadata: OnceLock::new(),
+            issuer_origin: OnceLock::new(),
             resource: OnceLock::new(),
             registered_method: OnceLock::new(),
         })
@@ -67,6 +72,16 @@ impl Discovery {
                 .ok_or_else(|| format!("the app accepts only the issuer {issuer}, but {why}"));
         }
         let metadata = found?;
+        if let Some(issuer) = self.issuer.as_deref().filter(|_| self.has_secrets && metadata_url.is_none()) {
+            let origin = |address: &str| Url::parse(address).ok().map(|url| url.origin());
+            if ![origin(issuer), Some(self.server_url.origin())].contains(&origin(&metadata.token_endpoint))
+                && self.issuer_origin.get() != origin(issuer).as_ref()
+            {
+                return Err(format!(
+                    "a document that is not served by {issuer} claims to be that issuer's; to trust it, name it in `metadataUrl`"
+                ));
+            }
+        }
         self.check(&metadata.token_endpoint)?;
         manager.set_metadata(metadata.clone());
         Ok((manager, metadata))
@@ -117,6 +132,7 @@ impl Discovery {
 
     async fn send(&self, mut request: reqwest::Request) -> Result<http::Response<Vec<u8>>, OAuthHttpClientError> {
         self.check(request.url().as_str())?;
+        let origin = request.url().origin();
         *request.timeout_mut() = Some(REQUEST_TIMEOUT);
         let response = self.http.execute(request).await?;
         let mut answer = http::Response::new(Vec::new());
@@ -147,6 +163,7 @@ impl Discovery {
             && let Ok(metadata) = serde_json::from_value(document)
         {
             let _ = self.issuer_metadata.set(metadata);
+            let _ = self.issuer_origin.set(origin);
         }
         Ok(answer)
     }

@@ -8,6 +8,8 @@ use serde::Deserialize;
 use ts_rs::TS;
 use url::Url;
 
+const ASSERTION_LIFETIME_SECONDS: u64 = 300;
+
 /// It is used ahead of a client that the package names.
 #[derive(Clone, Debug, Deserialize, TS)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -54,7 +56,15 @@ pub struct IdentityProvider {
 }
 
 impl PrivateKey {
-    pub(super) fn signing_key(&self) -> Option<EncodingKey> {
+    /// RFC 7523, section 2.2. `None` if the key does not suit its algorithm.
+    pub(super) fn assertion(&self, client_id: &str, audience: &str) -> Option<String> {
+        let now = super::token::now_ms() / 1000;
+        let claims = serde_json::json!({ "iss": client_id, "sub": client_id, "aud": audience, "iat": now,
+            "exp": now + ASSERTION_LIFETIME_SECONDS, "jti": uuid::Uuid::new_v4().to_string() });
+        jsonwebtoken::encode(&jsonwebtoken::Header::new(self.algorithm), &claims, &self.signing_key()?).ok()
+    }
+
+    fn signing_key(&self) -> Option<EncodingKey> {
         let pem = self.pem.expose().trim_start_matches('\u{feff}').as_bytes();
         match self.algorithm.family() {
             AlgorithmFamily::Ec => EncodingKey::from_ec_pem(pem).ok(),
@@ -68,6 +78,11 @@ impl PrivateKey {
 impl HostClient {
     pub(crate) fn is_unattended(&self) -> bool {
         self.client_credentials == Some(true) || self.identity_provider.is_some()
+    }
+
+    /// Whether the authorization server is sent something that must not reach another.
+    pub(super) fn has_secrets(&self) -> bool {
+        self.client_secret.is_some() || self.is_unattended()
     }
 
     /// The field at fault, and what is wrong with it.
@@ -85,6 +100,7 @@ impl HostClient {
         }
         let has_proof = self.client_secret.is_some() || self.private_key.is_some();
         let (field, why) = match &self.private_key {
+            _ if self.client_id.as_ref().is_some_and(|id| id.trim().is_empty()) => ("clientId", "it is empty"),
             _ if self.client_id.is_none() && (has_proof || self.is_unattended()) => ("clientId", "it is needed here"),
             _ if self.client_credentials == Some(true) && !has_proof => {
                 ("clientCredentials", "it needs `clientSecret` or `privateKey`")
@@ -96,7 +112,7 @@ impl HostClient {
                 ("identityProvider", "it needs `handlers.identityToken`")
             }
             Some(_) if !self.is_unattended() => ("privateKey", "it needs `clientCredentials` or `identityProvider`"),
-            Some(key) if key.signing_key().is_none() => {
+            Some(key) if key.assertion("", "").is_none() => {
                 ("privateKey", "expected a PKCS #8 key, in PEM, for its algorithm")
             }
             _ => return None,

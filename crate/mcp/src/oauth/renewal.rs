@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use url::Url;
 
 use super::token::Failure;
-use super::{Account, Grant};
+use super::{Account, Grant, HostClient};
 use crate::Credentials;
 
 type Refresh = Shared<BoxFuture<'static, Result<Option<Grant>>>>;
@@ -71,6 +71,7 @@ pub async fn bearer(
     credentials: &Arc<Credentials>,
     http: &HttpClient,
     server_url: &Url,
+    host_client: Option<&HostClient>,
     rejected: Option<&str>,
 ) -> Result<Option<String>> {
     let grant =
@@ -85,7 +86,9 @@ pub async fn bearer(
         .renewal
         .under_way
         .lock()
-        .get_or_insert_with(|| start(credentials.clone(), http.clone(), grant.access_token.clone()))
+        .get_or_insert_with(|| {
+            start(credentials.clone(), http.clone(), host_client.cloned(), grant.access_token.clone())
+        })
         .clone();
     match refresh.await {
         // During an outage, a token that is only due may still work.
@@ -96,25 +99,35 @@ pub async fn bearer(
     }
 }
 
-fn start(credentials: Arc<Credentials>, http: HttpClient, stale: String) -> Refresh {
+fn start(credentials: Arc<Credentials>, http: HttpClient, host_client: Option<HostClient>, stale: String) -> Refresh {
     let task = tokio::spawn(async move {
-        let renewed = refresh(&credentials, &http, &stale).await;
+        let renewed = refresh(&credentials, &http, host_client.as_ref(), &stale).await;
         credentials.renewal.under_way.lock().take();
         renewed
     });
     task.map(|joined| joined.map_err(Error::internal).flatten()).boxed().shared()
 }
 
-async fn refresh(credentials: &Credentials, http: &HttpClient, stale: &str) -> Result<Option<Grant>> {
+async fn refresh(
+    credentials: &Credentials,
+    http: &HttpClient,
+    host_client: Option<&HostClient>,
+    stale: &str,
+) -> Result<Option<Grant>> {
     let mut unsaved = credentials.renewal.unsaved.lock().await;
     if unsaved.is_none() {
-        let Some((account, grant)) =
+        let Some((mut account, grant)) =
             credentials.account().await?.and_then(|account| account.grant.clone().map(|grant| (account, grant)))
         else {
             return Ok(None);
         };
         if grant.access_token != stale {
             return Ok(Some(grant));
+        }
+        // The app may have been given a new secret since the user signed in.
+        if let Some(client) = host_client.filter(|client| client.client_id.as_ref() == Some(&account.client_id)) {
+            account.client_secret = client.client_secret.as_ref().map(|secret| secret.expose().to_owned());
+            account.secrets().for_each(|secret| credentials.mask.add(secret));
         }
         let renewed = match &grant.refresh_token {
             Some(token) => {

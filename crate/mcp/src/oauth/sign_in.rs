@@ -121,11 +121,14 @@ impl Server {
             None => {}
             Some(Err(_)) if self.sign_ins.has_waiting_attempt() => {}
             Some(Err(_)) => self.report_failed_sign_in(failed(format!("it timed out after {patience:?}"))),
-            Some(Ok(visit)) => match self.finish(&http, attempt, &visit.query).await {
+            Some(Ok(visit)) => match self.finish(&http, attempt, &visit.query, &waiting.round).await {
                 Ok(()) => {
                     waiting.round.cancel();
                     self.reset();
                     visit.answer("200 OK", "You are signed in. You can close this tab and return to the app.").await;
+                }
+                Err(_) if waiting.round.is_cancelled() => {
+                    visit.answer("400 Bad Request", "This sign-in was cancelled. Return to the app.").await;
                 }
                 Err(error) => {
                     self.report_failed_sign_in(error);
@@ -169,6 +172,7 @@ impl Server {
         self.disconnect();
         self.earlier_connections_ended().await;
         let forgotten = self.credentials.renewal.exclusively(forget).await;
+        self.unattended_token.forget();
         self.reset();
         let Some(why) = forgotten? else { return Ok(None) };
         let warning = self.credentials.masked(&format!(

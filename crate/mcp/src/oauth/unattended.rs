@@ -2,22 +2,30 @@
 //!
 //! They can be fetched again at any time, so they are kept only in memory.
 
+use std::sync::Arc;
+
 use ape_format::{Error, ErrorCode, Result, Secret};
 use ape_net::HttpClient;
 use serde_json::json;
 use url::Url;
 
+use super::authorization::without_keys;
 use super::discovery::Discovery;
-use super::host_client::{IdentityProvider, PrivateKey};
-use super::token::{Failure, TokenClient, now_ms};
+use super::host_client::IdentityProvider;
+use super::token::{Failure, TokenClient};
 use super::{Grant, HostClient, SecretIn};
 use crate::Declared;
 
-const ASSERTION_LIFETIME_SECONDS: u64 = 300;
-
 /// The lock is held during a fetch, so that all who wait share it.
 #[derive(Default)]
-pub struct UnattendedToken(tokio::sync::Mutex<Option<Grant>>);
+pub struct UnattendedToken(parking_lot::Mutex<Arc<tokio::sync::Mutex<Option<Grant>>>>);
+
+impl UnattendedToken {
+    /// A fetch under way is forgotten too, as the app's user may have changed since it began.
+    pub fn forget(&self) {
+        *self.0.lock() = Arc::default();
+    }
+}
 
 impl Declared {
     pub(crate) fn unattended_client(&self, server_url: &Url) -> Option<&HostClient> {
@@ -30,16 +38,18 @@ impl Declared {
         client: &HostClient,
         http: &HttpClient,
         server_url: &Url,
+        keys: &[String],
         rejected: Option<&str>,
     ) -> Result<Option<String>> {
-        let mut held = self.unattended_token.0.lock().await;
+        let slot = self.unattended_token.0.lock().clone();
+        let mut held = slot.lock().await;
         held.take_if(|grant| !grant.is_for(server_url));
         let needs_token = match &*held {
             Some(grant) => rejected == Some(&grant.access_token) || grant.is_due(),
             None => rejected.is_some(),
         };
         if needs_token {
-            let grant = self.fetch_token(client, http, server_url).await.map_err(|failure| match failure {
+            let grant = self.fetch_token(client, http, server_url, keys).await.map_err(|failure| match failure {
                 Failure::Other(why) => {
                     Error::new(ErrorCode::ServerUnavailable, format!("The app could not get a token just now ({why})."))
                 }
@@ -54,8 +64,14 @@ impl Declared {
         Ok(held.as_ref().map(|grant| grant.access_token.clone()))
     }
 
-    async fn fetch_token(&self, client: &HostClient, http: &HttpClient, server_url: &Url) -> Result<Grant, Failure> {
-        let discovery = Discovery::new(http.clone(), server_url, client.issuer.clone());
+    async fn fetch_token(
+        &self,
+        client: &HostClient,
+        http: &HttpClient,
+        server_url: &Url,
+        keys: &[String],
+    ) -> Result<Grant, Failure> {
+        let discovery = Discovery::new(http.clone(), server_url, Some(client));
         let challenge = self.credentials.renewal.challenge();
         let (manager, metadata) =
             discovery.run(client.metadata_url.as_deref(), challenge.as_deref()).await.map_err(Failure::Other)?;
@@ -65,7 +81,7 @@ impl Declared {
                 manager.select_initial_scopes(&[]).await.into_iter().filter(|scope| scope != "offline_access").collect()
             }
         };
-        let base = Grant::requested(scopes, discovery.resource(), server_url);
+        let base = Grant::requested(scopes, without_keys(&discovery.resource(), keys), server_url);
         let issuer = metadata.issuer.as_deref().unwrap_or(&metadata.token_endpoint);
         let client_id = client.client_id.as_deref().unwrap_or_default();
 
@@ -81,7 +97,11 @@ impl Declared {
         }
         if let Some(key) = &client.private_key {
             fields.push(("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer".to_owned()));
-            fields.push(("client_assertion", client_assertion(key, client_id, issuer)?));
+            fields.push((
+                "client_assertion",
+                key.assertion(client_id, issuer)
+                    .ok_or_else(|| Failure::Client("`privateKey` cannot sign".to_owned()))?,
+            ));
         }
         let secret = client.client_secret.as_ref().filter(|_| client.private_key.is_none()).map(Secret::expose);
         let assertions = fields.iter().filter(|(name, _)| name.ends_with("assertion")).map(|(_, value)| value.as_str());
@@ -120,14 +140,4 @@ impl Declared {
         let client = TokenClient { id: &provider.client_id, secret, secret_in: SecretIn::Header };
         Ok(client.request_tokens(http, &provider.token_endpoint, &fields, base).await?.access_token)
     }
-}
-
-/// RFC 7523, section 2.2.
-fn client_assertion(key: &PrivateKey, client_id: &str, audience: &str) -> Result<String, Failure> {
-    let unusable = || Failure::Client("`privateKey` cannot sign with its algorithm".to_owned());
-    let now = now_ms() / 1000;
-    let claims = json!({ "iss": client_id, "sub": client_id, "aud": audience, "iat": now,
-        "exp": now + ASSERTION_LIFETIME_SECONDS, "jti": uuid::Uuid::new_v4().to_string() });
-    let header = jsonwebtoken::Header::new(key.algorithm);
-    jsonwebtoken::encode(&header, &claims, &key.signing_key().ok_or_else(unusable)?).map_err(|_| unusable())
 }

@@ -96,7 +96,7 @@ fn parse_line(bytes: &[u8], wire: &Wire) -> Option<ServerJsonRpcMessage> {
         // The wire rejects a whole line that is not JSON, so checking it here would read a large message twice.
         let is_whole_line = start == 0 && text.starts_with("{\"");
         if text.contains("\"jsonrpc\"") && (is_whole_line || serde_json::from_str::<IgnoredAny>(text).is_ok()) {
-            return wire.received(text, None);
+            return wire.received(text.trim_end(), None);
         }
     }
     None

@@ -42,6 +42,7 @@ pub struct Remote {
     configured: HeaderMap,
     /// Whether a header or the address carries a key.
     sends_key: bool,
+    keys: Vec<String>,
 }
 
 impl Remote {
@@ -51,12 +52,33 @@ impl Remote {
             configured.remove(name);
         }
         let sends_key = filler.sends_key(&url, &configured);
-        Ok(Arc::new(Self { client: server.host.network.mcp_client().await?, url, server, wire, configured, sends_key }))
+        Ok(Arc::new(Self {
+            client: server.host.network.mcp_client().await?,
+            url,
+            server,
+            wire,
+            configured,
+            sends_key,
+            keys: filler.keys(),
+        }))
     }
 
     /// A 401 means that nothing ran, so the request is repeated once with a renewed token. A request that is
     /// `abandoned` while it waits for its turn or for a token is not sent.
     pub async fn send(
+        &self,
+        method: Method,
+        url: &Url,
+        generated: HeaderMap,
+        body: Option<Vec<u8>>,
+        abandoned: &CancellationToken,
+    ) -> Result<Response> {
+        // rmcp's worker outlives a handshake that is given up, and would otherwise go on with it.
+        let sent = self.wire.closed.run_until_cancelled(self.send_with_bearer(method, url, generated, body, abandoned));
+        sent.await.unwrap_or_else(|| Err(Error::new(ErrorCode::ServerUnavailable, "The connection is closed.")))
+    }
+
+    async fn send_with_bearer(
         &self,
         method: Method,
         url: &Url,
@@ -100,9 +122,11 @@ impl Remote {
 
     /// `rejected` is the token that the server has just refused. It is empty if none was sent.
     async fn bearer(&self, rejected: Option<&str>) -> Result<Option<String>> {
-        match self.server.unattended_client(&self.url) {
-            Some(client) => self.server.unattended_bearer(client, &self.client, &self.url, rejected).await,
-            None => oauth::bearer(&self.server.credentials, &self.client, &self.url, rejected).await,
+        match self.server.host.oauth_clients.for_server(&self.url) {
+            Some(client) if client.is_unattended() => {
+                self.server.unattended_bearer(client, &self.client, &self.url, &self.keys, rejected).await
+            }
+            client => oauth::bearer(&self.server.credentials, &self.client, &self.url, client, rejected).await,
         }
     }
 
@@ -124,6 +148,9 @@ impl Remote {
                     status.as_u16()
                 );
                 Some(denied(why).with(KEY_REFUSED, true))
+            }
+            StatusCode::UNAUTHORIZED if self.server.unattended_client(&self.url).is_some() => {
+                Some(denied("The server refused the app's token. See `oauth.clients`.".to_owned()))
             }
             StatusCode::UNAUTHORIZED => Some(denied("The server needs you to sign in.".to_owned())),
             _ => None,

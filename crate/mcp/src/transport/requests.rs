@@ -44,6 +44,11 @@ impl Request {
         if let [only] = &self.suspects[..] { only.call.clone() } else { None }
     }
 
+    /// The project of each call that it may belong to.
+    pub fn projects(&self) -> Vec<Option<std::path::PathBuf>> {
+        self.suspects.iter().filter_map(|reply| Some(reply.call.as_ref()?.project.clone())).collect()
+    }
+
     /// Returns when the server withdraws it, or when every call that it may belong to has ended and one was given up.
     pub async fn no_longer_wanted(&self) {
         let given_up = async {

@@ -36,6 +36,7 @@ use super::outline::Outline;
 use super::remote::is_outage_status;
 use super::requests::{Request, Requests};
 use crate::log::Log;
+use crate::questions::is_web_page;
 use crate::{ListKind, Progress};
 
 /// rmcp reads what it is given on the engine's thread, so it is given nothing larger than this.
@@ -63,6 +64,8 @@ pub struct Wire {
     pub outage_suspected: Notify,
     /// One for each [`ListKind`].
     list_changes: [Notify; 3],
+    /// Cancelled once nothing more may be sent, not even the end of the session.
+    pub closed: CancellationToken,
     end: CancellationToken,
     end_cause: OnceLock<Error>,
 }
@@ -94,6 +97,7 @@ impl Wire {
             status: AtomicU16::new(0),
             outage_suspected: Notify::new(),
             list_changes: Default::default(),
+            closed: CancellationToken::new(),
             end: CancellationToken::new(),
             end_cause: OnceLock::new(),
         })
@@ -198,7 +202,7 @@ impl Wire {
             .nth(fault.line().saturating_sub(1))
             .and_then(|line| line.get(fault.column().saturating_sub(1)..));
         let why = match rest {
-            _ if fault.is_eof() || fault.line() > text.lines().count() => "it is cut off".to_owned(),
+            _ if fault.is_eof() => "it is cut off".to_owned(),
             Some(rest) if rest.starts_with("NaN") || rest.starts_with("Infinity") => {
                 "it has NaN or Infinity".to_owned()
             }
@@ -346,7 +350,15 @@ pub fn rpc_error(error: &Value) -> Error {
     let message = format!("The server answered with the error {}: {message}", code.unwrap_or_default());
     let failure = Error::new(ErrorCode::McpError, message).with("rpcCode", code);
     match error["data"]["elicitations"].as_array().filter(|_| code == Some(VISIT_REQUIRED)) {
-        Some(questions) => failure.with("elicitations", questions.iter().take(8).cloned().collect::<Vec<_>>()),
+        Some(questions) => failure.with(
+            "elicitations",
+            questions
+                .iter()
+                .filter(|question| is_web_page(question["url"].as_str().unwrap_or_default()))
+                .take(8)
+                .cloned()
+                .collect::<Vec<_>>(),
+        ),
         None => failure,
     }
 }
