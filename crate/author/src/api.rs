@@ -7,7 +7,6 @@ use ape_engine::api::{Contribution, Diagnostic, Preset, parse};
 use ape_format::{Dialect, Error, HookEvent, Package, Result, Severity, Source};
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value};
 use ts_rs::TS;
 
@@ -345,15 +344,15 @@ reports! {
 }
 
 /// `request` and the report are JSON.
-pub async fn invoke(command: &str, request: &str, context: Context) -> Result<Box<RawValue>> {
+pub async fn invoke(command: &str, request: &str, context: Context) -> Result<String> {
     match command {
-        "init" => to_raw_value(&context.init(parse("request", request)?).await?),
-        "validate" => to_raw_value(&context.validate(parse("request", request)?).await?),
-        "inspect" => to_raw_value(&context.inspect(parse("request", request)?).await?),
-        "try" => to_raw_value(&context.try_plugin(parse("request", request)?).await?),
-        "pack" => to_raw_value(&context.pack(parse("request", request)?).await?),
-        "sync" => to_raw_value(&context.sync(parse("request", request)?).await?),
-        "check-tools" => to_raw_value(&context.check_tools(parse("request", request)?).await?),
+        "init" => serde_json::to_string(&context.init(parse("request", request)?).await?),
+        "validate" => serde_json::to_string(&context.validate(parse("request", request)?).await?),
+        "inspect" => serde_json::to_string(&context.inspect(parse("request", request)?).await?),
+        "try" => serde_json::to_string(&context.try_plugin(parse("request", request)?).await?),
+        "pack" => serde_json::to_string(&context.pack(parse("request", request)?).await?),
+        "sync" => serde_json::to_string(&context.sync(parse("request", request)?).await?),
+        "check-tools" => serde_json::to_string(&context.check_tools(parse("request", request)?).await?),
         _ => return Err(Error::invalid_request("command", "there is no such command")),
     }
     .map_err(Error::internal)

@@ -8,7 +8,6 @@
 
 use ape_format::text::{head, visible};
 use ape_format::{Error, ErrorCode, Result};
-use serde_json::value::{RawValue, to_raw_value};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
@@ -69,7 +68,7 @@ macro_rules! channels {
             request: &str,
             cancel: CancellationToken,
             consent: Consent,
-        ) -> Result<Box<RawValue>> {
+        ) -> Result<String> {
             if matches!(consent, Consent::Page { .. }) {
                 check_reachable_by_page(channel)?;
             }
@@ -78,7 +77,7 @@ macro_rules! channels {
                     let request: $request = parse("request", request)?;
                     let call = rule!(call [$($rule)+] engine $($handler).+ (request, cancel, consent));
                     let reply: $reply = Box::pin(call).await?;
-                    to_raw_value(&reply).map_err(Error::internal)
+                    reply.into_json()
                 })*
                 #[cfg(debug_assertions)]
                 "debug.panic" => panic!("asked to panic"),

@@ -9,7 +9,6 @@ use ape_format::{Error, ErrorCode, Result};
 use ape_sys::Environment;
 use futures::FutureExt;
 use parking_lot::Mutex;
-use serde_json::value::RawValue;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::sync::CancellationToken;
@@ -31,7 +30,7 @@ impl Reply {
         Self(Some(Box::new(send)))
     }
 
-    pub fn send(mut self, outcome: Result<&RawValue, &Error>) {
+    pub fn send(mut self, outcome: Result<&str, &Error>) {
         if let Some(send) = self.0.take() {
             send(envelope(outcome));
         }
@@ -46,9 +45,9 @@ impl Drop for Reply {
     }
 }
 
-fn envelope(outcome: Result<&RawValue, &Error>) -> String {
+fn envelope(outcome: Result<&str, &Error>) -> String {
     match outcome {
-        Ok(value) => ["{\"value\":", value.get(), "}"].concat(),
+        Ok(value) => ["{\"value\":", value, "}"].concat(),
         Err(error) => serde_json::json!({ "error": error }).to_string(),
     }
 }
@@ -66,7 +65,7 @@ fn panic_text(panic: &(dyn std::any::Any + Send)) -> &str {
 /// made, `reply` gets the cause instead. The reply that `work` returns is sent once the runtime is gone.
 ///
 /// The returned channel disconnects when the thread ends.
-pub fn run_on_thread<F: Future<Output = Option<(Reply, Result<Box<RawValue>>)>>>(
+pub fn run_on_thread<F: Future<Output = Option<(Reply, Result<String>)>>>(
     reply: Reply,
     work: impl FnOnce(Reply) -> F + Send + 'static,
 ) -> mpsc::Receiver<()> {
@@ -149,8 +148,8 @@ impl Handle {
             };
             let last = match guarded(open).await {
                 Ok(engine) => {
-                    opened.send(Ok(RawValue::NULL));
-                    serve(engine, inbox).await.map(|closed| (closed, Ok(RawValue::NULL.to_owned())))
+                    opened.send(Ok("null"));
+                    serve(engine, inbox).await.map(|closed| (closed, Ok("null".to_owned())))
                 }
                 Err(error) => Some((opened, Err(error))),
             };

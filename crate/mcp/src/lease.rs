@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ape_format::text::{head, visible};
 use ape_format::{Error, Result};
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::connection::Connection;
@@ -77,7 +77,7 @@ impl Lease {
 
     /// Reads every page of `resources/list`, `resources/templates/list` or `prompts/list`. The result has all the
     /// items under `key`.
-    pub async fn list(&self, method: &str, key: &'static str, cursor: Option<String>) -> Result<Box<RawValue>> {
+    pub async fn list(&self, method: &str, key: &'static str, cursor: Option<String>) -> Result<String> {
         let connection = self.connection().await?;
         let listing = if connection.offers(method.split('/').next().unwrap_or_default()) {
             let pages = listing::all_pages(&connection, method, key, cursor, &self.server().host.limits);
@@ -85,7 +85,7 @@ impl Lease {
         } else {
             Listing::default()
         };
-        let joined = offload(listing.bytes, move || to_raw_value(&HashMap::from([(key, &listing.items)])));
+        let joined = offload(listing.bytes, move || serde_json::to_string(&HashMap::from([(key, &listing.items)])));
         joined.await?.map_err(Error::internal)
     }
 }

@@ -67,7 +67,7 @@ impl HttpClient {
             match self.shared.client(self.purpose, route).await?.execute(copy).await {
                 // Nothing of the request was sent, so the next route cannot repeat it.
                 Err(error) if error.is_connect() && !is_refused_by_proxy(&error) => {
-                    drop(first_failure.get_or_insert_with(|| explain(error)))
+                    first_failure = first_failure.or(Some(explain(error)))
                 }
                 outcome => return outcome.map_err(explain),
             }

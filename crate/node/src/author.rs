@@ -4,7 +4,6 @@ use ape_format::Error;
 use napi::bindgen_prelude::{Function, Object};
 use napi::{Env, Result};
 use napi_derive::napi;
-use serde_json::value::{RawValue, to_raw_value};
 use tokio_util::sync::CancellationToken;
 
 use crate::promise::{promise, weak_callback};
@@ -32,7 +31,7 @@ impl NativeAuthor {
     #[napi(catch_unwind)]
     pub fn main<'env>(&self, env: &'env Env, arguments: Vec<String>, color: bool) -> Result<Object<'env>> {
         self.start(env, async move |context| {
-            to_raw_value(&ape_author::main(arguments, color, context).await).map_err(Error::internal)
+            serde_json::to_string(&ape_author::main(arguments, color, context).await).map_err(Error::internal)
         })
     }
 
@@ -46,7 +45,7 @@ impl NativeAuthor {
     fn start<'env>(
         &self,
         env: &'env Env,
-        work: impl AsyncFnOnce(Context) -> ape_format::Result<Box<RawValue>> + Send + 'static,
+        work: impl AsyncFnOnce(Context) -> ape_format::Result<String> + Send + 'static,
     ) -> Result<Object<'env>> {
         let ((reply, promise), context) = (promise(env)?, self.context.clone());
         run_on_thread(reply, move |reply| async move { Some((reply, guarded(work(context)).await)) });

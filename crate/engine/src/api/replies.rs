@@ -7,7 +7,6 @@ use ape_format::{
 use ape_mcp::ServerState;
 use ape_store::RunStatus;
 use serde::Serialize;
-use serde_json::value::RawValue;
 use ts_rs::TS;
 
 macro_rules! replies {
@@ -179,9 +178,26 @@ replies! {
 }
 
 /// A reply that is JSON already. The table of channels names its TypeScript type.
-#[derive(Debug, Serialize, TS)]
+#[derive(Debug, TS)]
 #[ts(type = "unknown")]
-pub struct RawReply(pub Box<RawValue>);
+pub struct RawReply(pub String);
+
+/// A reply leaves the engine as a plain string, because making a `RawValue` of it would read all of it once more.
+pub trait IntoJson {
+    fn into_json(self) -> ape_format::Result<String>;
+}
+
+impl<T: Serialize> IntoJson for T {
+    fn into_json(self) -> ape_format::Result<String> {
+        serde_json::to_string(&self).map_err(ape_format::Error::internal)
+    }
+}
+
+impl IntoJson for RawReply {
+    fn into_json(self) -> ape_format::Result<String> {
+        Ok(self.0)
+    }
+}
 
 #[derive(Debug, Serialize, TS)]
 #[ts(type = "Record<string, never>")]

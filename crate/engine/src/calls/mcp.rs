@@ -7,7 +7,6 @@ use std::time::Duration;
 use ape_format::{Error, Result, SessionId};
 use ape_mcp::{Call, Lease, OnProgress, Progress, Server};
 use futures::future::join_all;
-use serde_json::value::to_raw_value;
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -75,7 +74,7 @@ impl McpCalls {
             let tools = lists
                 .iter()
                 .flat_map(|(allowed, server, status)| listed_tools(&allowed.plugin.id, allowed.name(), server, status));
-            to_raw_value(&ToolsReply { tools: tools.collect() }).map(RawReply).map_err(Error::internal)
+            ToolsReply { tools: tools.collect() }.into_json().map(RawReply)
         };
         if count > MAX_TOOLS_INLINE { blocking(encode).await } else { encode() }
     }
@@ -150,7 +149,7 @@ impl McpCalls {
         cancel: CancellationToken,
     ) -> Result<RawReply> {
         let request = async { self.lease(server_id, cwd).await?.request(method, params, Call::default()).await };
-        unless_cancelled(&cancel, request).await.map(RawReply)
+        Ok(RawReply(Box::<str>::from(unless_cancelled(&cancel, request).await?).into()))
     }
 
     pub async fn list_resources(&self, request: ServerListRequest, cancel: CancellationToken) -> Result<RawReply> {
