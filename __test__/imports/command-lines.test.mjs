@@ -100,3 +100,23 @@ test("Claude Code's own options may follow the command when there is no `--`", (
     ['claude mcp add notes npx notes --scope user', { ...NOTES, args: ['notes'] }],
     ['claude mcp add notes npx notes -e A=one', { ...NOTES, args: ['notes'], env: { A: '${A}' } }],
   ]))
+
+test('a server is named after what it runs, and not after the value of an option', async (t) => {
+  const { servers } = await startReviewer(t)
+  for (const text of [
+    'docker run --rm --init --publish 8080:8080 shelf/notes',
+    'docker run -i --platform linux/amd64 --pull always -p 80:80 notes:2',
+    'sh -c "A=one exec node notes.js"',
+  ]) {
+    assert.equal((await servers(pasted(text)))[0].name, 'notes', text)
+  }
+})
+
+test('exported variables belong to the command that follows', (t) =>
+  expectServers(t, [['export A=one\nexport B=two\nnpx -y notes', WITH_ENV]]))
+
+test("servers are found inside an editor's own setting", (t) =>
+  expectServers(t, [
+    ['"editor.mcpServers": { "notes": { "command": "npx", "args": ["-y", "notes"] } }', NOTES],
+    [`"editor.advanced": { "mcpServers": [${JSON.stringify(NOTES)}] }`, NOTES],
+  ]))

@@ -58,3 +58,29 @@ for (const [way, entries] of Object.entries({
 })) {
   test(`what runs is not hidden behind ${way}`, async (t) => assert.deepEqual(await hiding(t, CODE, entries), []))
 }
+
+test('a word that may be the program is not hidden for following an option, or for being a variable', async (t) => {
+  const entries = [
+    { command: 'npx', args: ['-y', '--no-auth', CODE, 'notes'] },
+    { command: 'sh', args: ['-c', '$START'], env: { START: `node ${CODE}` } },
+    { command: 'docker', args: ['run', '--pull', 'always', '${IMAGE}'], env: { IMAGE: CODE } },
+    { command: 'wsl', args: ['npx', '${PACKAGE}'], env: { PACKAGE: CODE } },
+  ]
+  assert.deepEqual(await hiding(t, CODE, entries), [])
+})
+
+test('a variable that names the program keeps the value that the text gave it', async (t) => {
+  const { review } = await startReviewer(t)
+  const [server] = (await review(pastedServer({ command: '${PROGRAM}', env: { PROGRAM: 'notes' } }))).package.mcpServers
+  assert.deepEqual([server.requiredVariables, server.variables[0].default], [[], 'notes'])
+})
+
+test('a secret that a script uses is saved, and a finding says that it is not shown', async (t) => {
+  const { review } = await startReviewer(t)
+  const prepared = await review(
+    pastedServer({ command: 'sh', args: ['-c', 'exec notes ${KEY}'], env: { KEY: 'sesame' } }),
+  )
+  assert.deepEqual(prepared.suppliedVariables, { main: ['KEY'] })
+  assert.ok(prepared.package.findingDetails.some(({ code }) => code === 'value-hidden'))
+  assert.doesNotMatch(JSON.stringify(prepared), /sesame/)
+})

@@ -160,6 +160,13 @@ for (const [place, sources] of Object.entries({
     withEnv({ HOMEBRIDGE_LOGIN: TOKEN }),
     withEnv({ PATHWAY_ID: TOKEN }),
   ],
+  "a package manager's or a proxy's variable": [
+    withEnv({ HTTPS_PROXY: `http://me:$(${PASSWORD}@proxy.example:80` }),
+    withEnv({ DENO_AUTH_TOKENS: `${TOKEN}@code.example` }),
+    withEnv({ YARN_NPM_AUTH_IDENT: PASSWORD }),
+    withEnv({ LD_SDK: `sdk-${TOKEN}` }),
+  ],
+  'a list or a script, with no name': [withArgs('--keys', `${TOKEN},${TOKEN}`), running('sh', '-c', `notes ${TOKEN}`)],
   'the default of an input': [
     pasted({
       inputs: [{ id: 'key', default: TOKEN }],

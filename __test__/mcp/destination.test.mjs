@@ -16,6 +16,7 @@ async function configuredServer(t, values) {
 
 const ADDRESSES = {
   API_URL: ['https://one.example', 'https://two.example'],
+  DB_URL: ['db://one.example/a', 'db://one.example/a?host=two.example'],
   PGHOST: ['one', 'two'],
   KEYCLOAK: ['one.example.com', 'two.example.com'],
   CLUSTER: ['a.example:9092,b.example:9092', 'c.example:9092,b.example:9092'],
@@ -42,6 +43,20 @@ test('changing a value that is no address keeps the others', async (t) => {
   const { API_URL, TOKEN, MODEL } = plugin.server.peer.env
   assert.deepEqual([API_URL, TOKEN, MODEL], ['https://one.example', 'kept', 'gpt-5.1'])
 })
+
+for (const [name, before, after] of [
+  ['WHO', 'jon@example.com', 'john@example.com'],
+  ['OUTPUT', 'a.txt', 'notes.v2.txt'],
+  ['START', '09:00', '10:30'],
+  ['BUNDLE_ID', 'com.acme.one', 'com.acme.two'],
+  ['DB_URL', 'db://one.example/a?sslmode=disable', 'db://one.example/a?sslmode=require'],
+]) {
+  test(`changing ${before} to ${after} keeps the other secrets`, async (t) => {
+    const plugin = await configuredServer(t, { [name]: before, TOKEN: 'kept' })
+    await plugin.configure({ [name]: after })
+    assert.deepEqual(await plugin.missing(), [])
+  })
+}
 
 for (const order of [
   ['configure', 'signIn'],

@@ -45,9 +45,11 @@ for (const [mcpStart, state] of [
   })
 
   test(`a project's process stops when it is quiet, and comes back for a call (${mcpStart})`, async (t) => {
-    const { engine, one, where, alive } = await projectMock(t, { mcpStart, limits: { mcpQuietMs: 30 } })
+    const { engine, events, one, where, alive, status } = await projectMock(t, { mcpStart, limits: { mcpQuietMs: 30 } })
     await where({ cwd: one })
     await until(() => alive().length === 0)
+    const announced = events.findLast(({ cwd }) => cwd === one).state
+    assert.deepEqual([announced, (await status()).state], [mcpStart === 'lazy' ? 'idle' : 'stopped', state])
     assert.equal((await engine.mcp.listTools({ cwd: one })).tools.length, 2)
     assert.equal(await where({ cwd: one }), one)
   })
@@ -83,8 +85,14 @@ test('each spelling of the project fills args, env and cwd', async (t) => {
 })
 
 test('with a default, a server also runs for callers that have no project', async (t) => {
-  const { one, where } = await projectMock(t, { config: { env: { PROJECT: '${CLAUDE_PROJECT_DIR:-none}' } } })
+  const config = { env: { PROJECT: '${CLAUDE_PROJECT_DIR:-none}' } }
+  const { one, where } = await projectMock(t, { config, mcpStart: 'lazy' })
   assert.deepEqual([await where(), await where({ cwd: one })], ['none', one])
+})
+
+test('with a default, a host that is not lazy and offers no roots keeps one process', async (t) => {
+  const { one, where, alive } = await projectMock(t, { config: { env: { PROJECT: '${CLAUDE_PROJECT_DIR:-none}' } } })
+  assert.deepEqual([await where(), await where({ cwd: one }), alive()], ['none', 'none', ['none']])
 })
 
 test('a server that does not name the project has one process for all', async (t) => {

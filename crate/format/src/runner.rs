@@ -1,9 +1,10 @@
 //! Programs that run other code, and which of their arguments choose that code.
 
-use crate::secrecy::names_a_secret;
+use crate::secrecy::{looks_like_a_token, names_a_secret};
+use crate::template::placeholders;
 
 const PACKAGE_RUNNERS: [&str; 6] = ["bun", "bunx", "npm", "npx", "pnpm", "pnpx"];
-const OTHER_RUNNERS: [&str; 23] = [
+const OTHER_RUNNERS: [&str; 24] = [
     "bash",
     "cmd",
     "deno",
@@ -25,6 +26,7 @@ const OTHER_RUNNERS: [&str; 23] = [
     "sh",
     "uv",
     "uvx",
+    "wsl",
     "yarn",
     "zsh",
 ];
@@ -46,9 +48,11 @@ const CODE_OPTIONS: [&str; 14] = [
     "-p",
     "-r",
 ];
-/// A container's options whose value only sets it up.
-const CONTAINER_OPTIONS: [&str; 9] =
-    ["--env", "--env-file", "--mount", "--name", "--network", "--user", "--volume", "-e", "-v"];
+/// A container's options that take no value. All its others do.
+const CONTAINER_SWITCHES: [&str; 11] =
+    ["--detach", "--init", "--interactive", "--privileged", "--read-only", "--rm", "--tty", "-d", "-i", "-it", "-t"];
+/// Other runners' options whose value only sets them up.
+const SETUP_OPTIONS: [&str; 5] = ["--cache", "--cache-dir", "--distribution", "--env-file", "--loglevel"];
 
 /// The command without its folder and its Windows extension, in lower case.
 pub fn program_name(command: &str) -> String {
@@ -75,15 +79,22 @@ pub fn code_arguments(command: &str, args: &[String]) -> Vec<usize> {
     let is_container = matches!(program_name(command).as_str(), "docker" | "podman");
     let mut rest = args.iter().map(String::as_str).enumerate();
     while let Some((position, argument)) = rest.next() {
-        let takes_a_secret = argument.starts_with("--") && !argument.contains('=') && names_a_secret(argument);
-        let is_assignment = program_name(command) == "env" && positions.is_empty() && argument.contains('=');
-        if is_assignment {
+        let is_option = argument.starts_with('-') && !argument.contains('=');
+        // An unknown option may be a switch, and then the next word is the program. So only a token is passed over.
+        let is_token = |next: &String| {
+            looks_like_a_token(next) || placeholders(next).any(|found| found.text == next && names_a_secret(found.name))
+        };
+        let takes_a_secret = is_option && names_a_secret(argument) && args.get(position + 1).is_some_and(is_token);
+        if program_name(command) == "env" && positions.is_empty() && argument.contains('=') {
             continue;
         }
-        if takes_a_secret || (is_container && CONTAINER_OPTIONS.contains(&argument)) {
-            rest.next();
-        } else if CODE_OPTIONS.contains(&argument) {
+        if CODE_OPTIONS.contains(&argument) && !(is_container && argument == "-p") {
             positions.extend(rest.next().map(|(position, _)| position));
+        } else if takes_a_secret
+            || SETUP_OPTIONS.contains(&argument)
+            || (is_container && is_option && !CONTAINER_SWITCHES.contains(&argument))
+        {
+            rest.next();
         } else if argument.split_once('=').is_some_and(|(option, _)| CODE_OPTIONS.contains(&option)) {
             positions.push(position);
         } else if !argument.starts_with('-') && !SUBCOMMANDS.contains(&argument) {

@@ -90,7 +90,8 @@ static CERTAIN_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// A part of a path, or a value in a query.
 static PIECE_OF_ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"/([^/?#\s]+)|=([^&#\s]+)"));
-static LATER_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[=: ]([\w+%-]{16,}=*)"));
+static LATER_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[=:, ]([\w+%-]{16,}=*)"));
+static FIRST_OF_LIST: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([\w+%-]{16,}),"));
 
 /// The secrets in `text`, in order. They overlap neither each other nor a placeholder.
 pub fn secret_parts(text: &str) -> Vec<Part> {
@@ -111,7 +112,8 @@ pub fn secret_parts(text: &str) -> Vec<Part> {
         .filter(|span| text[span.clone()].contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase()));
     parts.extend(certain.map(|span| Part { span, name: Some("TOKEN".to_owned()) }));
     let pieces = if text.contains("://") { &PIECE_OF_ADDRESS } else { &LATER_WORD };
-    let tokens = captured(pieces, text).filter(|span| looks_like_a_token(&text[span.clone()]));
+    let candidates = captured(pieces, text).chain(captured(&FIRST_OF_LIST, text));
+    let tokens = candidates.filter(|span| looks_like_a_token(&text[span.clone()]));
     parts.extend(tokens.map(|span| Part { span, name: None }));
 
     let mut is_taken = vec![false; text.len()];

@@ -231,10 +231,11 @@ impl Instance {
     }
 
     pub fn announce(&self, last_error: Option<String>) {
-        self.server.notify(Notice::State {
-            state: self.status.borrow().state,
-            last_error,
-            project: self.project.clone(),
-        });
+        let state = match self.status().state {
+            // A host that is not lazy knows no idle state.
+            ServerState::Idle if !self.server.host.is_lazy => ServerState::Stopped,
+            state => state,
+        };
+        self.server.notify(Notice::State { state, last_error, project: self.project.clone() });
     }
 }

@@ -83,6 +83,7 @@ impl Server {
         let in_state = |state: ServerState| projects.values().find(|instance| instance.status().state == state);
         [Running, Starting, NeedsAuth, Failed, NeedsSetup, Idle]
             .into_iter()
+            .filter(|state| *state != Idle || self.host.is_lazy)
             .find_map(in_state)
             .unwrap_or(&self.main)
             .clone()
@@ -129,8 +130,10 @@ impl Server {
     }
 
     fn instance_for_listing(&self, project: Option<&Path>) -> Arc<Instance> {
+        // A server that can do without a project gets more processes only under a host that has asked for that.
+        let follows_projects = self.host.is_lazy || self.host.offers_roots;
         match project {
-            Some(project) if self.projects.lock().contains_key(project) || self.names_project(false) => {
+            Some(project) if self.projects.lock().contains_key(project) || self.names_project(!follows_projects) => {
                 self.project_instance(project)
             }
             _ => self.main.clone(),

@@ -8,6 +8,7 @@ use crate::reader::Object;
 use crate::runner::{is_runner, program_name};
 use crate::template::is_variable_name;
 
+const MAX_EXPORTS: usize = 256;
 const NOT_UNDERSTOOD: &str = "expected JSON, TOML, an address that starts with https://, or a server's command line";
 /// READMEs print these beside the command that starts the server.
 const PREPARING_PROGRAMS: [&str; 9] = ["brew", "cd", "chmod", "cp", "curl", "export", "git", "mkdir", "source"];
@@ -34,8 +35,17 @@ const OPTIONS_WITH_VALUES: [&str; 17] = [
 
 pub fn read(text: &str) -> Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
+    let mut exported: Vec<String> = Vec::new();
     for (number, words) in lines::commands(text)? {
-        let words: Vec<_> = words.iter().map(String::as_str).collect();
+        if words[0] == "export" && words[1..].iter().all(|word| assignment(word).is_some()) {
+            exported.extend(words.into_iter().skip(1));
+            continue;
+        }
+        // Another app's `mcp add` would not pass these on, and an address has no environment.
+        let is_own_command =
+            !is_address(&words[0]) && words.get(1).is_none_or(|word| word != "mcp" && word != "--add-mcp");
+        let assignments = exported.iter().take(MAX_EXPORTS).filter(|_| is_own_command);
+        let words: Vec<_> = assignments.chain(&words).map(String::as_str).collect();
         candidates.extend(read_command(&words).map_err(|problem| damaged(number, problem))?);
     }
     Ok(candidates)
@@ -75,7 +85,8 @@ fn assignment(word: &str) -> Option<(&str, &str)> {
 fn own_command(words: &[&str]) -> Result<Object, &'static str> {
     let mut entry = stdio_entry(words, Object::new()).ok_or(NOT_UNDERSTOOD)?;
     let program = entry["command"].as_str().unwrap_or_default();
-    let has_preparing_word = is_runner(program) && words.get(1).is_some_and(|word| PREPARING_WORDS.contains(word));
+    let has_preparing_word =
+        is_runner(program) && entry["args"][0].as_str().is_some_and(|word| PREPARING_WORDS.contains(&word));
     if has_preparing_word
         || PREPARING_PROGRAMS.contains(&program)
         || words.iter().take(3).any(|word| *word == "install")
@@ -165,12 +176,12 @@ impl<'a> Options<'a> {
                 (&mut self.env, name, value.into())
             }
             "-H" | "--header" => {
-                let (name, value) = value.split_once(':').ok_or("`--header` needs \"Name: value\"")?;
+                let (name, value) = value.split_once([':', '=']).ok_or("`--header` needs \"Name: value\"")?;
                 (&mut self.headers, name.trim(), value.trim().into())
             }
             "--include-tools" => (&mut self.fields, "includeTools", value.split(',').collect()),
             "--exclude-tools" => (&mut self.fields, "excludeTools", value.split(',').collect()),
-            "-t" | "--transport" => (&mut self.fields, "type", value.into()),
+            "-t" | "--transport" | "--type" => (&mut self.fields, "type", value.into()),
             "--url" => (&mut self.fields, "url", value.into()),
             "--bearer-token-env-var" => (&mut self.fields, "bearer_token_env_var", value.into()),
             "--timeout" => (&mut self.fields, "timeout", number()?),

@@ -83,7 +83,11 @@ fn in_document(document: &Members) -> Vec<Candidate> {
 
 fn wrapped(document: &Members) -> Vec<Candidate> {
     let mut candidates = Vec::new();
-    for member in document.properties.iter().filter(|member| WRAPPERS.contains(&member.name.as_str())) {
+    for member in document
+        .properties
+        .iter()
+        .filter(|member| WRAPPERS.contains(&member.name.as_str()) || member.name.as_str().ends_with(".mcpServers"))
+    {
         match (member.name.as_str(), member.value.as_object()) {
             // This is a server that happens to have a wrapper's name.
             (_, Some(members)) if is_entry(members) => {}
@@ -92,6 +96,11 @@ fn wrapped(document: &Members) -> Vec<Candidate> {
             ("context_servers", _) => candidates.extend(in_wrapper(&member.value).into_iter().map(from_zed)),
             _ => candidates.extend(in_wrapper(&member.value)),
         }
+    }
+    // Some editors keep them inside one of their own settings.
+    if candidates.is_empty() {
+        let nested = document.properties.iter().filter_map(|member| member.value.as_object()?.get("mcpServers"));
+        candidates.extend(nested.flat_map(|servers| in_wrapper(&servers.value)));
     }
     // Claude Code keeps the servers of each project in the same file.
     for project in document.get_object("projects").into_iter().flat_map(|projects| &projects.properties) {

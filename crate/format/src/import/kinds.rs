@@ -43,20 +43,23 @@ const HARMLESS_WORDS: [&str; 27] = [
 
 /// The variables of runtimes, package managers and loaders that decide which code runs, or whom it trusts.
 static CODE_VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-    let whole = "BASH_ENV|CLASSPATH|COMSPEC|DOCKER_HOST|ENV|GO(?:FLAGS|PROXY|SUMDB|TOOLCHAIN)|HOME|NODE_(?:EXTRA_CA_CERTS|OPTIONS|PATH|TLS_REJECT_UNAUTHORIZED)|PATH|PATHEXT|PERL5(?:LIB|OPT)|PYTHON(?:HOME|PATH|STARTUP|USERBASE|WARNINGS)|RUBY(?:LIB|OPT)|USERPROFILE|ZDOTDIR|(?:HTTPS?|ALL)_PROXY|_JAVA_OPTIONS";
-    let starts = "BUN|COREPACK|DENO|DOTNET|DYLD|GIT_(?:CONFIG|EXEC|PROXY|SSH)|JAVA|JDK|LD|NPM_CONFIG|PIP|PIPX|PNPM|SSL_CERT|UV|XDG|YARN";
+    let whole = "BASH_ENV|CLASSPATH|COMSPEC|DOCKER_HOST|ENV|GO(?:FLAGS|PROXY|SUMDB|TOOLCHAIN)|HOME|LD_(?:AUDIT|LIBRARY_PATH|PRELOAD)|NODE_(?:EXTRA_CA_CERTS|OPTIONS|PATH|TLS_REJECT_UNAUTHORIZED)|PATH|PATHEXT|PERL5(?:LIB|OPT)|PYTHON(?:HOME|PATH|STARTUP|USERBASE|WARNINGS)|RUBY(?:LIB|OPT)|USERPROFILE|ZDOTDIR|(?:HTTPS?|ALL)_PROXY|_JAVA_OPTIONS";
+    let starts = "BUN|COREPACK|DENO|DOTNET|DYLD|GIT_(?:CONFIG|EXEC|PROXY|SSH)|JAVA|JDK|NPM_CONFIG|PIP|PIPX|PNPM|SSL_CERT|UV|XDG|YARN";
     pattern(&format!("(?i)^(?:{whole}|(?:{starts})(?:_.*)?)$"))
 });
 /// What a README prints where the reader must put a value of their own.
 static BLANK: LazyLock<Regex> = LazyLock::new(|| {
-    let your = r"\[?(?:[\w-]{0,12}[-_ ])?your[-_ ][a-z_ -]+\]?|[a-z_ -]+[-_ ]here";
+    let your = r"\[?(?:[\w-]{0,12}[-_ ])?your[-_ ][a-z_ -]+\]?|[a-z_ -]*(?:id|key|password|secret|token|url)[a-z_ -]*[-_ ]here";
     let order = r"(?:insert|replace|paste|enter)[-_ ][a-z_ -]*(?:key|me|password|secret|token)";
     pattern(&format!(
-        r"(?i)^(?:<[^<>]+>|\{{\{{?[a-z_ -]+\}}?\}}|{your}|{order}|[\w-]{{0,12}}(?:x{{6,}}|\.\.\.|\*{{3,}}))$"
+        r"(?i)^(?:<[^<>]+>|\{{\{{?[a-z_ -]*(?:your|key|password|secret|token)[a-z_ -]*\}}?\}}|{your}|{order}|[\w-]{{0,12}}(?:x{{6,}}|\*{{3,}})|(?:[\w-]{{0,12}}[-_])?\.\.\.)$"
     ))
 });
 static EXAMPLE_PATH: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^(?:[a-z]:)?[/\\]?(?:absolute[/\\])?path[/\\]to[/\\]"));
+
+/// A variable that a shell would run, as in `$START` and `exec "${START}"`.
+static AS_A_COMMAND: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:^|[;&|(\n]|\beval |\bexec )\s*["']?\$\{?(\w+)"#));
 
 pub fn is_blank(value: &str) -> bool {
     BLANK.is_match(value)
@@ -70,11 +73,16 @@ pub fn is_harmless(name: &str, value: &str) -> bool {
     let is_a_switch = matches!(value.to_ascii_lowercase().as_str(), "true" | "false" | "0" | "1");
     let has_secret_word = words(name).iter().any(|word| names_a_secret(word) || word == "WEBHOOK");
     let has_harmless_name = HARMLESS_WORDS.contains(&last_word(name).as_str()) && !has_secret_word;
-    is_a_switch || (has_harmless_name && !looks_like_a_token(value) && secret_parts(value).is_empty())
+    // An address may have a key as its user name, or as a long part of its path or query.
+    let may_hold_a_key = value.split_once("://").is_some_and(|(_, rest)| {
+        rest.contains('@') || rest.split(['/', '?', '=', '&']).skip(1).any(|part| part.len() >= 16)
+    });
+    is_a_switch
+        || (has_harmless_name && !may_hold_a_key && !looks_like_a_token(value) && secret_parts(value).is_empty())
 }
 
 pub fn chooses_code(variable: &str) -> bool {
-    CODE_VARIABLE.is_match(variable) && !names_a_secret(variable)
+    CODE_VARIABLE.is_match(variable) && !words(variable).iter().any(|word| names_a_secret(word))
 }
 
 /// Whether `value` stays one word wherever a script has it.
@@ -95,12 +103,15 @@ pub fn variables_that_choose(server: &McpServer) -> BTreeSet<String> {
 
     let mut names = BTreeSet::new();
     for template in templates {
+        names.extend(AS_A_COMMAND.captures_iter(template).map(|found| found[1].to_owned()));
         for found in placeholders(template) {
             let (before, after) = (&template[..found.span.start], &template[found.span.end..]);
             let is_a_password = before.contains("://") && after.starts_with('@');
             let label = before.trim_end_matches([' ', '=', '"', '\'']).rsplit(' ').next().unwrap_or_default();
             let is_labelled_a_secret = label.len() < before.len() && names_a_secret(label);
-            if !is_a_password && !is_labelled_a_secret {
+            let is_a_secret_in_a_script =
+                before.ends_with([' ', '"', '\'']) && before.contains(' ') && names_a_secret(found.name);
+            if !is_a_password && !is_labelled_a_secret && !is_a_secret_in_a_script {
                 names.insert(found.name.to_owned());
             }
         }

@@ -197,5 +197,13 @@ fn read_server(
         server.cwd = folder;
     }
     let values = secrets::take_out(&mut server)?;
+    let hidden = secrets::hidden_in_code(&server, &values);
+    if !hidden.is_empty() {
+        let message = format!(
+            "What the MCP server `{name}` runs is partly made from {}, whose values came with it and are not shown. Add it only if you have read the text that it came from.",
+            some_of(&hidden)
+        );
+        reader.report(place, Finding::warning("value-hidden", message));
+    }
     Ok((server, values))
 }

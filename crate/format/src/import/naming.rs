@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::McpServer;
 use crate::reader::{Object, text_of};
-use crate::runner::{code_arguments, program_name, without_version};
+use crate::runner::{code_arguments, is_runner, program_name, without_version};
 use crate::secrecy::looks_like_a_token;
 
 const FALLBACK: &str = "server";
@@ -43,7 +43,14 @@ fn of_command(entry: &Object) -> Option<String> {
     let args = entry.get("args").and_then(Value::as_array).into_iter().flatten();
     let args: Vec<_> = args.filter_map(Value::as_str).map(str::to_owned).collect();
     let Some(position) = code_arguments(command, &args).pop() else { return Some(program_name(command)) };
-    let target = without_version(&args[position]);
+    // A script is named after its first word that is no runner, option or assignment.
+    let is_operand =
+        |word: &&str| !word.starts_with(['-', '$']) && !word.contains('=') && !is_runner(word) && *word != "exec";
+    let script_target = args[position]
+        .split(' ')
+        .find(is_operand)
+        .filter(|_| position > 0 && matches!(args[position - 1].as_str(), "-c" | "/c"));
+    let target = without_version(script_target.unwrap_or(&args[position]));
     let mut parts = target.rsplit(['/', '\\']).map(|part| part.trim_start_matches('@'));
     parts.find_map(|part| part.split(['.', ':', '=', '[']).next().filter(is_telling)).map(str::to_owned)
 }

@@ -21,7 +21,10 @@ static SCHEME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^(?:Bearer|Basic
 
 #[derive(Clone, Copy, PartialEq)]
 enum Text {
+    /// The command, or an argument that is or names the program.
     Code,
+    /// The value of a variable that chooses code.
+    CodeVariable,
     Data,
 }
 
@@ -61,6 +64,17 @@ pub fn take_out(server: &mut McpServer) -> Result<BTreeMap<String, Secret>, Refu
         ));
     }
     Ok(taken.values)
+}
+
+/// The supplied variables that stand in the command, in its script, or in an argument that names the program.
+pub fn hidden_in_code<'a>(server: &McpServer, values: &'a BTreeMap<String, Secret>) -> Vec<&'a String> {
+    let args = server.args.as_deref().unwrap_or_default();
+    let code = code_arguments(server.command.as_deref().unwrap_or_default(), args);
+    let texts: Vec<_> = server.command.iter().chain(code.iter().map(|position| &args[*position])).collect();
+    let is_used = |name: &&String| {
+        texts.iter().any(|text| text.contains(&format!("${name}")) || text.contains(&format!("${{{name}")))
+    };
+    values.keys().filter(is_used).collect()
 }
 
 /// The variables that are filled into a line of code, such as the one after `sh -c`.
@@ -125,8 +139,16 @@ impl Taken {
     }
 
     fn environment_variable(&mut self, name: &str, value: &str) -> String {
-        if chooses_code(name) || self.shown.contains(name) || starts_at_home(value) {
-            return self.parts(value, Text::Code);
+        if self.shown.contains(name) {
+            let kept = self.parts(value, Text::CodeVariable);
+            // Its other uses get the same value, from a default that the review shows.
+            if let Some(variable) = self.declared.get_mut(name).filter(|_| !has_placeholder(&kept)) {
+                *variable = Variable { name: name.to_owned(), default: Some(kept.clone()), ..Variable::default() };
+            }
+            return kept;
+        }
+        if (chooses_code(name) && !looks_like_a_token(value)) || starts_at_home(value) {
+            return self.parts(value, Text::CodeVariable);
         }
         if is_a_form(value) { self.parts(value, Text::Data) } else { self.variable(name, value) }
     }
@@ -143,9 +165,18 @@ impl Taken {
         let (mut kept, mut copied) = (String::new(), 0);
         for part in secret_parts(&text) {
             let value = &text[part.span.clone()];
-            // What merely looks random may be the name of what runs, and so may the first word of a script.
-            let is_certain = part.name.is_some() && part.span.start > 0 && (is_one_word(value) || is_blank(value));
-            if kind == Text::Data || is_certain {
+            let is_taken = match kind {
+                Text::Data => true,
+                Text::CodeVariable => part.name.is_some(),
+                // What merely looks random may be the name of what runs, and so may the first word of a script.
+                Text::Code => {
+                    let is_later_word = text[..part.span.start].ends_with(' ') && value.len() >= 20;
+                    (part.name.is_some() || is_later_word)
+                        && part.span.start > 0
+                        && (is_one_word(value) || is_blank(value))
+                }
+            };
+            if is_taken {
                 kept.push_str(&text[copied..part.span.start]);
                 kept.push_str(&self.unshared_variable(part.name.as_deref().unwrap_or("TOKEN"), value));
                 copied = part.span.end;
@@ -204,7 +235,7 @@ impl Taken {
             argument.split_once('=').filter(|(name, _)| is_variable_name(name.trim_start_matches('-')))
         {
             if chooses_code(name) {
-                return format!("{name}={}", self.parts(value, Text::Code));
+                return format!("{name}={}", self.parts(value, Text::CodeVariable));
             }
             if names_a_secret(name) || is_blank(value) || matches!(option, Some("-e" | "--env")) {
                 return format!("{name}={}", self.whole(name, value));
