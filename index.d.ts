@@ -37,6 +37,17 @@ export interface EngineHandlers {
     request: { serverName: string; tokenEndpoint: string },
     options: HandlerOptions,
   ): string | Promise<string>
+  /** Gives the credentials for a repository that has refused a request. They go to its origin alone, and are not kept. */
+  gitCredentials?(
+    request: { url: string },
+    options: HandlerOptions,
+  ): GitCredentials | undefined | Promise<GitCredentials | undefined>
+}
+
+export interface GitCredentials {
+  username: string
+  /** A password, or an access token. */
+  password: string
 }
 
 export interface CallOptions {
@@ -68,6 +79,7 @@ type Calls<Group extends string> = {
 
 export interface Engine {
   readonly plugins: Calls<'plugins'>
+  readonly marketplaces: Calls<'marketplaces'>
   readonly sessions: Calls<'sessions'>
   readonly skills: Calls<'skills'>
   readonly prompts: Calls<'prompts'>

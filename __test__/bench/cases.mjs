@@ -5,6 +5,8 @@ export const CASES = {
   guard: './tool-hooks.mjs',
   sessions: './hooks.mjs',
   git: './sources.mjs',
+  updates: './marketplaces.mjs',
+  search: './marketplaces.mjs',
   tools: './tools.mjs',
   startup: './startup.mjs',
   lazy: './lazy.mjs',

@@ -104,3 +104,16 @@ test('a migration leaves a backup, until the user deletes something that it hold
   await engine.sessions.delete({ sessionId: 'session' })
   assert.equal(fs.existsSync(backup), false)
 })
+
+test('a store of schema 3 has its marketplace, and its switch, scope and exclusion still hold', async (t) => {
+  const { engine } = await startEngine(t, { dataDir: copyOfStore(t, 'store-v3'), secretKey: KEY })
+  const { id } = (await engine.plugins.list()).plugins.find(({ name }) => name === 'listed')
+  const { entries } = await engine.marketplaces.list({ query: 'listed' })
+  assert.deepEqual([entries.length, entries[0].installedAs], [1, id])
+  const skills = async (place) =>
+    (await engine.skills.list(place)).skills.filter(({ pluginId }) => pluginId === id).map(({ name }) => name)
+  assert.deepEqual(await skills({ cwd: '/projects/a' }), ['on'])
+  for (const place of [{}, { cwd: '/projects/private' }, { cwd: '/projects/a', sessionId: 'without' }]) {
+    assert.deepEqual(await skills(place), [])
+  }
+})

@@ -33,6 +33,22 @@ export interface Channels {
   'plugins.browseSource': { request: SourceRequest; reply: BrowseReply }
   /** The icon of an installed plugin or a prepared package. */
   'plugins.readIcon': { request: IconRequest; reply: IconReply }
+  /** The files of an installed plugin or a prepared package, or the text of one, for the user to look at. */
+  'plugins.readFile': { request: ReadFileRequest; reply: ReadFileReply }
+  /** Asks the plugins' repositories whether they have changed. Stages and runs nothing. */
+  'plugins.checkUpdates': { request: CheckUpdatesRequest; reply: UpdatesReply }
+  /** Changes which of the reviewed components may run. Needs no source. */
+  'plugins.setSelection': { request: SetSelectionRequest; reply: ResultReply }
+  /** Limits a plugin to some project folders, or keeps it out of some. */
+  'plugins.setScope': { request: SetScopeRequest; reply: ResultReply }
+  /** Fetches a source's list of plugins, and saves it. Adding one again refreshes it. */
+  'marketplaces.add': { request: SourceRequest; reply: MarketplaceReply }
+  /** Searches the saved lists. Connects to nothing. */
+  'marketplaces.list': { request: SearchRequest; reply: SearchReply }
+  /** Fetches a list again. If that fails, the saved one stays. */
+  'marketplaces.refresh': { request: MarketplaceRequest; reply: EmptyReply }
+  /** Forgets a list. The plugins that were installed from it stay. */
+  'marketplaces.remove': { request: MarketplaceRequest; reply: EmptyReply }
   /** The MCP files of other apps that exist on this computer. Reads none of them. */
   'plugins.findConfigs': { request: EmptyRequest; reply: ConfigsReply }
   /** A server's state, instructions, tools, setup and log. Starts nothing. */
@@ -69,6 +85,8 @@ export interface Channels {
   'sessions.beginTurn': { request: TurnRequest; reply: EmptyReply }
   /** Ends one turn, or all of the session's. */
   'sessions.endTurn': { request: TurnRequest; reply: EmptyReply }
+  /** Leaves plugins out of a session and of its child sessions. */
+  'sessions.exclude': { request: ExcludeRequest; reply: EmptyReply }
   /** Forgets the session's hook history, so that the next input is a startup. */
   'sessions.clear': { request: SessionRequest; reply: EmptyReply }
   /** Clears the session, and also removes the records of its hook runs. */
@@ -125,6 +143,14 @@ export type RendererChannel =
   | 'plugins.rollback'
   | 'plugins.browseSource'
   | 'plugins.readIcon'
+  | 'plugins.readFile'
+  | 'plugins.checkUpdates'
+  | 'plugins.setSelection'
+  | 'plugins.setScope'
+  | 'marketplaces.add'
+  | 'marketplaces.list'
+  | 'marketplaces.refresh'
+  | 'marketplaces.remove'
   | 'plugins.findConfigs'
   | 'mcp.getServer'
   | 'mcp.signIn'
@@ -189,6 +215,16 @@ agentIds: string[] | null, };
 
 export type BrowseReply = { entries: Array<CatalogueEntry>, };
 
+export type Builtin = {
+/**
+ * The absolute path of the plugin's folder.
+ */
+path: string,
+/**
+ * What it starts with. The user may change it.
+ */
+selection: Selection, };
+
 export type CallToolReply = { result: McpToolResult, };
 
 /**
@@ -230,7 +266,11 @@ unchanged: boolean, files: Array<FileChange>, name?: Transition, version?: Trans
 /**
  * A Git address, or `local`.
  */
-origin?: Transition, skills: Array<ComponentChange>, prompts: Array<ComponentChange>, hooks: Array<ComponentChange>, mcpServers: Array<ComponentChange>,
+origin?: Transition,
+/**
+ * Present, and true, if the name or the origin differs, so that this may be another plugin's package.
+ */
+otherPlugin?: boolean, skills: Array<ComponentChange>, prompts: Array<ComponentChange>, hooks: Array<ComponentChange>, mcpServers: Array<ComponentChange>,
 /**
  * Variables that a server did not ask for before.
  */
@@ -239,6 +279,12 @@ newVariables: Array<ServerVariables>,
  * Saved values and sign-ins that the update leaves behind.
  */
 needsSetup: Array<LostSetup>, };
+
+export type CheckUpdatesRequest = {
+/**
+ * Default: every plugin.
+ */
+pluginIds?: Array<PluginId>, };
 
 export type CompactedRequest = { sessionId: SessionId,
 /**
@@ -289,7 +335,7 @@ serverName: string,
  */
 values: Record<string, string | number | boolean | string[] | null>, };
 
-export type ConfirmAction = "read-path" | "enable" | "update" | "rollback" | "retry-hook" | "configure-mcp" | "configure-hooks";
+export type ConfirmAction = "read-path" | "enable" | "update" | "rollback" | "retry-hook" | "configure-mcp" | "configure-hooks" | "set-selection" | "set-scope";
 
 /**
  * The facts for a confirmation dialog. They come from the engine, never from the page.
@@ -318,13 +364,25 @@ serverName?: string, variables?: Array<string>,
 /**
  * The saved secrets and sign-ins that the change removes, because it sends them to another address.
  */
-loses?: Array<LostSetup>, };
+loses?: Array<LostSetup>,
+/**
+ * For `update`, as in the review's `changes`.
+ */
+otherPlugin?: boolean,
+/**
+ * For `set-scope`.
+ */
+scope?: ProjectScope, };
 
 export type ContentReply = { content: string, };
 
 export type ContextReply = { contributions: Array<Contribution>, };
 
-export type ContextRequest = { sessionId: SessionId, messageId: string, };
+export type ContextRequest = { sessionId: SessionId,
+/**
+ * The project's folder. Default: that of the session's last input.
+ */
+cwd?: string, messageId: string, };
 
 export type Contribution = { pluginId: PluginId, digest: string, invocationId: RunId, content: string, };
 
@@ -350,6 +408,8 @@ guardFailed?: boolean,
  * For the model.
  */
 contributions: Array<Contribution>, messages: Array<HookMessage>, halt?: Halt, };
+
+export type DeniedKind = "hooks" | "stdio" | "remote";
 
 export type DescribeReply = {
 /**
@@ -391,7 +451,7 @@ retryable: boolean, };
 /**
  * A package format. The variants are in order of precedence.
  */
-export type Dialect = "codex" | "agent-plugins" | "claude" | "cursor" | "mcpb";
+export type Dialect = "codex" | "agent-plugins" | "claude" | "cursor" | "mcpb" | "gemini" | "skills";
 
 export type DiffOmitted = "binary" | "too-large" | "unreadable";
 
@@ -479,7 +539,11 @@ mcpStart?: McpStart,
 /**
  * Tell every server that it may ask for the project's folder. Default false.
  */
-mcpRoots?: boolean, };
+mcpRoots?: boolean, policy?: Policy,
+/**
+ * The plugins that ship with the app.
+ */
+builtins?: Array<Builtin>, };
 
 export type EntryRef = { name: string,
 /**
@@ -490,7 +554,13 @@ definition?: Record<string, unknown>, };
 /**
  * Stable across releases. Later releases may add codes.
  */
-export type ErrorCode = "INVALID_REQUEST" | "NOT_FOUND" | "PACKAGE_NOT_FOUND" | "MULTIPLE_PACKAGES" | "INVALID_MANIFEST" | "INVALID_ARCHIVE" | "UNSAFE_PATH" | "PATH_COLLISION" | "LINK_REJECTED" | "LIMIT_EXCEEDED" | "SOURCE_UNAVAILABLE" | "AUTH_REQUIRED" | "SNAPSHOT_CHANGED" | "TURN_ACTIVE" | "SECRET_STORE_UNAVAILABLE" | "DATA_DIR_LOCKED" | "CANCELLED" | "TIMEOUT" | "FORBIDDEN" | "ENGINE_CLOSED" | "IO_ERROR" | "STORE_DAMAGED" | "STORE_TOO_NEW" | "SERVER_UNAVAILABLE" | "MCP_ERROR" | "SIGN_IN_FAILED" | "STALE_REVIEW" | "ADDON_UNAVAILABLE" | "INTERNAL";
+export type ErrorCode = "INVALID_REQUEST" | "NOT_FOUND" | "PACKAGE_NOT_FOUND" | "MULTIPLE_PACKAGES" | "INVALID_MANIFEST" | "INVALID_ARCHIVE" | "UNSAFE_PATH" | "PATH_COLLISION" | "LINK_REJECTED" | "LIMIT_EXCEEDED" | "SOURCE_UNAVAILABLE" | "AUTH_REQUIRED" | "SNAPSHOT_CHANGED" | "TURN_ACTIVE" | "SECRET_STORE_UNAVAILABLE" | "DATA_DIR_LOCKED" | "CANCELLED" | "TIMEOUT" | "FORBIDDEN" | "ENGINE_CLOSED" | "IO_ERROR" | "STORE_DAMAGED" | "STORE_TOO_NEW" | "SERVER_UNAVAILABLE" | "MCP_ERROR" | "SIGN_IN_FAILED" | "STALE_REVIEW" | "POLICY_DENIED" | "ADDON_UNAVAILABLE" | "INTERNAL";
+
+export type ExcludeRequest = { sessionId: SessionId,
+/**
+ * Replaces the session's earlier list.
+ */
+pluginIds: Array<PluginId>, };
 
 export type FileChange = { path: string, change: ChangeKind,
 /**
@@ -537,9 +607,9 @@ app: string,
  */
 path: string, };
 
-export type GetPromptRequest = { serverName: string, name: string, arguments?: Record<string, string>,
+export type GetPromptRequest = { serverName: string, name: string, arguments?: Record<string, string>, sessionId?: SessionId,
 /**
- * The project's folder.
+ * The project's folder. Default: that of the session's last input.
  */
 cwd?: string, };
 
@@ -875,7 +945,11 @@ export type ListSkillsRequest = {
 /**
  * Without it, the skills of every agent.
  */
-agentId?: string, };
+agentId?: string, sessionId?: SessionId,
+/**
+ * The project's folder. Default: that of the session's last input.
+ */
+cwd?: string, };
 
 export type ListToolsRequest = {
 /**
@@ -928,6 +1002,30 @@ hookName: string, title?: string, description?: string, inputSchema: { type: 'ob
 export type LogLevel = "debug" | "info" | "warn" | "error";
 
 export type LostSetup = { serverName: string, variables: Array<string>, signIn: boolean, };
+
+export type Marketplace = { id: string, name: string, source: Source,
+/**
+ * When its list was fetched, in milliseconds since 1970.
+ */
+refreshedAt: number,
+/**
+ * Why the latest refresh failed, or why the policy forbids it. Starts with the error's code.
+ */
+error?: string,
+/**
+ * The plugins that were installed from it, and that it no longer lists.
+ */
+delisted?: Array<PluginId>, };
+
+export type MarketplaceEntry = { marketplaceId: string, installedAs?: PluginId, name: string, description?: string, source?: Source,
+/**
+ * Why the entry cannot be installed.
+ */
+unavailable?: string, };
+
+export type MarketplaceReply = { marketplace: Marketplace, };
+
+export type MarketplaceRequest = { marketplaceId: string, };
 
 export type McpList = "tools" | "resources" | "prompts";
 
@@ -1168,6 +1266,8 @@ export type PackageDisplay = { name?: string,
  */
 icon?: string, license?: string, homepage?: string, repository?: string, documentation?: string, support?: string, privacyPolicy?: string, termsOfService?: string, };
 
+export type PackageFileInfo = { path: string, size: number, executable: boolean, };
+
 export type Plugin = { id: PluginId, name: string, version: string, publisher: string, installed: true, enabled: boolean,
 /**
  * Why the plugin cannot run, even if it is enabled. Starts with the error's code.
@@ -1189,7 +1289,35 @@ export type PluginReply = { plugin?: Plugin, };
 
 export type PluginRequest = { pluginId: PluginId, };
 
+export type PluginUpdate = { pluginId: PluginId, status: UpdateStatus,
+/**
+ * Why the check failed. Starts with the error's code.
+ */
+error?: string, };
+
 export type PluginsReply = { plugins: Array<Plugin>, };
+
+/**
+ * It also binds the plugins that are installed already.
+ */
+export type Policy = {
+/**
+ * If given, every source must start with one of these addresses, by whole path parts. `local` allows folders,
+ * files and pasted text.
+ */
+allowSources?: string[],
+/**
+ * The same form. It wins over `allowSources`.
+ */
+denySources?: string[],
+/**
+ * The digests of packages that may not run.
+ */
+denyDigests?: string[],
+/**
+ * The kinds of component that never run. `hooks` includes embedded commands.
+ */
+deny?: Array<DeniedKind>, };
 
 /**
  * A package that is staged and awaits the user's decision.
@@ -1206,11 +1334,28 @@ installedAs?: PluginId,
 /**
  * For each server's declared name, the variables whose values came with the configuration.
  */
-suppliedVariables?: Record<string, string[]>, };
+suppliedVariables?: Record<string, string[]>,
+/**
+ * How many other plugins a catalogue beside this one lists. Offer `plugins.browseSource` for them.
+ */
+otherPlugins?: number, };
 
 export type PreparedReply = { prepared: Prepared, };
 
 export type Preset = "strict" | "full";
+
+/**
+ * Each folder is absolute, has no link in it, and stands for all that is below it.
+ */
+export type ProjectScope = {
+/**
+ * If present, the plugin applies only in these folders.
+ */
+only?: Array<string>,
+/**
+ * It never applies in these. They win over `only`.
+ */
+except: Array<string>, };
 
 export type Prompt = { kind: PromptKind, name: string,
 /**
@@ -1230,11 +1375,29 @@ export type PromptKind = "command" | "agent" | "rule";
 
 export type PromptsReply = { prompts: Array<ListedPrompt>, };
 
-export type ReadPromptRequest = { pluginId: PluginId, kind: PromptKind, name: string, };
-
-export type ReadResourceRequest = { serverName: string, uri: string,
 /**
- * The project's folder.
+ * It has `content` if the request has a `path`, and otherwise `files`.
+ */
+export type ReadFileReply = { files?: Array<PackageFileInfo>, content?: string, };
+
+/**
+ * Names either an installed plugin or a prepared package.
+ */
+export type ReadFileRequest = { pluginId?: PluginId, operationId?: string,
+/**
+ * Without it, the reply lists the files.
+ */
+path?: string, };
+
+export type ReadPromptRequest = { pluginId: PluginId, kind: PromptKind, name: string, sessionId?: SessionId,
+/**
+ * The project's folder. Default: that of the session's last input.
+ */
+cwd?: string, };
+
+export type ReadResourceRequest = { serverName: string, uri: string, sessionId?: SessionId,
+/**
+ * The project's folder. Default: that of the session's last input.
  */
 cwd?: string, };
 
@@ -1242,7 +1405,11 @@ export type ReadSkillRequest = { pluginId: PluginId, name: string,
 /**
  * Relative to the skill's folder, and inside the package. Default `SKILL.md`.
  */
-path?: string, };
+path?: string, sessionId?: SessionId,
+/**
+ * The project's folder. Default: that of the session's last input.
+ */
+cwd?: string, };
 
 export type RenderPromptRequest = { pluginId: PluginId, kind: PromptKind, name: string,
 /**
@@ -1303,24 +1470,41 @@ export type RunsReply = {
  */
 runs: Array<Diagnostic>, };
 
+export type SearchReply = { marketplaces: Array<Marketplace>,
+/**
+ * With a query, those that match by name come first.
+ */
+entries: Array<MarketplaceEntry>, };
+
+export type SearchRequest = {
+/**
+ * Keeps the entries that have each of its words in their name or description, in any case.
+ */
+query?: string, };
+
 export type SectionKind = "rule" | "server";
 
 /**
- * The kinds of component that the user agreed to.
+ * The components that the user agreed to.
  */
 export type Selection = { skills: boolean, hooks: boolean, mcp: boolean,
 /**
  * Lets the plugin's hooks approve a tool call, so that the user is not asked about it. Default false.
  */
-approveTools?: boolean, };
+approveTools?: boolean,
+/**
+ * What is switched off: `skill:NAME`, `command:NAME`, `agent:NAME`, `rule:NAME`, `hook:ID`, `server:NAME` or
+ * `tool:SERVER/NAME`.
+ */
+off?: Array<string>, };
 
 export type ServerListRequest = { serverName: string,
 /**
  * Where to start. Every later page is read too.
  */
-cursor?: string,
+cursor?: string, sessionId?: SessionId,
 /**
- * The project's folder.
+ * The project's folder. Default: that of the session's last input.
  */
 cwd?: string, };
 
@@ -1340,6 +1524,21 @@ export type ServerVariables = { serverName: string, variables: Array<string>, };
 export type SessionId = string;
 
 export type SessionRequest = { sessionId: SessionId, };
+
+/**
+ * Each folder is absolute, and stands for all that is below it. A list that is left out stays as it is.
+ */
+export type SetScopeRequest = { pluginId: PluginId,
+/**
+ * Null is every project.
+ */
+only?: string[] | null, except?: Array<string>, };
+
+export type SetSelectionRequest = { pluginId: PluginId,
+/**
+ * Replaces the whole selection, its `off` included.
+ */
+selection: Selection, };
 
 export type Severity = "info" | "warning" | "error";
 
@@ -1382,7 +1581,7 @@ ref?: string,
 /**
  * In a request, pins the fetch. In a reply, the commit that was fetched.
  */
-commit?: string, } | { "kind": "zip", path: string, } | { "kind": "directory", path: string, } | { "kind": "config",
+commit?: string, } | { "kind": "zip", path: string, } | { "kind": "directory", path: string, } | { kind: 'archive', url: string, sha256?: string, path?: undefined } | { "kind": "config",
 /**
  * A JSON or TOML snippet, an address or a command line. In a reply, the servers without their secrets.
  */
@@ -1444,11 +1643,27 @@ export type TurnRequest = { sessionId: SessionId,
  */
 turnId?: string, };
 
+export type UpdateStatus = "available" | "current" | "pinned" | "unknown";
+
+export type UpdatesReply = { updates: Array<PluginUpdate>, };
+
 export type UserPlugin = { source: Source, digest: string,
 /**
- * The revision that `plugins.rollback` returns to.
+ * The revision that `plugins.rollback` returns to. Absent if its files are damaged, or the policy forbids it.
  */
 previousDigest?: string, package: Package, selection: Selection,
+/**
+ * Absent when the plugin applies in every project.
+ */
+scope?: ProjectScope,
+/**
+ * Present, and true, if it ships with the app.
+ */
+builtin?: boolean,
+/**
+ * Why some of the selected components do not run, in one sentence for each kind.
+ */
+withheldByPolicy?: Array<string>,
 /**
  * For each server's ID, the variables still missing.
  */

@@ -7,7 +7,7 @@
 
 const { invalidRequest } = require('./error.cjs')
 
-const NAMES = /** @type {const} */ (['elicit', 'resolveProxy', 'identityToken'])
+const NAMES = /** @type {const} */ (['elicit', 'resolveProxy', 'identityToken', 'gitCredentials'])
 
 class HandlerCalls {
   /** @type {Map<number, AbortController>} */

@@ -86,6 +86,7 @@ impl Context {
             hook_support: &self.hook_support(),
             copy_links: false,
             network,
+            access: &Default::default(),
             scratch: scratch.path(),
             leave_out,
             cancel,

@@ -52,6 +52,7 @@ impl Context {
             let source = api::SourceRequest { source: folder_source(&shipped.staged.root), request_id: id("try") };
             let prepared = engine.review.inspect(source, cancel(), Consent::Host).await?.prepared;
             let selection = Selection {
+                off: None,
                 skills: true,
                 hooks: request.tool.is_none(),
                 mcp: request.tool.is_some(),

@@ -155,7 +155,31 @@ channels! {
         review.browse(SourceRequest) -> BrowseReply;
     /// The icon of an installed plugin or a prepared package.
     "plugins.readIcon" [Renderer, unconfirmed]
-        review.read_icon(IconRequest) -> IconReply;
+        files.read_icon(IconRequest) -> IconReply;
+    /// The files of an installed plugin or a prepared package, or the text of one, for the user to look at.
+    "plugins.readFile" [Renderer, unconfirmed]
+        files.read_file(ReadFileRequest) -> ReadFileReply;
+    /// Asks the plugins' repositories whether they have changed. Stages and runs nothing.
+    "plugins.checkUpdates" [Renderer, unconfirmed]
+        updates.check(CheckUpdatesRequest) -> UpdatesReply;
+    /// Changes which of the reviewed components may run. Needs no source.
+    "plugins.setSelection" [Renderer, confirmed by plugins.describe_set_selection]
+        plugins.set_selection(SetSelectionRequest) -> ResultReply;
+    /// Limits a plugin to some project folders, or keeps it out of some.
+    "plugins.setScope" [Renderer, confirmed by plugins.describe_set_scope]
+        plugins.set_scope(SetScopeRequest) -> ResultReply;
+    /// Fetches a source's list of plugins, and saves it. Adding one again refreshes it.
+    "marketplaces.add" [Renderer, confirmed by review.describe_reading]
+        marketplaces.add(SourceRequest) -> MarketplaceReply;
+    /// Searches the saved lists. Connects to nothing.
+    "marketplaces.list" [Renderer, unconfirmed]
+        marketplaces.list(SearchRequest) -> RawReply as "SearchReply";
+    /// Fetches a list again. If that fails, the saved one stays.
+    "marketplaces.refresh" [Renderer, unconfirmed]
+        marketplaces.refresh(MarketplaceRequest) -> EmptyReply;
+    /// Forgets a list. The plugins that were installed from it stay.
+    "marketplaces.remove" [Renderer, unconfirmed]
+        marketplaces.remove(MarketplaceRequest) -> EmptyReply;
     /// The MCP files of other apps that exist on this computer. Reads none of them.
     "plugins.findConfigs" [Renderer, unconfirmed]
         review.find_configs(EmptyRequest) -> ConfigsReply;
@@ -210,6 +234,9 @@ channels! {
     /// Ends one turn, or all of the session's.
     "sessions.endTurn" [Main, unconfirmed]
         sessions.end_turn(TurnRequest) -> EmptyReply;
+    /// Leaves plugins out of a session and of its child sessions.
+    "sessions.exclude" [Main, unconfirmed]
+        sessions.exclude(ExcludeRequest) -> EmptyReply;
     /// Forgets the session's hook history, so that the next input is a startup.
     "sessions.clear" [Main, unconfirmed]
         sessions.clear(SessionRequest) -> EmptyReply;

@@ -12,13 +12,17 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::Options;
 use crate::calls::actions::ActionCalls;
+use crate::calls::files::FileCalls;
+use crate::calls::marketplaces::MarketplaceCalls;
 use crate::calls::mcp::McpCalls;
 use crate::calls::mcp_setup::McpSetupCalls;
 use crate::calls::plugins::PluginCalls;
 use crate::calls::review::ReviewCalls;
 use crate::calls::sessions::SessionCalls;
 use crate::calls::skills::SkillCalls;
+use crate::calls::updates::UpdateCalls;
 use crate::events::Events;
+use crate::exclusions::Exclusions;
 use crate::handlers::Handlers;
 use crate::hooks::dispatch::Dispatcher;
 use crate::hooks::journal::Journal;
@@ -28,6 +32,8 @@ use crate::hooks::retention::Retention;
 use crate::hooks::runner::HookRunner;
 use crate::hooks::transcripts::Transcripts;
 use crate::launch::shared_environment;
+use crate::marketplaces::Marketplaces;
+use crate::plugins::builtins;
 use crate::plugins::integrity::Integrity;
 use crate::plugins::lifecycle::Lifecycle;
 use crate::plugins::loader::Loader;
@@ -46,6 +52,9 @@ use crate::turns::Turns;
 pub struct Engine {
     pub plugins: PluginCalls,
     pub review: ReviewCalls,
+    pub files: FileCalls,
+    pub updates: UpdateCalls,
+    pub marketplaces: MarketplaceCalls,
     pub sessions: SessionCalls,
     pub actions: ActionCalls,
     pub skills: SkillCalls,
@@ -73,23 +82,28 @@ impl Engine {
         let settings = Arc::new(Settings::new(&options));
         let (limits, hook_support) = (&settings.limits, &settings.hook_support);
         let host = Arc::new(crate::mcp_host::new(&options, &settings, &handlers)?);
+        let access = crate::mcp_host::source_access(&options, &settings, &handlers);
+        let builtins = options.builtins.clone().unwrap_or_default();
         let environment = shared_environment(environment, &options).await?;
         let context_bytes = limits.context_bytes as usize;
         let is_lazy = host.is_lazy;
         let open_store = move || {
             let (store, records) = Store::open(options.data_dir.as_ref(), &|runs| budget::share(context_bytes, runs))?;
             let tool_lists = if is_lazy { store.tool_lists().unwrap_or_default() } else { Default::default() };
-            Ok((store, records, tool_lists))
+            let exclusions = store.exclusions()?;
+            Ok((store, records, tool_lists, exclusions))
         };
-        let (store, records, tool_lists) = blocking(open_store).await?;
+        let (store, records, tool_lists, exclusions) = blocking(open_store).await?;
 
         let vault = Arc::new(Vault::new(secret_key, &host.app_name, store.id())?);
         let storage = Storage(Arc::new(store));
         let closing = CancellationToken::new();
         let registry = Arc::new(Registry::default());
-        let resolver = Resolver::new(registry.clone(), hook_support.clone());
+        let exclusions = Arc::new(Exclusions::new(storage.clone(), exclusions));
+        let resolver = Resolver::new(registry.clone(), hook_support.clone(), exclusions);
         let integrity = Integrity::new(storage.clone(), events.clone());
-        let statuses = Statuses { storage: storage.clone(), hook_support: hook_support.clone() };
+        let statuses =
+            Statuses { storage: storage.clone(), hook_support: hook_support.clone(), policy: settings.policy.clone() };
         let prepared = Arc::new(PreparedPackages::new(limits));
         let turns = Arc::new(Turns::default());
         let queues = Arc::new(SessionQueues::default());
@@ -102,8 +116,13 @@ impl Engine {
             hook_support: hook_support.clone(),
             copy_links: settings.copy_links,
             network: host.network.clone(),
+            access,
             environment: environment.clone(),
         };
+        let inspections =
+            Arc::new(Inspections::new(inspection_settings, storage.clone(), events.clone(), prepared.clone()));
+        let marketplaces = Arc::new(Marketplaces::new(storage.clone(), inspections.clone()));
+        let records = builtins::sync(builtins, records, &inspections, &storage).await?;
         let dispatcher = Arc::new(Dispatcher {
             settings: settings.clone(),
             transcripts: transcripts.clone(),
@@ -120,6 +139,7 @@ impl Engine {
                 integrity: integrity.clone(),
                 host: host.clone(),
                 vault,
+                policy: settings.policy.clone(),
                 environment: environment.clone(),
             },
             integrity: integrity.clone(),
@@ -137,9 +157,21 @@ impl Engine {
                 lifecycle: lifecycle.clone(),
                 statuses: statuses.clone(),
             },
+            files: FileCalls { registry: registry.clone(), prepared: prepared.clone(), storage: storage.clone() },
+            updates: UpdateCalls {
+                registry: registry.clone(),
+                marketplaces: marketplaces.clone(),
+                inspections: inspections.clone(),
+            },
+            marketplaces: MarketplaceCalls {
+                marketplaces: marketplaces.clone(),
+                registry: registry.clone(),
+                policy: settings.policy.clone(),
+            },
             review: ReviewCalls {
                 registry: registry.clone(),
-                inspections: Inspections::new(inspection_settings, storage.clone(), events.clone(), prepared.clone()),
+                inspections,
+                marketplaces,
                 prepared: prepared.clone(),
                 storage: storage.clone(),
                 environment,

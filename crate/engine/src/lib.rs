@@ -3,8 +3,9 @@
 //! An engine runs on one thread. Whatever blocks goes to a pool.
 //!
 //! Each module uses only those after it in this list, which `tests/layers.rs` checks: `typescript`, `handle`,
-//! `channels`, `engine`, `calls`, `status`, `hooks`, `sessions`, `skills`, `servers`, `resolver`, `plugins`, `turns`,
-//! `review`, `consent`, `launch`, `mcp_host`, `settings`, `logging`, `handlers`, `events`, `api`, `task`.
+//! `channels`, `engine`, `calls`, `status`, `hooks`, `sessions`, `skills`, `servers`, `resolver`, `exclusions`,
+//! `projects`, `plugins`, `turns`, `marketplaces`, `review`, `consent`, `launch`, `mcp_host`, `settings`,
+//! `logging`, `handlers`, `events`, `api`, `task`.
 
 pub mod api;
 mod calls;
@@ -12,13 +13,16 @@ mod channels;
 mod consent;
 mod engine;
 mod events;
+mod exclusions;
 mod handle;
 mod handlers;
 mod hooks;
 mod launch;
 mod logging;
+mod marketplaces;
 mod mcp_host;
 mod plugins;
+mod projects;
 mod resolver;
 mod review;
 mod servers;

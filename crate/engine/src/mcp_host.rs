@@ -1,24 +1,36 @@
-//! Turns the host's options and handlers into what all its servers share.
+//! Turns the host's options and handlers into what all its servers and sources share.
 
 use std::sync::Arc;
 
 use ape_format::{Error, Result};
 use ape_mcp::{Ask, Host, HostClients};
 use ape_net::{Network, Proxies, ResolveProxy};
+use ape_source::{Access, AskForCredentials};
 use futures::FutureExt;
+use serde_json::json;
 
 use crate::api::{HandlerName, Options};
 use crate::handlers::Handlers;
 use crate::settings::Settings;
 
+/// `None` if the host has no such handler.
+fn handler(name: HandlerName, options: &Options, handlers: &Arc<Handlers>) -> Option<Ask> {
+    let handlers = options.handlers.contains(&name).then(|| handlers.clone())?;
+    Some(Box::new(move |request| {
+        let handlers = handlers.clone();
+        async move { handlers.ask(name, request).await }.boxed()
+    }))
+}
+
+pub fn source_access(options: &Options, settings: &Settings, handlers: &Arc<Handlers>) -> Access {
+    let git_credentials = handler(HandlerName::GitCredentials, options, handlers).map(|ask| -> AskForCredentials {
+        Arc::new(move |url| ask(json!({ "url": url })).map(|answer| serde_json::from_value(answer?).ok()).boxed())
+    });
+    Access { policy: settings.policy.clone(), git_credentials }
+}
+
 pub fn new(options: &Options, settings: &Settings, handlers: &Arc<Handlers>) -> Result<Host> {
-    let ask = |name: HandlerName| -> Option<Ask> {
-        let handlers = options.handlers.contains(&name).then(|| handlers.clone())?;
-        Some(Box::new(move |request| {
-            let handlers = handlers.clone();
-            async move { handlers.ask(name, request).await }.boxed()
-        }))
-    };
+    let ask = |name: HandlerName| handler(name, options, handlers);
     let resolve_proxy = ask(HandlerName::ResolveProxy).map(|ask| -> ResolveProxy {
         Box::new(move |origin| ask(origin.into()).map(|answer| serde_json::from_value(answer?).ok()).boxed())
     });

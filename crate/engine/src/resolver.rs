@@ -4,21 +4,38 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ape_format::{ComponentId, Error, Hook, HookSupport, PluginId, Prompt, Result, SessionId, Skill};
+use ape_format::text::{head, visible};
+use ape_format::{ComponentId, Error, Hook, HookSupport, PluginId, Prompt, Result, SessionId, Skill, path};
 use ape_mcp::{Lease, Server};
+use tokio::sync::OnceCell;
 
+use crate::exclusions::Exclusions;
 use crate::plugins::plugin::{Loaded, Plugin, Run};
 use crate::plugins::registry::Registry;
+use crate::projects;
+use crate::task::blocking;
 
-/// Who is asking. A field is `None` where the call does not say. The agent narrows the answer through the
-/// assignments of skills, and the project chooses among a server's instances.
+/// Who is asking. A field is `None` where the call does not say.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
+    /// It may leave plugins out.
     pub session: Option<SessionId>,
+    /// It narrows the answer through the assignments of skills.
     pub agent: Option<String>,
+    /// It must be in a plugin's scope, and it chooses among a server's instances.
     pub project: Option<PathBuf>,
     /// The project is the request's own `cwd`, and not its session's.
     pub names_project: bool,
+    /// The call sets a plugin up, so the projects in which that applies do not matter.
+    pub is_for_setup: bool,
+    /// What `project` stands for on disk. The resolver finds out once, if any plugin has a scope.
+    pub project_paths: OnceCell<Vec<PathBuf>>,
+}
+
+impl Scope {
+    pub fn for_setup() -> Self {
+        Self { is_for_setup: true, ..Self::default() }
+    }
 }
 
 /// What one plugin may run for a scope. It holds for as long as `run.permit` is not cancelled.
@@ -27,7 +44,7 @@ pub struct Allowed {
     pub plugin: Arc<Plugin>,
     pub loaded: Arc<Loaded>,
     pub run: Run,
-    /// Components that the user selected, but not for this scope.
+    /// Components that are permitted, but not for this scope's agent.
     withheld: HashSet<ComponentId>,
     hook_support: Arc<HookSupport>,
 }
@@ -50,13 +67,17 @@ impl Allowed {
     }
 
     fn allows(&self, component: &ComponentId) -> bool {
-        let selection = self.loaded.revision.selection;
-        let is_selected = match component {
-            ComponentId::Skill(_) | ComponentId::Prompt(..) => selection.skills,
-            ComponentId::Hook { .. } => selection.hooks,
-            ComponentId::Server(_) => selection.mcp,
-        };
-        is_selected && !self.withheld.contains(component)
+        self.loaded.permitted.allows(component) && !self.withheld.contains(component)
+    }
+
+    /// Whether `file` belongs to a skill or prompt that may not be used. A file in nested skills is the innermost's.
+    pub fn withholds_file(&self, file: &str) -> bool {
+        let package = &self.loaded.revision.package;
+        let has_file = |skill: &&Skill| skill.file("SKILL.md") == file || path::within(&skill.path, file).is_some();
+        let owner = package.skills.iter().filter(has_file).max_by_key(|skill| skill.path.len());
+        let mut prompts = package.prompts.iter().filter(|prompt| prompt.path == file);
+        owner.is_some_and(|skill| !self.allows(&ComponentId::Skill(skill.name.clone())))
+            || prompts.any(|prompt| !self.allows(&ComponentId::of_prompt(prompt)))
     }
 
     pub fn is_withdrawn(&self) -> bool {
@@ -108,9 +129,19 @@ impl Allowed {
             Some("the plugin's review did not cover it")
         } else if !revision.selection.hooks {
             Some("the user has not allowed this plugin's hooks")
+        } else if self.loaded.permitted.hooks_denial.is_some() {
+            Some("this app's policy does not allow embedded commands")
         } else {
             None
         }
+    }
+
+    fn check_tool(&self, server: &Server, name: &str) -> Result<()> {
+        if !self.loaded.permitted.tools_off(&server.config.name).contains(name) {
+            return Ok(());
+        }
+        let message = format!("The tool `{}` is switched off.", head(&visible(name), 128));
+        Err(Error::not_found(message).with("serverName", server.id.as_str()))
     }
 
     pub fn servers(&self) -> impl Iterator<Item = &Arc<Server>> {
@@ -123,16 +154,58 @@ impl Allowed {
 pub struct Resolver {
     registry: Arc<Registry>,
     hook_support: Arc<HookSupport>,
+    pub exclusions: Arc<Exclusions>,
 }
 
 impl Resolver {
-    pub fn new(registry: Arc<Registry>, hook_support: Arc<HookSupport>) -> Self {
-        Self { registry, hook_support }
+    pub fn new(registry: Arc<Registry>, hook_support: Arc<HookSupport>, exclusions: Arc<Exclusions>) -> Self {
+        Self { registry, hook_support, exclusions }
+    }
+
+    /// Looks the project up on disk, unless none of `plugins` cares where it is.
+    async fn locate(&self, scope: &Scope, plugins: &[Arc<Plugin>]) {
+        if let Some(project) = scope.project.clone()
+            && plugins.iter().any(|plugin| !plugin.state().scope.is_everywhere())
+        {
+            let _ = scope.project_paths.get_or_try_init(|| blocking(move || Ok(projects::paths_of(&project)))).await;
+        }
+    }
+
+    async fn catch_up(&self, scope: &Scope) {
+        self.registry.after_earlier_changes().await;
+        self.locate(scope, &self.registry.all()).await;
+    }
+
+    /// Why the plugin does not apply to the scope's session or project, as a clause. `None` if it does.
+    fn obstacle(&self, plugin: &Plugin, scope: &Scope) -> Option<&'static str> {
+        // The project has not been looked up if the plugin got its scope while the call was under way.
+        let paths = scope.project_paths.get().map_or(scope.project.as_slice(), Vec::as_slice);
+        if scope.session.as_ref().is_some_and(|session| self.exclusions.leaves_out(session, &plugin.id)) {
+            Some("is left out of this session")
+        } else if scope.is_for_setup || plugin.state().scope.applies_in(paths) {
+            None
+        } else if paths.is_empty() {
+            Some("is limited to some projects, and the request names none in `cwd`")
+        } else {
+            Some("does not apply in this project")
+        }
     }
 
     /// `None` if the plugin may run nothing.
     fn allowed(&self, plugin: &Arc<Plugin>, scope: &Scope) -> Option<Allowed> {
-        Some(Allowed::new(plugin, plugin.run()?, scope, &self.hook_support))
+        let run = plugin.run().filter(|_| self.obstacle(plugin, scope).is_none())?;
+        Some(Allowed::new(plugin, run, scope, &self.hook_support))
+    }
+
+    /// Fails if the policy, the session or the project keeps the plugin from running.
+    async fn check_applies(&self, plugin: &Arc<Plugin>, scope: &Scope) -> Result<()> {
+        self.locate(scope, std::slice::from_ref(plugin)).await;
+        let error = match (plugin.current().permitted.denial.clone(), self.obstacle(plugin, scope)) {
+            (Some(denial), _) => denial,
+            (None, Some(obstacle)) => Error::not_found(format!("The plugin `{}` {obstacle}.", plugin.id)),
+            (None, None) => return Ok(()),
+        };
+        Err(error.with("pluginId", plugin.id.as_str()))
     }
 
     /// The plugins that may run at this moment, in order of installation.
@@ -141,13 +214,14 @@ impl Resolver {
     }
 
     pub async fn all(&self, scope: &Scope) -> Vec<Allowed> {
-        self.registry.after_earlier_changes().await;
+        self.catch_up(scope).await;
         self.now(scope)
     }
 
     /// Fails with the reason if the plugin may not run.
     pub async fn plugin(&self, id: &PluginId, scope: &Scope) -> Result<Allowed> {
         let plugin = self.registry.get_in_order(id).await?;
+        self.check_applies(&plugin, scope).await?;
         if let Some(allowed) = self.allowed(&plugin, scope) {
             return Ok(allowed);
         }
@@ -166,7 +240,7 @@ impl Resolver {
     /// The enabled plugins, including those that a fault has stopped. Those come with a permit that is already
     /// withdrawn, so that a guard which cannot run is still known, and is not taken for one that has no objection.
     pub async fn guards(&self, scope: &Scope) -> Vec<Allowed> {
-        self.registry.after_earlier_changes().await;
+        self.catch_up(scope).await;
         self.guards_now(scope)
     }
 
@@ -175,17 +249,44 @@ impl Resolver {
             let allowed = Allowed::new(plugin, plugin.run().unwrap_or_else(Run::ended), scope, &self.hook_support);
             (!allowed.is_withdrawn() || allowed.fault().is_some()).then_some(allowed)
         };
-        self.registry.all().iter().filter_map(with_stopped).collect()
+        let applies = |plugin: &&Arc<Plugin>| {
+            self.obstacle(plugin, scope).is_none() && plugin.current().permitted.denial.is_none()
+        };
+        self.registry.all().iter().filter(applies).filter_map(with_stopped).collect()
     }
 
     /// Fails with the reason if the server may not run.
     pub async fn server(&self, server_id: &str, scope: &Scope) -> Result<(Arc<Server>, Allowed)> {
         let plugin = self.registry.owner_in_order(server_id).await?;
+        self.check_applies(&plugin, scope).await?;
         let server = plugin.current().server(server_id)?;
         match self.allowed(&plugin, scope) {
             Some(allowed) if allowed.servers().any(|other| Arc::ptr_eq(other, &server)) => Ok((server, allowed)),
             _ => Err(server.stopped_error()),
         }
+    }
+
+    /// Like [`Self::lease`], for one of the server's tools. `is_wanted` picks it by its name and its alias.
+    pub async fn lease_tool(
+        &self,
+        server_id: &str,
+        scope: &Scope,
+        asked_as: &str,
+        is_wanted: impl Fn(&str, &str) -> bool,
+    ) -> Result<(Lease, String)> {
+        // A tool that is switched off does not start its server.
+        let (server, allowed) = self.server(server_id, scope).await?;
+        let off = allowed.loaded.permitted.tools_off(&server.config.name);
+        if !off.is_empty() {
+            let status = server.status();
+            let known = status.tools().iter().find(|tool| is_wanted(&tool.name, &tool.alias));
+            allowed.check_tool(&server, known.map_or(asked_as, |tool| &tool.name))?;
+        }
+        let lease = self.lease(server_id, scope).await?;
+        let name = lease.find_tool(asked_as, |tool| is_wanted(&tool.name, &tool.alias)).await?;
+        // The switches may have changed while the server started.
+        self.server(server_id, scope).await?.1.check_tool(&server, &name)?;
+        Ok((lease, name))
     }
 
     /// Starts the server if it is idle, and waits while it starts.

@@ -12,6 +12,7 @@ use crate::api::{ListedTool, PluginChange};
 use crate::consent::{Consent, facts};
 use crate::events::Events;
 use crate::plugins::lifecycle::Changed;
+use crate::plugins::plugin::Loaded;
 use crate::plugins::registry::Registry;
 use crate::resolver::{Resolver, Scope};
 
@@ -22,13 +23,15 @@ pub struct Servers {
     pub events: Arc<Events>,
 }
 
+/// The server's tools, without those that are switched off.
 pub fn listed_tools(
     plugin_id: &PluginId,
-    plugin_name: &str,
+    loaded: &Loaded,
     server: &Server,
     status: &Status,
 ) -> impl Iterator<Item = ListedTool> {
-    status.tools().iter().cloned().map(move |tool| ListedTool {
+    let (plugin_name, off) = (&loaded.revision.package.name, loaded.permitted.tools_off(&server.config.name));
+    status.tools().iter().filter(move |tool| !off.contains(tool.name.as_str())).cloned().map(move |tool| ListedTool {
         plugin_id: plugin_id.clone(),
         server_name: server.id.clone(),
         hook_name: ToolName::of_plugin(plugin_name, &server.config.name, &tool.name).name,
@@ -64,12 +67,7 @@ impl Servers {
         let shown = head(&visible(alias), 128);
         let mut failure = Error::not_found(format!("No tool has the alias `{shown}`. See mcp.listTools."));
         for server_id in self.with_alias(alias).await {
-            let find = async {
-                let lease = self.resolver.lease(&server_id, scope).await?;
-                let name = lease.find_tool(alias, |tool| tool.alias == alias).await?;
-                Ok((lease, name))
-            };
-            match find.await {
+            match self.resolver.lease_tool(&server_id, scope, alias, |_, other| other == alias).await {
                 Ok(found) => return Ok(found),
                 Err(error) => failure = error,
             }
@@ -100,7 +98,10 @@ impl Servers {
     }
 
     async fn tool_of_alias(&self, server: &Server, alias: &str, scope: &Scope, wait: bool) -> String {
-        if let Some(tool) = server.status_in(scope.project.as_deref()).tools().iter().find(|tool| tool.alias == alias) {
+        // Asking for a project's list may start a process, which must not happen where the plugin does not apply.
+        let applies = self.resolver.server(&server.id, scope).await.is_ok();
+        let status = if applies { server.status_in(scope.project.as_deref()) } else { server.status() };
+        if let Some(tool) = status.tools().iter().find(|tool| tool.alias == alias) {
             return tool.name.clone();
         }
         if wait && let Ok((_, name)) = self.tool_by_alias(alias, scope).await {
@@ -149,7 +150,7 @@ impl Servers {
     }
 
     pub async fn restart(&self, server_id: &str) -> Result<Changed> {
-        let (server, allowed) = self.resolver.server(server_id, &Scope::default()).await?;
+        let (server, allowed) = self.resolver.server(server_id, &Scope::for_setup()).await?;
         server.restart().await;
         Ok(Changed::new(&allowed.plugin, server.earlier_connections_ended()))
     }

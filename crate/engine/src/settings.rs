@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use ape_format::{Decision, HookEvent, HookSupport, Limits};
+use ape_format::{Decision, HookEvent, HookSupport, Limits, Policy};
 
 use crate::api::{GuardFailure, McpStart, Options, Preset};
 
 pub struct Settings {
     pub limits: Arc<Limits>,
     pub hook_support: Arc<HookSupport>,
+    pub policy: Arc<Policy>,
     pub copy_links: bool,
     pub accept_plain_text: bool,
     pub on_guard_failure: Decision,
@@ -27,6 +28,7 @@ impl Settings {
                 events: options.hook_events.clone().or_else(|| is_full.then(HookEvent::all)),
                 transcripts: options.transcripts.unwrap_or(is_full),
             }),
+            policy: Arc::new(options.policy.clone().unwrap_or_default()),
             copy_links: compatibility.copy_links.unwrap_or(is_full),
             accept_plain_text: compatibility.plain_text_context.unwrap_or(is_full),
             starts_servers_lazily: options.mcp_start.map_or(is_full, |start| start == McpStart::Lazy),

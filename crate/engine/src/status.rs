@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use ape_format::{ErrorCode, HookSupport, Result, would_load_more};
+use ape_format::{ErrorCode, HookSupport, Policy, Result, would_load_more};
 use ape_mcp::ServerState;
-use ape_store::{RunRecord, RunResult, RunStatus};
+use ape_store::{Revision, RunRecord, RunResult, RunStatus};
 
 use crate::api::{self, Diagnostic, McpServerStatus, Outcome, ResultReply, UserPlugin};
 use crate::plugins::lifecycle::Changed;
+use crate::plugins::permitted::check_policy;
 use crate::plugins::plugin::Plugin;
 use crate::task::Storage;
 
@@ -18,18 +19,30 @@ const REVIEW_AGAIN: &str = "A new review would load more of this plugin's hooks 
 pub struct Statuses {
     pub storage: Storage,
     pub hook_support: Arc<HookSupport>,
+    pub policy: Arc<Policy>,
 }
+
+/// A status that lacks what must be read from disk, with the revision that a rollback would give.
+type Partial = (api::Plugin, Option<Arc<Revision>>);
 
 impl Statuses {
     pub async fn of(&self, plugins: &[Arc<Plugin>]) -> Result<Vec<api::Plugin>> {
-        self.with_diagnostics(plugins.iter().filter_map(|plugin| status(plugin, &self.hook_support)).collect()).await
+        self.complete(plugins.iter().filter_map(|plugin| status(plugin, &self.hook_support)).collect()).await
     }
 
-    async fn with_diagnostics(&self, mut statuses: Vec<api::Plugin>) -> Result<Vec<api::Plugin>> {
+    async fn complete(&self, partial: Vec<Partial>) -> Result<Vec<api::Plugin>> {
+        let policy = self.policy.clone();
         let read = self.storage.run(move |store| {
-            for status in &mut statuses {
+            let mut statuses = Vec::new();
+            for (mut status, previous) in partial {
+                if previous
+                    .is_some_and(|previous| check_policy(&previous, &policy).is_err() || store.is_damaged(&previous))
+                {
+                    status.user_plugin.previous_digest = None;
+                }
                 let runs = store.runs_of_plugin(&status.id, RECENT_RUNS)?;
                 status.user_plugin.diagnostics = runs.into_iter().map(diagnostic).collect();
+                statuses.push(status);
             }
             Ok(statuses)
         });
@@ -43,12 +56,13 @@ impl Statuses {
         use ErrorCode::{Cancelled, EngineClosed, Forbidden, InvalidRequest};
         let result = match change {
             Ok(Changed { plugin, clean_up, warning }) => {
-                let mut status = status(&plugin, &self.hook_support);
+                let partial = status(&plugin, &self.hook_support);
                 clean_up.await;
                 // The change is made, so a fault in reading the plugin's history must not say otherwise.
-                if let Ok(mut complete) = self.with_diagnostics(status.iter().cloned().collect()).await {
-                    status = complete.pop();
-                }
+                let status = match self.complete(partial.iter().cloned().collect()).await {
+                    Ok(mut complete) => complete.pop(),
+                    Err(_) => partial.map(|(status, _)| status),
+                };
                 Outcome { ok: true, status, error: None, code: None, warning }
             }
             Err(error) if matches!(error.code, InvalidRequest | Forbidden | EngineClosed | Cancelled) => {
@@ -86,8 +100,8 @@ pub fn diagnostic(run: RunRecord) -> Diagnostic {
     }
 }
 
-/// The plugin's status without its diagnostics. `None` once it is uninstalled.
-fn status(plugin: &Plugin, hook_support: &HookSupport) -> Option<api::Plugin> {
+/// `None` once the plugin is uninstalled.
+fn status(plugin: &Plugin, hook_support: &HookSupport) -> Option<Partial> {
     let state = plugin.state();
     if state.removed {
         return None;
@@ -111,26 +125,31 @@ fn status(plugin: &Plugin, hook_support: &HookSupport) -> Option<api::Plugin> {
     let mut assignments = state.assignments.clone();
     assignments.retain(|name, _| package.skills.iter().any(|skill| skill.name == *name));
     let missing_settings = state.current.hook_settings.as_ref().map(|settings| settings.missing(servers));
-    Some(api::Plugin {
+    let permitted = &state.current.permitted;
+    let status = api::Plugin {
         id: plugin.id.clone(),
         name: package.name.clone(),
         version: package.version.clone(),
         publisher: package.publisher.clone(),
         installed: true,
         enabled: state.enabled,
-        activation_error: state.fault.as_ref().map(|fault| fault.with_code()),
+        activation_error: permitted.denial.as_ref().or(state.fault.as_ref()).map(|fault| fault.with_code()),
         mcp_servers: mcp_servers.collect(),
         user_plugin: UserPlugin {
             source: revision.source.clone(),
             digest: revision.digest.clone(),
             previous_digest: state.previous.as_ref().map(|previous| previous.digest.clone()),
             package: package.clone(),
-            selection: revision.selection,
+            selection: revision.selection.clone(),
+            scope: Some(state.scope.clone()).filter(|scope| !scope.is_everywhere()),
+            builtin: revision.tracking.is_builtin.then_some(true),
+            withheld_by_policy: Some(permitted.policy_notes()).filter(|notes| !notes.is_empty()),
             setup: servers.iter().map(|server| (server.id.clone(), server.missing_variables())).collect(),
             assignments,
             hook_setup: missing_settings.filter(|names| !names.is_empty()),
             review_again: would_load_more(package, hook_support).then(|| REVIEW_AGAIN.to_owned()),
             diagnostics: Vec::new(),
         },
-    })
+    };
+    Some((status, state.previous.clone()))
 }

@@ -52,7 +52,7 @@ pub fn assert_current(name: &str, expected: &str) -> std::io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::{EVENT_REACH, Event, Options, Reach, ToolsReply};
+    use crate::api::{EVENT_REACH, Event, Options, Reach, SearchReply, ToolsReply};
     use crate::channels::{self, Channel};
 
     const MCP_TYPES: &str = "McpPrompt, McpPromptList, McpResource, McpResourceList, McpResourceTemplateList, McpToolAnnotations, McpToolResult";
@@ -64,6 +64,7 @@ mod tests {
         all.visit::<ape_format::Limits>();
         all.visit::<Event>();
         all.visit::<ToolsReply>();
+        all.visit::<SearchReply>();
         all.by_name.remove("RawReply");
         let rows = table.iter().map(|Channel { name, description, request_type, reply_type, .. }| {
             format!("  /**{description} */\n  '{name}': {{ request: {request_type}; reply: {reply_type} }}\n")

@@ -30,7 +30,8 @@ pub struct Listing {
 pub enum Target {
     /// A folder of the catalogue's own source.
     Folder(String),
-    Git {
+    /// Another repository, or a download.
+    Remote {
         location: Location,
         subdirectory: Option<String>,
     },
@@ -50,6 +51,11 @@ impl Manifest {
     pub fn overrides(&self) -> bool {
         self.fields.get("strict") == Some(&Value::Bool(false))
     }
+}
+
+/// The name that a catalogue gives itself.
+pub fn catalogue_name(bytes: &[u8]) -> Option<String> {
+    Some(head(text_of(parse_json(bytes).ok()?.as_object()?, "name")?, 256))
 }
 
 pub fn read_catalogue(file: &str, dialect: Dialect, bytes: &[u8]) -> Result<Vec<Listing>> {
@@ -100,7 +106,7 @@ fn target(source: Option<&Value>, plugin_root: &str) -> Target {
             address => git(address, source),
         },
         "command" => Target::Unsupported("Its source is a command, which is never run.".to_owned()),
-        "archive" => Target::Unsupported("Its source is a download. Save the ZIP and install that.".to_owned()),
+        "archive" => archive(source),
         kind => Target::Unsupported(format!("Sources of the kind `{}` are not supported.", head(kind, 64))),
     }
 }
@@ -115,6 +121,16 @@ fn folder(written: &str, plugin_root: &str) -> Target {
     }
 }
 
+fn archive(source: &Object) -> Target {
+    match address::parse_download(text_of(source, "url").unwrap_or_default()) {
+        Ok(url) => {
+            let location = Location::Archive { url: url.into(), sha256: text_of(source, "sha256").map(str::to_owned) };
+            Target::Remote { location, subdirectory: None }
+        }
+        Err(why) => Target::Invalid(format!("Its address {why}.")),
+    }
+}
+
 fn git(address: Option<&str>, source: &Object) -> Target {
     let written = address.unwrap_or_default();
     let parsed = match address::parse_git(written) {
@@ -126,7 +142,11 @@ fn git(address: Option<&str>, source: &Object) -> Target {
     };
     let text = |key| text_of(source, key).map(str::to_owned);
     // Keep a browser's address as written, because its ref and folder are separated only when it is fetched.
-    let url = if parsed.tree_path.is_some() { written.to_owned() } else { parsed.repository.into() };
+    let url = if parsed.tree_path.is_some() || parsed.folder.is_some() {
+        written.to_owned()
+    } else {
+        parsed.repository.into()
+    };
     let location = Location::Git { url, r#ref: text("ref").or(parsed.r#ref), commit: text("sha").or(text("commit")) };
-    Target::Git { location, subdirectory: Some(subdirectory).filter(|folder| !folder.is_empty()) }
+    Target::Remote { location, subdirectory: Some(subdirectory).filter(|folder| !folder.is_empty()) }
 }

@@ -37,6 +37,7 @@ pub enum ErrorCode {
     McpError,
     SignInFailed,
     StaleReview,
+    PolicyDenied,
     AddonUnavailable,
     Internal,
 }
@@ -77,6 +78,11 @@ impl Error {
         Self::new(ErrorCode::LimitExceeded, format!("{problem}. Make it smaller, or raise `limits.{limit}`."))
             .with("limit", limit)
             .with("max", max)
+    }
+
+    /// Whether it says that a revision's files or record are damaged, as opposed to a passing fault.
+    pub fn is_damage(&self) -> bool {
+        matches!(self.code, ErrorCode::SnapshotChanged | ErrorCode::StoreDamaged)
     }
 
     pub fn cancelled() -> Self {

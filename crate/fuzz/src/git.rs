@@ -70,6 +70,7 @@ pub fn index(packs: &[Vec<u8>]) -> Result<Objects> {
         hook_support: &Default::default(),
         copy_links: false,
         network: &Default::default(),
+        access: &Default::default(),
         scratch: scratch.path(),
         leave_out: &|_| false,
         cancel: Default::default(),

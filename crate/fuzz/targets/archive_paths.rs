@@ -27,6 +27,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         hook_support: &Default::default(),
         copy_links: true,
         network: &Default::default(),
+        access: &Default::default(),
         scratch: &scratch,
         leave_out: &|_| false,
         cancel: Default::default(),

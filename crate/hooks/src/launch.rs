@@ -39,6 +39,11 @@ pub fn command(hook: &Hook, setting: &Setting, project: PathBuf, session_id: Opt
             Folder::Project | Folder::Data => {}
         }
     }
+    if dialect == Dialect::Gemini {
+        names.push("GEMINI_PROJECT_DIR".to_owned());
+        environment.set("GEMINI_PROJECT_DIR", &project);
+        environment.set("GEMINI_SESSION_ID", session_id.filter(|id| !id.contains('\0')).unwrap_or_default());
+    }
     if let Some(session_id) = session_id.filter(|id| !id.contains('\0'))
         && setting.rules.has_decisions
         && dialect == Dialect::Claude

@@ -123,6 +123,13 @@ impl ToolName {
             match dialect {
                 Dialect::Codex => names.insert(0, short),
                 Dialect::Cursor => names = vec![format!("MCP:{tool}"), self.name.clone(), short, tool.clone()],
+                Dialect::Gemini => {
+                    names = vec![
+                        format!("mcp_{}_{}", safe_characters(server), safe_characters(tool)),
+                        self.name.clone(),
+                        short,
+                    ];
+                }
                 _ => names.push(short),
             }
         }
@@ -132,6 +139,14 @@ impl ToolName {
             (Dialect::Cursor, "Agent") => (&["Task"], &[]),
             (Dialect::Codex, "Write" | "Edit" | "MultiEdit") => (&[], &["apply_patch"]),
             (Dialect::Codex, "Agent" | "Task") => (&[], &["Agent", "Task", "spawn_agent"]),
+            (Dialect::Gemini, "Bash" | "PowerShell") => (&["run_shell_command"], &[]),
+            (Dialect::Gemini, "Write") => (&["write_file"], &[]),
+            (Dialect::Gemini, "Edit" | "MultiEdit") => (&["replace"], &[]),
+            (Dialect::Gemini, "Read") => (&["read_file"], &[]),
+            (Dialect::Gemini, "Glob") => (&["glob"], &[]),
+            (Dialect::Gemini, "Grep") => (&["grep_search"], &["search_file_content"]),
+            (Dialect::Gemini, "WebFetch") => (&["web_fetch"], &[]),
+            (Dialect::Gemini, "Skill") => (&["activate_skill"], &[]),
             (_, "Agent" | "Task") => (&[], &["Agent", "Task"]),
             _ => (&[], &[]),
         };

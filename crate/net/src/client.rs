@@ -45,9 +45,19 @@ impl HttpClient {
         self.execute(request.build().map_err(explain)?).await
     }
 
-    pub async fn execute(&self, mut request: Request) -> Result<Response, String> {
+    pub async fn execute(&self, request: Request) -> Result<Response, String> {
+        self.execute_with(request, |_| Ok(())).await
+    }
+
+    /// `prepare` sees the request before it is sent, and again after each of Git's redirects. It may refuse it.
+    pub async fn execute_with(
+        &self,
+        mut request: Request,
+        prepare: impl Fn(&mut Request) -> Result<(), String>,
+    ) -> Result<Response, String> {
         // Git's redirects are followed here and not by reqwest, because another origin may need another route.
         for _ in 0..=MAX_REDIRECTS {
+            prepare(&mut request)?;
             let response = self.by_first_working_route(&request).await?;
             let Some(target) = redirect_target(&response).filter(|_| self.purpose == Purpose::Git) else {
                 return Ok(response);

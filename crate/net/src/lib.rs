@@ -40,7 +40,7 @@ impl Network {
         Ok(Arc::new(Self(Arc::new(Shared { certificates, proxies, clients: Mutex::default() }))))
     }
 
-    /// Follows redirects to any HTTPS address. It never carries credentials.
+    /// Follows redirects to any HTTPS address, so a caller that has credentials adds them for each address anew.
     pub async fn git_client(&self) -> Result<HttpClient> {
         HttpClient::new(self.0.clone(), Purpose::Git).await
     }

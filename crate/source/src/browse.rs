@@ -1,13 +1,14 @@
 //! Lists the plugins that a source offers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use ape_format::catalogue::{CATALOGUE_FILES, Listing, Target, read_catalogue};
-use ape_format::{CatalogueEntry, Dialect, EntryRef, Location, Result, Source, path, text};
+use ape_format::catalogue::{CATALOGUE_FILES, Listing, Target, catalogue_name, read_catalogue};
+use ape_format::{CatalogueEntry, Dialect, EntryRef, Error, ErrorCode, Location, Result, Source, path, text};
 use serde_json::Value;
 
 use crate::Job;
 use crate::links::Resolved;
+use crate::stage::folder_name;
 use crate::tree::{Entry, Explorer, Kind};
 
 pub struct Catalogue {
@@ -36,16 +37,61 @@ pub fn browse(source: &Source, job: &Job) -> Result<Vec<CatalogueEntry>> {
     }
     let (mut explorer, source) = crate::stage::open(source, job)?;
     let (folder, _) = explorer.requested_folder(&source)?;
-    let mut entries: Vec<CatalogueEntry> = Vec::new();
-    let mut positions = HashMap::new();
-    let mut broken = Vec::new();
-    for (catalogue, offered) in explorer.resolve_catalogues(&source, &folder)? {
-        if let Err(error) = catalogue.listings {
-            broken.push(unavailable(catalogue.file, None, error.message));
+    let Merged { mut entries, broken, .. } = merge(explorer.resolve_catalogues(&source, &folder)?);
+    if entries.is_empty() {
+        entries = explorer.unlisted(&source, &folder)?;
+    }
+    explorer.describe(&source, &mut entries)?;
+    entries.extend(broken.into_iter().map(|(file, error)| unavailable(file, None, error.message)));
+    Ok(entries)
+}
+
+pub struct Marketplace {
+    pub name: String,
+    /// With the final address, and the commit or the checksum.
+    pub source: Source,
+    pub entries: Vec<CatalogueEntry>,
+}
+
+/// Like [`browse`], but it fails where a saved list would otherwise be replaced by a poorer one.
+pub fn marketplace(source: &Source, job: &Job) -> Result<Marketplace> {
+    let (mut explorer, source) = crate::stage::open(source, job)?;
+    let (folder, _) = explorer.requested_folder(&source)?;
+    let Merged { mut entries, broken, first_file } = merge(explorer.resolve_catalogues(&source, &folder)?);
+    let mut name = None;
+    if let Some(file) = first_file {
+        name = explorer.find(&file)?.and_then(|found| catalogue_name(&explorer.read_config(&found, &file).ok()?));
+    } else if let Some((_, error)) = broken.into_iter().next() {
+        return Err(error);
+    } else {
+        entries = explorer.unlisted(&source, &folder)?;
+        if entries.is_empty() {
+            return Err(Error::new(ErrorCode::PackageNotFound, "The source has neither a catalogue nor a plugin."));
         }
-        // A repository often lists the same plugin in one catalogue for each host. Merge those entries, and keep
-        // the first that can be installed. Entries that share a name within one catalogue stay separate.
-        let mut name_counts = HashMap::new();
+    }
+    explorer.describe(&source, &mut entries)?;
+    Ok(Marketplace { name: name.unwrap_or_else(|| folder_name(&source).to_owned()), source, entries })
+}
+
+#[derive(Default)]
+struct Merged {
+    entries: Vec<CatalogueEntry>,
+    /// The catalogues that cannot be read, by path.
+    broken: Vec<(String, Error)>,
+    /// The first one that can.
+    first_file: Option<String>,
+}
+
+/// A repository often lists the same plugin in one catalogue for each host. This merges those entries, and keeps the
+/// first that can be installed. Entries that share a name within one catalogue stay separate.
+fn merge(catalogues: Vec<(Catalogue, Vec<CatalogueEntry>)>) -> Merged {
+    let (mut merged, mut positions) = (Merged::default(), HashMap::new());
+    for (catalogue, offered) in catalogues {
+        match catalogue.listings {
+            Ok(_) => merged.first_file = merged.first_file.or(Some(catalogue.file)),
+            Err(error) => merged.broken.push((catalogue.file, error)),
+        }
+        let (entries, mut name_counts) = (&mut merged.entries, HashMap::new());
         for entry in offered {
             let occurrence = *name_counts.entry(entry.name.clone()).and_modify(|count| *count += 1).or_insert(0);
             let position = *positions.entry((entry.name.clone(), occurrence)).or_insert(entries.len());
@@ -56,21 +102,7 @@ pub fn browse(source: &Source, job: &Job) -> Result<Vec<CatalogueEntry>> {
             }
         }
     }
-    if entries.is_empty() {
-        entries = explorer.packages(&source, &folder)?;
-    }
-    if entries.is_empty() && explorer.has_bundle(&source, &folder)? {
-        let bundle = Source { dialect: Some(Dialect::Mcpb), ..in_source(&source, &folder) };
-        entries.push(CatalogueEntry {
-            name: String::new(),
-            description: None,
-            source: Some(bundle),
-            unavailable: None,
-        });
-    }
-    explorer.describe(&source, &mut entries)?;
-    entries.extend(broken);
-    Ok(entries)
+    merged
 }
 
 fn unavailable(name: String, description: Option<String>, reason: String) -> CatalogueEntry {
@@ -123,7 +155,7 @@ impl Explorer<'_> {
         let (name, description) = (listing.name.clone(), listing.description.clone());
         let found = match &listing.target {
             Target::Unsupported(why) | Target::Invalid(why) => Err(why.clone()),
-            Target::Git { location, subdirectory } => {
+            Target::Remote { location, subdirectory } => {
                 let entry = EntryRef { name: name.clone(), definition: Some(listing.manifest.fields.clone()) };
                 Ok(Source {
                     location: location.clone(),
@@ -155,6 +187,40 @@ impl Explorer<'_> {
             Ok(source) => CatalogueEntry { name, description, source: Some(source), unavailable: None },
             Err(reason) => unavailable(name, description, reason),
         })
+    }
+
+    /// What a folder with no catalogue offers. The formats are in the order in which an inspection tries them.
+    fn unlisted(&mut self, source: &Source, folder: &str) -> Result<Vec<CatalogueEntry>> {
+        let entry = |dialect: Dialect, folder: &str| {
+            let source = Source { dialect: Some(dialect), ..in_source(source, folder) };
+            let name = if dialect == Dialect::Skills { folder_name(&source).to_owned() } else { String::new() };
+            CatalogueEntry { name, description: None, source: Some(source), unavailable: None }
+        };
+        let packages =
+            if source.dialect == Some(Dialect::Skills) { Vec::new() } else { self.packages(source, folder)? };
+        if !packages.is_empty() {
+            return Ok(packages);
+        }
+        if self.has_bundle(source, folder)? {
+            return Ok(vec![entry(Dialect::Mcpb, folder)]);
+        }
+        if source.dialect.is_none() && self.dialect_at(folder, Some(Dialect::Gemini))?.is_some() {
+            return Ok(vec![entry(Dialect::Gemini, folder)]);
+        }
+        let extensions = self.extensions_below(source, folder)?;
+        if extensions.is_empty() && self.has_skills(source, folder)? {
+            return Ok(vec![entry(Dialect::Skills, folder)]);
+        }
+        Ok(extensions.iter().map(|folder| entry(Dialect::Gemini, folder)).collect())
+    }
+
+    /// How many plugins the catalogues in a package's folder list besides that package. A fault in them is no reason
+    /// to refuse the package.
+    pub(crate) fn count_others_listed(&mut self, folder: &str) -> usize {
+        let catalogues = self.catalogues_in(folder).unwrap_or_default();
+        let listings = catalogues.into_iter().flat_map(|catalogue| catalogue.listings.unwrap_or_default());
+        let others = listings.filter(|listing| listing.target != Target::Folder(String::new()));
+        others.map(|listing| listing.name).collect::<HashSet<_>>().len()
     }
 
     /// Returns an entry for each package in `folder`. The names are left empty for `describe` to fill in.

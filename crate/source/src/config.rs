@@ -52,7 +52,17 @@ impl<'a> Config<'a> {
         // The source is stored and shown, so it keeps only the text that has no secrets.
         let source = self.source(self.text.and(Some(text)), self.server);
         job.check_cancelled()?;
-        Ok(Staged { digest: ape_format::digest(&files), source, root, files, stamps, package, values })
+        Ok(Staged {
+            contents: None,
+            other_plugins: 0,
+            digest: ape_format::digest(&files),
+            source,
+            root,
+            files,
+            stamps,
+            package,
+            values,
+        })
     }
 
     /// A reply must hold no secret, so an entry's source has no `text`. The caller adds its own again.

@@ -1,9 +1,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use ape_format::{Error, HookSupport, Limits, Result};
+use ape_format::{Error, HookSupport, Limits, Policy, Result, Secret};
 use ape_net::Network;
-use serde::Serialize;
+use futures::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 use ts_rs::TS;
 
@@ -17,12 +18,29 @@ pub enum Phase {
     Reading,
 }
 
+#[derive(Deserialize)]
+pub struct GitCredentials {
+    pub username: String,
+    pub password: Secret,
+}
+
+/// Takes a repository's address.
+pub type AskForCredentials = Arc<dyn Fn(String) -> BoxFuture<'static, Option<GitCredentials>> + Send + Sync>;
+
+/// Which addresses may be reached, and with what credentials.
+#[derive(Clone, Default)]
+pub struct Access {
+    pub policy: Arc<Policy>,
+    pub git_credentials: Option<AskForCredentials>,
+}
+
 /// Everything that one inspection needs from its caller.
 pub struct Job<'a> {
     pub limits: &'a Limits,
     pub hook_support: &'a HookSupport,
     pub copy_links: bool,
     pub network: &'a Network,
+    pub access: &'a Access,
     /// An empty folder that the caller removes afterwards.
     pub scratch: &'a Path,
     /// Returns whether to leave a path out of the package. A link or special file that is left out causes no error.

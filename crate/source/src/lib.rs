@@ -1,11 +1,13 @@
-//! Turns a Git repository, a ZIP, a folder or an MCP configuration into checked files in a staging folder.
+//! Turns a Git repository, a ZIP, a download, a folder or an MCP configuration into checked files in a staging folder.
 //!
 //! Each kind of source that has files only implements [`tree::Tree`]. One shared pipeline finds the package, lists its
 //! files, and then checks, hashes and writes them in a single pass. Nothing from a package runs here.
 //! Every call blocks.
 
+mod archive;
 mod browse;
 mod config;
+mod connection;
 mod directory;
 mod extract;
 mod git;
@@ -15,12 +17,14 @@ mod locate;
 mod plan;
 mod stage;
 mod tree;
+mod updates;
 mod zip;
 
-pub use browse::{Catalogue, browse, catalogues, packages};
+pub use browse::{Catalogue, Marketplace, browse, catalogues, marketplace, packages};
 pub use config::find_configs;
-pub use job::{Job, Phase};
+pub use job::{Access, AskForCredentials, GitCredentials, Job, Phase};
 pub use stage::{Staged, copy_folder, find_package, local_path, stage};
+pub use updates::{Installed, have_changed};
 
 /// The readers of untrusted bytes, for the fuzzer.
 #[doc(hidden)]

@@ -19,33 +19,59 @@ pub struct Located {
     pub folder: Entry,
     /// The package's catalogue entry, which may serve as the manifest.
     pub stand_in: Option<Manifest>,
-    pub is_bundle: bool,
+    /// Set where the package has no manifest of the dialects that are looked for first.
+    pub dialect: Option<Dialect>,
 }
 
 impl Located {
     pub fn at(path: String, folder: Entry) -> Self {
-        Self { path, folder, stand_in: None, is_bundle: false }
+        Self { path, folder, stand_in: None, dialect: None }
     }
 }
 
 impl Explorer<'_> {
-    /// A plugin comes before a bundle, so that a source which has both keeps giving the package that it always gave.
+    /// The order of the formats never changes, so that a source keeps giving the package that it always gave.
     pub fn locate(&mut self, source: &Source) -> Result<Located> {
         let (path, folder) = self.requested_folder(source)?;
         let failure = match self.locate_plugin(source, path.clone(), folder.clone()) {
             Err(error) if matches!(error.code, ErrorCode::PackageNotFound | ErrorCode::MultiplePackages) => error,
             found => return found,
         };
+        let found = |dialect, path, folder| Ok(Located { dialect: Some(dialect), ..Located::at(path, folder) });
         if self.has_bundle(source, &path)? {
-            Ok(Located { is_bundle: true, ..Located::at(path, folder) })
-        } else {
-            Err(failure)
+            return found(Dialect::Mcpb, path, folder);
         }
+        if may_be(source, Dialect::Gemini) && self.dialect_at(&path, Some(Dialect::Gemini))?.is_some() {
+            return found(Dialect::Gemini, path, folder);
+        }
+        if failure.code == ErrorCode::MultiplePackages {
+            return Err(failure);
+        }
+        match self.extensions_below(source, &path)?.as_slice() {
+            [] if self.has_skills(source, &path)? => found(Dialect::Skills, path, folder),
+            [] => Err(failure),
+            [only] => found(Dialect::Gemini, only.clone(), self.folder_at(only)?.1),
+            several => Err(several_packages(several.to_vec())),
+        }
+    }
+
+    /// The folders of the Gemini CLI extensions below `top`.
+    pub fn extensions_below(&mut self, source: &Source, top: &str) -> Result<Vec<String>> {
+        if !may_be(source, Dialect::Gemini) {
+            return Ok(Vec::new());
+        }
+        Ok(self.packages_below(top, Some(Dialect::Gemini))?.into_iter().map(|(path, _)| path).collect())
+    }
+
+    pub fn has_skills(&mut self, source: &Source, folder: &str) -> Result<bool> {
+        let skills = Some(Dialect::Skills);
+        Ok(may_be(source, Dialect::Skills)
+            && (self.dialect_at(folder, skills)?.is_some() || !self.packages_below(folder, skills)?.is_empty()))
     }
 
     pub fn has_bundle(&mut self, source: &Source, folder: &str) -> Result<bool> {
         let file = path::join(folder, Dialect::Mcpb.manifest_path());
-        let may_be_one = source.entry.is_none() && source.dialect.is_none_or(|dialect| dialect == Dialect::Mcpb);
+        let may_be_one = may_be(source, Dialect::Mcpb);
         let Some(manifest) = self.find(&file)?.filter(|entry| may_be_one && entry.is_file()) else { return Ok(false) };
         // Where a bundle is plainly meant, a faulty manifest is reported as that, and not as a missing plugin.
         let name = source.place().to_ascii_lowercase();
@@ -59,6 +85,9 @@ impl Explorer<'_> {
     }
 
     fn locate_plugin(&mut self, source: &Source, path: String, folder: Entry) -> Result<Located> {
+        if matches!(source.dialect, Some(Dialect::Gemini | Dialect::Skills)) {
+            return Err(no_package(&path, source.dialect));
+        }
         let has_manifest = self.dialect_at(&path, source.dialect)?.is_some();
         if source.entry.is_some() || !has_manifest {
             let below = if source.entry.is_some() { Vec::new() } else { self.packages_below(&path, source.dialect)? };
@@ -127,7 +156,7 @@ impl Explorer<'_> {
     /// Returns the first dialect for which the folder has a manifest. A manifest behind a link counts, so that
     /// the user is told about the link rather than about a missing plugin.
     pub fn dialect_at(&mut self, folder: &str, wanted: Option<Dialect>) -> Result<Option<Dialect>> {
-        for dialect in Dialect::ALL.into_iter().filter(|dialect| wanted.is_none_or(|wanted| wanted == *dialect)) {
+        for dialect in looked_for(wanted).into_iter().filter(|dialect| *dialect != Dialect::Mcpb) {
             let file = path::join(folder, dialect.manifest_path());
             let is_manifest = match self.resolve(&file)? {
                 Resolved::Found { entry, .. } if entry.is_file() && dialect == Dialect::AgentPlugins => {
@@ -234,6 +263,14 @@ impl Explorer<'_> {
     }
 }
 
+fn may_be(source: &Source, dialect: Dialect) -> bool {
+    source.entry.is_none() && source.dialect.is_none_or(|wanted| wanted == dialect)
+}
+
+fn looked_for(wanted: Option<Dialect>) -> Vec<Dialect> {
+    wanted.map_or(Dialect::ALL.to_vec(), |wanted| vec![wanted])
+}
+
 fn catalogue_only(names: BTreeSet<String>) -> Error {
     let names = Vec::from_iter(names);
     let message =
@@ -247,12 +284,7 @@ fn several_packages(candidates: Vec<String>) -> Error {
 }
 
 fn no_package(folder: &str, dialect: Option<Dialect>) -> Error {
-    let manifests: Vec<_> = Dialect::ALL
-        .into_iter()
-        .chain(dialect.filter(|dialect| *dialect == Dialect::Mcpb))
-        .filter(|one| dialect.is_none_or(|wanted| wanted == *one))
-        .map(Dialect::manifest_path)
-        .collect();
+    let manifests: Vec<_> = looked_for(dialect).into_iter().map(Dialect::manifest_path).collect();
     let place = if folder.is_empty() { "the source".to_owned() } else { format!("`{}`", visible(folder)) };
     let message = format!(
         "No plugin was found in {place}, or up to {MAX_DEPTH} levels below it. A plugin has a manifest at {}; a root `plugin.json` needs the Agent Plugins `$schema`.",

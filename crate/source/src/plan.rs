@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use ape_format::text::{some_of, visible};
-use ape_format::{Error, ErrorCode, Finding, Result, path};
+use ape_format::{Dialect, Error, ErrorCode, Finding, Result, path};
 
 use crate::links::Resolved;
 use crate::locate::Located;
@@ -27,6 +27,8 @@ pub struct Plan {
     pub findings: Vec<Finding>,
     /// A bundle that was packed on Windows has modes, but none of them is executable.
     pub distrusts_modes: bool,
+    /// What the copied links point to, by its path in the source.
+    pub link_targets: Vec<(String, Node)>,
 }
 
 /// An entry that is waiting to be checked and added to the plan.
@@ -42,7 +44,7 @@ struct Visit {
 
 pub fn plan(explorer: &mut Explorer, package: &Located) -> Result<Plan> {
     let job = explorer.job;
-    let mut plan = Plan { distrusts_modes: package.is_bundle, ..Plan::default() };
+    let mut plan = Plan { distrusts_modes: package.dialect == Some(Dialect::Mcpb), ..Plan::default() };
     let mut visits = vec![Visit {
         path: String::new(),
         origin: package.path.clone(),
@@ -92,7 +94,10 @@ pub fn plan(explorer: &mut Explorer, package: &Located) -> Result<Plan> {
         let needed = plan.files.iter().map(|file| &file.node).chain(links.iter().map(|link| &link.entry.node));
         explorer.tree.prefetch(&needed.collect::<Vec<_>>())?;
         for link in links {
-            visits.extend(follow(explorer, link, &mut plan.findings, &mut copied)?);
+            if let Some(target) = follow(explorer, link, &mut plan.findings, &mut copied)? {
+                plan.link_targets.push((target.origin.clone(), target.entry.node.clone()));
+                visits.push(target);
+            }
         }
     }
     if !copied.is_empty() {

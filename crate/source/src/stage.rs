@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use ape_format::import::SuppliedValues;
 use ape_format::{
-    Dialect, Error, ErrorCode, Location, Package, PackageFile, PackageView, ReadOptions, Result, Source, path,
+    Contents, Error, ErrorCode, Location, Package, PackageFile, PackageView, ReadOptions, Result, Source, path,
 };
 use ape_sys::{Stamp, fs};
 
@@ -11,7 +11,7 @@ use crate::directory::DirectoryTree;
 use crate::extract::{Extracted, extract};
 use crate::git::GitTree;
 use crate::locate::Located;
-use crate::tree::{Explorer, Tree};
+use crate::tree::{Explorer, Tree, fault};
 use crate::zip::ZipTree;
 use crate::{Job, Phase};
 
@@ -28,6 +28,10 @@ pub struct Staged {
     pub package: Package,
     /// The setup that came with an MCP configuration. It is in none of the files.
     pub values: SuppliedValues,
+    /// For a Git source.
+    pub contents: Option<Contents>,
+    /// How many other plugins a catalogue beside the package's manifest lists.
+    pub other_plugins: usize,
 }
 
 impl Staged {
@@ -47,6 +51,8 @@ pub fn stage(source: &Source, job: &Job) -> Result<Staged> {
     let (mut explorer, mut source) = open(source, job)?;
     let located = explorer.locate(&source)?;
     let plan = crate::plan::plan(&mut explorer, &located)?;
+    let contents = crate::updates::contents_of(&located, &plan.link_targets);
+    let other_plugins = if source.entry.is_none() { explorer.count_others_listed(&located.path) } else { 0 };
     let root = job.scratch.join("files");
     let Extracted { files, stamps, findings } = extract(&mut explorer, plan, &root)?;
     // Save the folder without the archive's enclosing folder. The next version of the archive will have a
@@ -63,7 +69,7 @@ pub fn stage(source: &Source, job: &Job) -> Result<Staged> {
     let folder_name = folder_name(&source);
 
     let options = ReadOptions {
-        dialect: if located.is_bundle { Some(Dialect::Mcpb) } else { source.dialect },
+        dialect: located.dialect.or(source.dialect),
         entry: located.stand_in,
         folder_name,
         limits: job.limits,
@@ -81,6 +87,8 @@ pub fn stage(source: &Source, job: &Job) -> Result<Staged> {
         stamps,
         package,
         values: SuppliedValues::new(),
+        contents,
+        other_plugins,
     })
 }
 
@@ -100,12 +108,16 @@ pub fn copy_folder(folder: &Path, job: &Job) -> Result<(PathBuf, Vec<PackageFile
     Ok((root, extracted.files))
 }
 
-/// Opens the source's tree. For Git, the returned source also has the final address, the ref and the commit.
+/// Opens the source's tree. The returned source also has the final address, and the commit or the checksum.
 pub(crate) fn open<'a>(source: &Source, job: &'a Job<'a>) -> Result<(Explorer<'a>, Source)> {
     let mut source = source.clone();
-    let tree: Box<dyn Tree> = match &source.location {
+    let tree: Box<dyn Tree> = match &mut source.location {
+        Location::Archive { url, sha256 } => Box::new(crate::archive::download(url, sha256, job)?),
         Location::Git { .. } => Box::new(GitTree::fetch(&mut source, job)?),
-        Location::Zip { path } => Box::new(ZipTree::open(&existing_path(path)?, job)?),
+        Location::Zip { path } => {
+            let file = existing_path(path)?;
+            Box::new(ZipTree::open(&file, &file.to_string_lossy(), job)?)
+        }
         Location::Directory { path } => Box::new(DirectoryTree::open(existing_path(path)?)?),
         Location::Config { .. } => return Err(Error::invalid_request("source.kind", "a configuration has no folders")),
     };
@@ -121,7 +133,19 @@ pub fn local_path(path: &str) -> Result<&Path> {
 }
 
 fn existing_path(path: &str) -> Result<PathBuf> {
-    fs::real_path(local_path(path)?).map_err(|error| unavailable(path, &error))
+    let given = local_path(path)?;
+    let error = match fs::real_path(given) {
+        Ok(real) => return Ok(real),
+        Err(error) => error,
+    };
+    // Only Electron's own file functions see inside an `.asar` archive. What is unpacked from one lies beside it.
+    let is_asar = |folder: &&Path| folder.extension().is_some_and(|extension| extension == "asar");
+    let Some(archive) = given.ancestors().find(is_asar) else { return Err(unavailable(path, &error)) };
+    let unpacked = archive.with_extension("asar.unpacked").join(given.strip_prefix(archive).map_err(Error::internal)?);
+    fs::real_path(&unpacked).map_err(|_| {
+        let problem = "is inside an `.asar` archive, which only Electron can read. Add it to the app's `asarUnpack`.";
+        fault(ErrorCode::SourceUnavailable, path, problem)
+    })
 }
 
 pub(crate) fn unavailable(path: &str, error: &std::io::Error) -> Error {
@@ -129,7 +153,7 @@ pub(crate) fn unavailable(path: &str, error: &std::io::Error) -> Error {
         .with("path", path)
 }
 
-fn folder_name(source: &Source) -> &str {
+pub(crate) fn folder_name(source: &Source) -> &str {
     let last = source.place().rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or_default();
     source.subdirectory.as_deref().map_or(last.trim_end_matches(".git").trim_end_matches(".zip"), path::file_name)
 }

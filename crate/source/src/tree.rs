@@ -73,6 +73,32 @@ pub trait Tree {
     }
 }
 
+impl<T: Tree> Tree for &mut T {
+    fn root(&self) -> Node {
+        T::root(self)
+    }
+
+    fn list(&mut self, folder: &Node, max: usize) -> Result<Vec<Entry>> {
+        T::list(self, folder, max)
+    }
+
+    fn prefetch(&mut self, nodes: &[&Node]) -> Result<()> {
+        T::prefetch(self, nodes)
+    }
+
+    fn open(&mut self, file: &Node, path: &str, consume: &mut dyn FnMut(&mut dyn Read) -> Result<()>) -> Result<()> {
+        T::open(self, file, path, consume)
+    }
+
+    fn unreadable(&self, path: &str, error: std::io::Error) -> Error {
+        T::unreadable(self, path, error)
+    }
+
+    fn link_target(&mut self, link: &Node, path: &str) -> Result<String> {
+        T::link_target(self, link, path)
+    }
+}
+
 fn read_up_to<T: Tree + ?Sized>(tree: &mut T, file: &Node, path: &str, max: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut outcome = Ok(0);

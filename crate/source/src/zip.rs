@@ -23,18 +23,18 @@ pub struct ZipTree {
 }
 
 impl ZipTree {
-    pub fn open(archive: &Path, job: &Job) -> Result<Self> {
-        let shown = archive.to_string_lossy();
-        let file = fs::open_regular(archive).map_err(|error| unavailable(&shown, &error))?;
+    /// Errors name the archive as `shown`.
+    pub fn open(archive: &Path, shown: &str, job: &Job) -> Result<Self> {
+        let file = fs::open_regular(archive).map_err(|error| unavailable(shown, &error))?;
         let (length, max) = (file.metadata()?.len(), job.limits.archive_bytes);
         if length > max {
-            let problem = format!("`{}` is {}; the limit is {}", visible(&shown), size(length), size(max));
-            return Err(Error::limit_exceeded(problem, "archiveBytes", max).with("path", &*shown));
+            let problem = format!("`{}` is {}; the limit is {}", visible(shown), size(length), size(max));
+            return Err(Error::limit_exceeded(problem, "archiveBytes", max).with("path", shown));
         }
         let invalid = |error| {
             fault(
                 ErrorCode::InvalidArchive,
-                &shown,
+                shown,
                 &format!("is not a readable ZIP file ({error}). Download or create it again."),
             )
         };
@@ -43,8 +43,8 @@ impl ZipTree {
 
         let max = job.limits.source_entries.max(job.limits.entries);
         let too_many = || {
-            Error::limit_exceeded(format!("`{}` has over {max} entries", visible(&shown)), "sourceEntries", max)
-                .with("path", &*shown)
+            Error::limit_exceeded(format!("`{}` has over {max} entries", visible(shown)), "sourceEntries", max)
+                .with("path", shown)
         };
         if directory.len() as u64 > max {
             return Err(too_many());

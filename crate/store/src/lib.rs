@@ -3,10 +3,12 @@
 //! Files are put in place and flushed first; then one transaction switches the record. A folder that
 //! no record names is swept at the next start, so recovery is safe to repeat.
 
+mod choices;
 mod database;
 mod folders;
 mod journal;
 mod lock_files;
+mod marketplaces;
 mod migration;
 mod outcomes;
 mod plugins;
@@ -18,9 +20,11 @@ mod store;
 mod transcripts;
 mod watch;
 
+pub use choices::Exclusions;
 pub use journal::{Admission, Context, Handler, Input, RunKey, SessionStart};
+pub use marketplaces::MarketplaceRecord;
 pub use outcomes::NewOutcome;
-pub use plugins::{NewRevision, Revision, ServerRecord, ToolLists};
+pub use plugins::{Assignments, NewRevision, Revision, ServerRecord, ToolLists};
 pub use records::PluginRecord;
 pub use runs::{NewRun, RunRecord, RunResult, RunStatus, Share, Verdict, now_ms};
 pub use snapshot::{Files, Snapshot};

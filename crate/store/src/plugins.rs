@@ -1,26 +1,30 @@
 //! Changes to installed plugins: their revisions, switches, assignments and saved server state.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
-use ape_format::{Error, Package, PluginId, Result, Selection, Source};
+use ape_format::{Error, Package, PluginId, Result, Selection, Source, Tracking};
 use ape_sys::fs;
 use rusqlite::{Transaction, params};
 
+use crate::choices::save_selection;
 use crate::database::to_json;
 use crate::folders::{DATA, SNAPSHOTS, discard, short_id};
 use crate::store::{Store, Survives};
 use crate::{Files, Snapshot};
 
 /// A version of a plugin that the user agreed to. Only the store makes these, so holding one proves that the user reviewed it.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Revision {
     pub digest: String,
     pub source: Source,
     pub package: Arc<Package>,
     pub selection: Selection,
-    pub snapshot: Snapshot,
+    pub tracking: Tracking,
+    /// Shared by the revisions that differ only in their selection.
+    pub snapshot: Arc<Snapshot>,
     /// Set if the stored record cannot be read. The package then has no components, and nothing is selected.
     pub fault: Option<Error>,
 }
@@ -33,6 +37,9 @@ pub struct NewRevision<'a> {
     pub source: Source,
     pub package: Arc<Package>,
     pub selection: Selection,
+    pub tracking: Tracking,
+    /// Assignments to add with it.
+    pub assignments: Assignments,
     /// Setup to save with it, by binding.
     pub servers: HashMap<String, ServerRecord>,
 }
@@ -40,9 +47,22 @@ pub struct NewRevision<'a> {
 /// What the MCP layer saved for one server, as JSON that only it reads.
 pub type ServerRecord = serde_json::Value;
 
+/// For each skill that is not for every agent, its agents.
+pub type Assignments = BTreeMap<String, Vec<String>>;
+
 pub type ToolLists = HashMap<(PluginId, String), String>;
 
 const SAVE_SERVER: &str = "INSERT OR REPLACE INTO servers SELECT id, ?2, ?3 FROM plugins WHERE id = ?1";
+
+fn add_assignments(db: &Transaction, plugin_id: &PluginId, assignments: &Assignments) -> rusqlite::Result<()> {
+    for (skill, agents) in assignments {
+        db.execute(
+            "INSERT OR REPLACE INTO assignments VALUES (?, ?, ?)",
+            (plugin_id.as_str(), skill, to_json(agents)?),
+        )?;
+    }
+    Ok(())
+}
 
 impl Store {
     /// Adds a disabled plugin.
@@ -82,7 +102,7 @@ impl Store {
         new: NewRevision,
         make_room: impl FnOnce(&Transaction) -> rusqlite::Result<()>,
     ) -> Result<Arc<Revision>> {
-        let NewRevision { staged, files, digest, source, package, selection, servers } = new;
+        let NewRevision { staged, files, digest, source, package, selection, tracking, assignments, servers } = new;
         let snapshots = self.folder_to_write_in(SNAPSHOTS)?;
         files.verify(staged)?;
         fs::flush_tree(staged, &files.list().iter().map(|file| file.path.as_str()).collect::<Vec<_>>())?;
@@ -91,6 +111,7 @@ impl Store {
         fs::flush_folder(&snapshots)?;
         self.commit(|db| {
             make_room(db)?;
+            add_assignments(db, plugin_id, &assignments)?;
             for (binding, saved) in &servers {
                 db.execute(SAVE_SERVER, (plugin_id.as_str(), binding, to_json(saved)?))?;
             }
@@ -103,17 +124,37 @@ impl Store {
                 to_json(&selection)?
             ];
             db.execute("INSERT INTO revisions VALUES (?, ?, 1, ?, ?, ?, ?)", row)?;
+            db.execute("INSERT INTO revision_notes VALUES (?, ?, 0)", (snapshot.name(), to_json(&tracking)?))?;
             db.execute("INSERT INTO revision_files VALUES (?, ?)", (snapshot.name(), files.to_json()?))
         })?;
-        Ok(Arc::new(Revision { digest, source, package, selection, snapshot, fault: None }))
+        Ok(Arc::new(Revision {
+            digest,
+            source,
+            package,
+            selection,
+            tracking,
+            snapshot: Arc::new(snapshot),
+            fault: None,
+        }))
     }
 
-    /// Swaps the current and the previous revision.
-    pub fn roll_back(&self, plugin_id: &PluginId) -> Result<()> {
+    /// Swaps the current and the previous revision. `previous` has the selection that it is to have.
+    pub fn roll_back(&self, plugin_id: &PluginId, previous: &Revision, assignments: &Assignments) -> Result<()> {
         self.commit(|db| {
+            save_selection(db, previous)?;
+            add_assignments(db, plugin_id, assignments)?;
             db.execute("UPDATE revisions SET is_current = NOT is_current WHERE plugin_id = ?", [plugin_id.as_str()])
                 .map(drop)
         })
+    }
+
+    /// Notes whether a revision's files have been found changed, so that the next start checks them.
+    pub(crate) fn set_damaged(&self, revision: &Revision, is_damaged: bool) {
+        const SAVE: &str = "INSERT INTO revision_notes (folder, is_damaged) SELECT folder, ?2 FROM revisions
+            WHERE folder = ?1 ON CONFLICT DO UPDATE SET is_damaged = ?2";
+        if let Err(error) = self.write(Survives::Crash, |db| db.execute(SAVE, (revision.snapshot.name(), is_damaged))) {
+            tracing::warn!("{error}");
+        }
     }
 
     /// Deletes the files of a revision that the store no longer names, once nothing runs from them.

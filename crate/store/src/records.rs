@@ -1,23 +1,38 @@
 //! Reads the installed plugins when the store opens. A record that cannot be read affects only its own plugin.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use ape_format::{Dialect, Error, ErrorCode, Location, Package, PluginId, Result, Selection, Source};
+use ape_format::{Dialect, Error, ErrorCode, Location, Package, PluginId, ProjectScope, Result, Selection, Source};
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension, Row};
 
 use crate::database::json_column;
 use crate::folders::{SNAPSHOTS, is_own_name};
-use crate::{Revision, ServerRecord, Snapshot, Store};
+use crate::{Assignments, Revision, ServerRecord, Snapshot, Store};
 
+#[derive(Clone)]
 pub struct PluginRecord {
     pub id: PluginId,
     pub enabled: bool,
     pub current: Arc<Revision>,
     pub previous: Option<Arc<Revision>>,
-    pub assignments: BTreeMap<String, Vec<String>>,
+    pub assignments: Assignments,
+    pub scope: ProjectScope,
+    /// For a plugin that ships with the app, the selection that the app last gave it.
+    pub builtin: Option<Selection>,
+    /// Set if the current revision's files were found changed before, and still are.
+    pub damage: Option<Error>,
     /// By binding.
     pub servers: HashMap<String, ServerRecord>,
+}
+
+impl PluginRecord {
+    /// For a plugin that has just been installed.
+    pub fn new(id: PluginId, current: Arc<Revision>, servers: HashMap<String, ServerRecord>) -> Self {
+        let (assignments, scope) = Default::default();
+        Self { id, enabled: false, current, previous: None, assignments, scope, builtin: None, damage: None, servers }
+    }
 }
 
 /// Stands for a folder name that cannot be read. No snapshot has this name.
@@ -32,9 +47,29 @@ pub(crate) fn unreadable_record(part: &str) -> Error {
 
 impl Store {
     /// In order of installation.
-    pub(crate) fn plugins(&self) -> Result<Vec<PluginRecord>> {
+    pub fn plugins(&self) -> Result<Vec<PluginRecord>> {
+        let mut records = self.read_plugins()?;
+        let damaged: Vec<String> = self.read(|db| {
+            let mut query = db.prepare("SELECT folder FROM revision_notes WHERE is_damaged")?;
+            Ok(query.query_map([], |row| row.get(0))?.flatten().collect())
+        })?;
+        for record in
+            records.iter_mut().filter(|record| damaged.iter().any(|name| name == record.current.snapshot.name()))
+        {
+            match self.verify(&record.current) {
+                Ok(_) => self.set_damaged(&record.current, false),
+                Err(error) => record.damage = Some(error).filter(Error::is_damage),
+            }
+        }
+        Ok(records)
+    }
+
+    fn read_plugins(&self) -> Result<Vec<PluginRecord>> {
+        const QUERY: &str = "SELECT id, enabled, scope, selection FROM plugins
+            LEFT JOIN project_scopes ON project_scopes.plugin_id = id LEFT JOIN builtins ON builtins.plugin_id = id
+            ORDER BY position";
         self.read(|db| {
-            let mut query = db.prepare("SELECT id, enabled FROM plugins ORDER BY position")?;
+            let mut query = db.prepare(QUERY)?;
             let mut rows = query.query([])?;
             let mut records = Vec::new();
             while let Some(row) = rows.next()? {
@@ -44,7 +79,13 @@ impl Store {
                 };
                 let current = self.revision(db, &id, true)?.unwrap_or_else(|| self.missing_revision());
                 let previous = self.revision(db, &id, false)?.filter(|previous| previous.fault.is_none());
+                let has = |column: usize| row.get_ref(column).is_ok_and(|value| value != ValueRef::Null);
+                // A scope that cannot be read lets the plugin apply in no project by mistake.
+                let scope = has(2).then(|| json_column(row, 2).unwrap_or_else(|_| ProjectScope::nowhere()));
                 records.push(PluginRecord {
+                    scope: scope.unwrap_or_default(),
+                    builtin: has(3).then(|| json_column(row, 3).unwrap_or_default()),
+                    damage: None,
                     enabled: row.get(1).unwrap_or(false),
                     current: Arc::new(current),
                     previous: previous.map(Arc::new),
@@ -60,8 +101,8 @@ impl Store {
     }
 
     fn revision(&self, db: &Connection, id: &PluginId, is_current: bool) -> rusqlite::Result<Option<Revision>> {
-        const QUERY: &str =
-            "SELECT folder, digest, source, package, selection FROM revisions WHERE plugin_id = ? AND is_current = ?";
+        const QUERY: &str = "SELECT folder, digest, source, package, selection, tracking
+            FROM revisions LEFT JOIN revision_notes USING (folder) WHERE plugin_id = ? AND is_current = ?";
         db.prepare_cached(QUERY)?.query_row((id.as_str(), is_current), |row| Ok(self.read_revision(row))).optional()
     }
 
@@ -90,8 +131,9 @@ impl Store {
         }
         // What is readable is kept even so, because a repair needs the source and a removal needs the folder.
         if let Some(folder) = folder {
-            revision.snapshot = Snapshot::new(self, folder, None);
+            revision.snapshot = Arc::new(Snapshot::new(self, folder, None));
         }
+        revision.tracking = json_column(row, 5).unwrap_or_default();
         revision.digest = digest.unwrap_or_default();
         revision.source = source.unwrap_or(revision.source);
         revision
@@ -103,7 +145,8 @@ impl Store {
             source: Location::Directory { path: String::new() }.into(),
             package: Arc::new(empty_package(&serde_json::Value::Null)),
             selection: Selection::default(),
-            snapshot: Snapshot::new(self, NO_FOLDER.to_owned(), None),
+            tracking: Default::default(),
+            snapshot: Arc::new(Snapshot::new(self, NO_FOLDER.to_owned(), None)),
             fault: Some(unreadable_record("revision")),
         }
     }

@@ -168,9 +168,25 @@ impl Store {
     /// Checks that the revision's record is readable, and that its files are the reviewed ones. A lock file that has
     /// changed is put back, and the result then says so in a sentence.
     pub fn verify(&self, revision: &Revision) -> Result<Option<String>> {
-        if let Some(fault) = &revision.fault {
-            return Err(fault.clone());
+        match &revision.fault {
+            Some(fault) => Err(fault.clone()),
+            None => self.verify_files(revision).inspect_err(|error| self.note_damage(revision, error)),
         }
+    }
+
+    /// The bytes of one reviewed file.
+    pub fn read_file(&self, revision: &Revision, path: &str) -> Result<Vec<u8>> {
+        let read = self.files(&revision.snapshot).and_then(|files| files.read(&revision.snapshot.root, path));
+        read.inspect_err(|error| self.note_damage(revision, error))
+    }
+
+    fn note_damage(&self, revision: &Revision, error: &Error) {
+        if error.is_damage() {
+            self.set_damaged(revision, true);
+        }
+    }
+
+    fn verify_files(&self, revision: &Revision) -> Result<Option<String>> {
         let snapshot = &revision.snapshot;
         let files = self.files(snapshot)?;
         let mut watch = snapshot.watch.lock();
@@ -189,6 +205,12 @@ impl Store {
         let note = format!("The lock file {} had changed, and was put back as it was reviewed.", some_of(&restored));
         tracing::info!("{}: {note}", visible(&revision.package.name));
         Ok(Some(note))
+    }
+
+    /// Whether [`Self::verify`] would find damage. Where it finds none, this leaves no watch on the files.
+    pub fn is_damaged(&self, revision: &Revision) -> bool {
+        let is_whole = self.files(&revision.snapshot).and_then(|files| files.verify(&revision.snapshot.root)).is_ok();
+        !is_whole && self.verify(revision).is_err_and(|error| error.is_damage())
     }
 
     /// Returns the lock files that were put back.

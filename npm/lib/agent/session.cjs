@@ -46,7 +46,7 @@ function checkOptions(engine, options) {
  * @returns {Promise<AgentDefinition[]>}
  */
 async function agents({ engine, place: { sessionId, cwd, agentId } }) {
-  const { prompts } = await engine.prompts.list({ agentId })
+  const { prompts } = await engine.prompts.list({ agentId, sessionId, cwd })
   const definitions = []
   for (const { pluginId, kind, name, qualifiedName, description, tools, disallowedTools, frontMatter } of prompts) {
     if (kind !== 'agent') continue
@@ -78,7 +78,7 @@ function createSession(engine, options) {
     undelivered: [],
   }
   return {
-    commands: async () => (await engine.skills.menu({ agentId })).commands,
+    commands: async () => (await engine.skills.menu(conversation.place)).commands,
     agents: () => agents(conversation),
     beginTurn: (text, turnOptions) => beginTurn(conversation, text, turnOptions),
     async runTurn(text, step, turnOptions) {

@@ -4,7 +4,7 @@
 /** @import { Confirmation } from '../../../index' */
 /** @import { ConfirmContext, ConfirmLabels, ConfirmOptions } from '../electron' */
 
-/** @type {ConfirmLabels} */
+/** @type {Required<ConfirmLabels>} */
 const LABELS = {
   'read-path': 'Read',
   enable: 'Enable',
@@ -13,6 +13,8 @@ const LABELS = {
   'retry-hook': 'Run again',
   'configure-mcp': 'Save',
   'configure-hooks': 'Save',
+  'set-selection': 'Allow',
+  'set-scope': 'Allow',
   cancel: 'Cancel',
   next: 'Next',
   mute: 'Refuse requests from this window for 5 minutes',

@@ -97,6 +97,7 @@ export const defaultStrings = {
   'source.zip': 'ZIP file',
   'source.directory': 'Local folder',
   'source.config': 'MCP configuration',
+  'source.archive': 'Download',
   'source.ref': 'Branch or tag',
   'source.folder': 'Folder',
   'source.commit': 'Commit',
@@ -111,6 +112,8 @@ export const defaultStrings = {
   'dialect.codex': 'Codex',
   'dialect.agent-plugins': 'Agent Plugins',
   'dialect.claude': 'Claude Code',
+  'dialect.gemini': 'Gemini CLI extension',
+  'dialect.skills': 'Skills without a manifest',
   'dialect.cursor': 'Cursor',
   'dialect.mcpb': 'MCP bundle',
 

@@ -86,7 +86,9 @@ impl Report for InspectReport {
         let place = &self.source.place().to_owned();
         let commit = match &self.source.location {
             Location::Git { commit, .. } => commit.as_ref(),
-            Location::Zip { .. } | Location::Directory { .. } | Location::Config { .. } => None,
+            Location::Archive { .. } | Location::Zip { .. } | Location::Directory { .. } | Location::Config { .. } => {
+                None
+            }
         };
         page.heading(&format!("{} {}", package.name, package.version));
         let facts = [

@@ -33,7 +33,9 @@ pub fn package(project: &Project, dialect: Dialect, templates: &Tree, findings: 
     files.insert(dialect.manifest_path().to_owned(), manifest(project, dialect, !templates.is_empty()).into());
     if let Some(mcp) = &project.mcp {
         let (file, schema, kind) = match dialect {
-            Dialect::Codex | Dialect::Claude | Dialect::Mcpb => (".mcp.json", None, "http"),
+            Dialect::Codex | Dialect::Claude | Dialect::Mcpb | Dialect::Gemini | Dialect::Skills => {
+                (".mcp.json", None, "http")
+            }
             Dialect::Cursor => ("mcp.json", None, "http"),
             Dialect::AgentPlugins => {
                 ("mcp.json", Some(format!("{AGENT_PLUGINS_SCHEMAS}1.0.0/mcp.schema.json")), "streamable-http")
@@ -140,7 +142,7 @@ fn manifest(project: &Project, dialect: Dialect, has_skills: bool) -> Value {
             let publication = project.release_notes.as_ref().map(|notes| json!({ "release_notes": notes }));
             json!({ "extensions": { "com.openai": { "interface": interface(), "publication": publication } } })
         }
-        Dialect::Claude | Dialect::Mcpb => json!({
+        Dialect::Claude | Dialect::Mcpb | Dialect::Gemini | Dialect::Skills => json!({
             "displayName": project.display_name(dialect),
             "icon": icon,
             "documentationUrl": links.documentation,

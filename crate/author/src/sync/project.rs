@@ -150,7 +150,7 @@ impl Project {
         match dialect {
             Dialect::Codex => &self.stores.codex,
             Dialect::AgentPlugins => &self.stores.agent_plugins,
-            Dialect::Claude | Dialect::Mcpb => &self.stores.claude,
+            Dialect::Claude | Dialect::Mcpb | Dialect::Gemini | Dialect::Skills => &self.stores.claude,
             Dialect::Cursor => &self.stores.cursor,
         }
     }

@@ -1,5 +1,6 @@
 //! Checks packages and catalogues without running or fetching anything.
 
+mod agreement;
 mod hosts;
 mod stores;
 
@@ -8,8 +9,8 @@ use std::path::Path;
 
 use ape_format::catalogue::Target;
 use ape_format::{
-    Dialect, EntryRef, Error, ErrorCode, Finding, HookSupport, Limits, Location, Package, ReadOptions, Result, Source,
-    path,
+    Dialect, EntryRef, Error, ErrorCode, Finding, HookSupport, Limits, Location, Package, ReadOptions, Result,
+    Severity, Source, path,
 };
 use serde_json::{Value, json};
 
@@ -189,15 +190,24 @@ impl Validation<'_> {
         let folder = staged.source.subdirectory.as_deref().unwrap_or_default();
         let mut findings = staged.package.finding_details.clone();
         let (mut readings, hook_support) = (Vec::new(), self.context.hook_support());
-        for dialect in ape_format::dialects_of(&view, &Limits::default()) {
+        let mut dialects = ape_format::dialects_of(&view, &Limits::default());
+        findings.extend(agreement::versions(&view, &dialects));
+        findings.extend(agreement::skill_names(&staged.package));
+        if staged.package.dialect == Dialect::Gemini {
+            dialects.push(Dialect::Gemini);
+        }
+        for dialect in dialects {
             let read = |hook_support: &HookSupport| {
                 let (folder_name, limits) = (&staged.package.name, &Limits::default());
                 let options = ReadOptions { dialect: Some(dialect), entry: None, folder_name, limits, hook_support };
                 ape_format::read_package(&view, options)
             };
-            // A matcher that can meet nothing is a mistake in any app, also if this preset does not load its hook.
+            // These are mistakes in any app, also if this preset does not load their hooks.
             let of_every_event = read(&HookSupport::full()).into_iter().flat_map(|package| package.finding_details);
-            findings.extend(of_every_event.filter(|finding| finding.code == "hook-never-runs"));
+            findings.extend(
+                of_every_event
+                    .filter(|finding| matches!(finding.code.as_str(), "hook-never-runs" | "hook-script-missing")),
+            );
             match read(&hook_support) {
                 Ok(package) => {
                     findings.extend(package.finding_details.iter().cloned());
@@ -228,6 +238,10 @@ impl Validation<'_> {
         let manifest = staged.package.dialect.manifest_path();
         // A finding that names no file is reported against the manifest.
         for finding in &mut findings {
+            // A user may still want the rest of such a package, but its author must not publish it.
+            if finding.code == "hook-script-missing" {
+                finding.severity = Severity::Error;
+            }
             if finding.file.is_none() && view.is_file(manifest) {
                 finding.file = Some(manifest.to_owned());
             }

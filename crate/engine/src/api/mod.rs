@@ -2,6 +2,7 @@
 
 mod decisions;
 mod events;
+mod marketplaces;
 mod options;
 mod parse;
 mod replies;
@@ -13,6 +14,7 @@ mod skills;
 pub use ape_format::HostId;
 pub use decisions::*;
 pub use events::*;
+pub use marketplaces::*;
 pub use options::*;
 pub use parse::parse;
 pub use replies::*;

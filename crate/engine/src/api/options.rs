@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use ape_format::{HookEvent, LimitOverrides};
+use ape_format::{HookEvent, LimitOverrides, Policy, Selection};
 use ape_mcp::HostClient;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -35,6 +35,9 @@ pub struct Options {
     pub mcp_start: Option<McpStart>,
     /// Tell every server that it may ask for the project's folder. Default false.
     pub mcp_roots: Option<bool>,
+    pub policy: Option<Policy>,
+    /// The plugins that ship with the app.
+    pub builtins: Option<Vec<Builtin>>,
     /// The names of the handlers that the host has.
     #[serde(default)]
     #[ts(skip)]
@@ -47,6 +50,16 @@ pub enum HandlerName {
     Elicit,
     ResolveProxy,
     IdentityToken,
+    GitCredentials,
+}
+
+#[derive(Clone, Debug, Deserialize, TS)]
+#[serde(deny_unknown_fields)]
+pub struct Builtin {
+    /// The absolute path of the plugin's folder.
+    pub path: String,
+    /// What it starts with. The user may change it.
+    pub selection: Selection,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, TS)]

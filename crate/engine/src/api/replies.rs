@@ -2,7 +2,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ape_format::{
-    CatalogueEntry, Decision, ErrorCode, HookEvent, Package, PluginId, RunId, Selection, SessionId, Source,
+    CatalogueEntry, Decision, ErrorCode, HookEvent, Package, PluginId, ProjectScope, RunId, Selection, SessionId,
+    Source,
 };
 use ape_mcp::ServerState;
 use ape_store::RunStatus;
@@ -35,6 +36,8 @@ replies! {
         /// For each server's declared name, the variables whose values came with the configuration.
         #[ts(type = "Record<string, string[]>", optional)]
         pub supplied_variables: Option<BTreeMap<String, Vec<String>>>,
+        /// How many other plugins a catalogue beside this one lists. Offer `plugins.browseSource` for them.
+        pub other_plugins: Option<u32>,
     }
 
     pub struct PreparedReply {
@@ -97,10 +100,16 @@ replies! {
     pub struct UserPlugin {
         pub source: Source,
         pub digest: String,
-        /// The revision that `plugins.rollback` returns to.
+        /// The revision that `plugins.rollback` returns to. Absent if its files are damaged, or the policy forbids it.
         pub previous_digest: Option<String>,
         pub package: Arc<Package>,
         pub selection: Selection,
+        /// Absent when the plugin applies in every project.
+        pub scope: Option<ProjectScope>,
+        /// Present, and true, if it ships with the app.
+        pub builtin: Option<bool>,
+        /// Why some of the selected components do not run, in one sentence for each kind.
+        pub withheld_by_policy: Option<Vec<String>>,
         /// For each server's ID, the variables still missing.
         #[ts(type = "Record<string, string[]>")]
         pub setup: BTreeMap<String, Vec<String>>,
@@ -151,6 +160,19 @@ replies! {
     pub struct IconReply {
         /// A `data:` address for an `<img>`, where an SVG is inert. Absent without an icon.
         pub data_url: Option<String>,
+    }
+
+    pub struct PackageFileInfo {
+        pub path: String,
+        #[ts(type = "number")]
+        pub size: u64,
+        pub executable: bool,
+    }
+
+    /// It has `content` if the request has a `path`, and otherwise `files`.
+    pub struct ReadFileReply {
+        pub files: Option<Vec<PackageFileInfo>>,
+        pub content: Option<String>,
     }
 
     pub struct DescribeReply {

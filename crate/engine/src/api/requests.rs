@@ -43,6 +43,36 @@ requests! {
         pub plugin_id: PluginId,
     }
 
+    pub struct SetSelectionRequest {
+        pub plugin_id: PluginId,
+        /// Replaces the whole selection, its `off` included.
+        pub selection: Selection,
+    }
+
+    /// Each folder is absolute, and stands for all that is below it. A list that is left out stays as it is.
+    pub struct SetScopeRequest {
+        pub plugin_id: PluginId,
+        /// Null is every project.
+        #[serde(default, with = "serde_with::rust::double_option")]
+        #[ts(type = "string[] | null", optional)]
+        pub only: Option<Option<Vec<String>>>,
+        pub except: Option<Vec<String>>,
+    }
+
+    pub struct ExcludeRequest {
+        pub session_id: SessionId,
+        /// Replaces the session's earlier list.
+        pub plugin_ids: Vec<PluginId>,
+    }
+
+    /// Names either an installed plugin or a prepared package.
+    pub struct ReadFileRequest {
+        pub plugin_id: Option<PluginId>,
+        pub operation_id: Option<String>,
+        /// Without it, the reply lists the files.
+        pub path: Option<String>,
+    }
+
     pub struct ConfigureHooksRequest {
         pub plugin_id: PluginId,
         /// Merged into the saved values, and `null` removes one. The package's `hookVariables` lists their names.
@@ -176,6 +206,8 @@ requests! {
 
     pub struct ContextRequest {
         pub session_id: SessionId,
+        /// The project's folder. Default: that of the session's last input.
+        pub cwd: Option<String>,
         #[ts(type = "string")]
         pub message_id: HostId,
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ape_format::{Package, PluginId, Selection, Source};
+use ape_format::{Package, PluginId, ProjectScope, Selection, Source};
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -18,6 +18,8 @@ replies! {
         pub version: Option<Transition>,
         /// A Git address, or `local`.
         pub origin: Option<Transition>,
+        /// Present, and true, if the name or the origin differs, so that this may be another plugin's package.
+        pub other_plugin: Option<bool>,
         pub skills: Vec<ComponentChange>,
         pub prompts: Vec<ComponentChange>,
         pub hooks: Vec<ComponentChange>,
@@ -93,6 +95,10 @@ replies! {
         ConfigureMcp,
         #[serde(rename = "configure-hooks")]
         ConfigureHooks,
+        #[serde(rename = "set-selection")]
+        SetSelection,
+        #[serde(rename = "set-scope")]
+        SetScope,
     }
 
     /// The facts for a confirmation dialog. They come from the engine, never from the page.
@@ -115,5 +121,9 @@ replies! {
         pub variables: Option<Vec<String>>,
         /// The saved secrets and sign-ins that the change removes, because it sends them to another address.
         pub loses: Option<Vec<LostSetup>>,
+        /// For `update`, as in the review's `changes`.
+        pub other_plugin: Option<bool>,
+        /// For `set-scope`.
+        pub scope: Option<ProjectScope>,
     }
 }

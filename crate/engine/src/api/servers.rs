@@ -59,14 +59,16 @@ requests! {
         pub server_name: String,
         /// Where to start. Every later page is read too.
         pub cursor: Option<String>,
-        /// The project's folder.
+        pub session_id: Option<SessionId>,
+        /// The project's folder. Default: that of the session's last input.
         pub cwd: Option<String>,
     }
 
     pub struct ReadResourceRequest {
         pub server_name: String,
         pub uri: String,
-        /// The project's folder.
+        pub session_id: Option<SessionId>,
+        /// The project's folder. Default: that of the session's last input.
         pub cwd: Option<String>,
     }
 
@@ -75,7 +77,8 @@ requests! {
         pub name: String,
         #[ts(type = "Record<string, string>", optional)]
         pub arguments: Option<BTreeMap<String, String>>,
-        /// The project's folder.
+        pub session_id: Option<SessionId>,
+        /// The project's folder. Default: that of the session's last input.
         pub cwd: Option<String>,
     }
 }

@@ -30,6 +30,9 @@ requests! {
     pub struct ListSkillsRequest {
         /// Without it, the skills of every agent.
         pub agent_id: Option<String>,
+        pub session_id: Option<SessionId>,
+        /// The project's folder. Default: that of the session's last input.
+        pub cwd: Option<String>,
     }
 
     pub struct ReadSkillRequest {
@@ -37,12 +40,18 @@ requests! {
         pub name: String,
         /// Relative to the skill's folder, and inside the package. Default `SKILL.md`.
         pub path: Option<String>,
+        pub session_id: Option<SessionId>,
+        /// The project's folder. Default: that of the session's last input.
+        pub cwd: Option<String>,
     }
 
     pub struct ReadPromptRequest {
         pub plugin_id: PluginId,
         pub kind: PromptKind,
         pub name: String,
+        pub session_id: Option<SessionId>,
+        /// The project's folder. Default: that of the session's last input.
+        pub cwd: Option<String>,
     }
 
     pub struct RenderSkillRequest {

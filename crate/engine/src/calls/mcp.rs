@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ape_format::{Error, Result, SessionId};
-use ape_mcp::{Call, Lease, OnProgress, Progress, Server};
+use ape_mcp::{Call, OnProgress, Progress, Server};
 use futures::future::join_all;
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
@@ -37,7 +37,7 @@ pub struct McpCalls {
 impl McpCalls {
     /// The server with this ID, if it may run.
     pub async fn server(&self, server_id: &str) -> Result<Arc<Server>> {
-        Ok(self.resolver.server(server_id, &Scope::default()).await?.0)
+        Ok(self.resolver.server(server_id, &Scope::for_setup()).await?.0)
     }
 
     /// A request that names a session and no folder gets that of the session's last input.
@@ -49,7 +49,7 @@ impl McpCalls {
         let remembered = || self.sessions.last_folder(session.as_ref()?).filter(is_absolute);
         let names_project = cwd.is_some();
         let project = cwd.or_else(remembered).map(|folder| PathBuf::from(folder).components().collect());
-        Ok(Scope { session, agent: None, project, names_project })
+        Ok(Scope { session, project, names_project, ..Scope::default() })
     }
 
     pub async fn list_tools(&self, request: ListToolsRequest, cancel: CancellationToken) -> Result<RawReply> {
@@ -71,9 +71,9 @@ impl McpCalls {
         }
         let count: usize = lists.iter().map(|(.., status)| status.tools().len()).sum();
         let encode = move || {
-            let tools = lists
-                .iter()
-                .flat_map(|(allowed, server, status)| listed_tools(&allowed.plugin.id, allowed.name(), server, status));
+            let tools = lists.iter().flat_map(|(allowed, server, status)| {
+                listed_tools(&allowed.plugin.id, &allowed.loaded, server, status)
+            });
             ToolsReply { tools: tools.collect() }.into_json().map(RawReply)
         };
         if count > MAX_TOOLS_INLINE { blocking(encode).await } else { encode() }
@@ -88,9 +88,7 @@ impl McpCalls {
         let call = async {
             let (lease, name) = match (server_name, name, alias) {
                 (Some(server_name), Some(name), None) => {
-                    let lease = self.resolver.lease(&server_name, &scope).await?;
-                    let name = lease.find_tool(&name, |tool| tool.name == name).await?;
-                    (lease, name)
+                    self.resolver.lease_tool(&server_name, &scope, &name, |other, _| other == name).await?
                 }
                 (None, None, Some(alias)) => self.servers.tool_by_alias(&alias, &scope).await?,
                 (.., Some(_)) => {
@@ -108,10 +106,6 @@ impl McpCalls {
             Ok(CallToolReply { result: lease.request("tools/call", params, call).await? })
         };
         unless_cancelled(&cancel, call).await
-    }
-
-    async fn lease(&self, server_id: &str, cwd: Option<String>) -> Result<Lease> {
-        self.resolver.lease(server_id, &self.scope(None, cwd)?).await
     }
 
     fn tool_progress(&self, server_name: String, name: String, call_id: String) -> OnProgress {
@@ -135,20 +129,22 @@ impl McpCalls {
         key: &'static str,
         cancel: CancellationToken,
     ) -> Result<RawReply> {
+        let scope = self.scope(request.session_id, request.cwd)?;
         let list =
-            async { self.lease(&request.server_name, request.cwd).await?.list(method, key, request.cursor).await };
+            async { self.resolver.lease(&request.server_name, &scope).await?.list(method, key, request.cursor).await };
         unless_cancelled(&cancel, list).await.map(RawReply)
     }
 
     async fn request(
         &self,
         server_id: &str,
-        cwd: Option<String>,
+        scope: Scope,
         method: &str,
         params: Map<String, Value>,
         cancel: CancellationToken,
     ) -> Result<RawReply> {
-        let request = async { self.lease(server_id, cwd).await?.request(method, params, Call::default()).await };
+        let request =
+            async { self.resolver.lease(server_id, &scope).await?.request(method, params, Call::default()).await };
         Ok(RawReply(Box::<str>::from(unless_cancelled(&cancel, request).await?).into()))
     }
 
@@ -165,14 +161,15 @@ impl McpCalls {
     }
 
     pub async fn read_resource(&self, request: ReadResourceRequest, cancel: CancellationToken) -> Result<RawReply> {
-        self.request(&request.server_name, request.cwd, "resources/read", params([("uri", json!(request.uri))]), cancel)
-            .await
+        let scope = self.scope(request.session_id, request.cwd)?;
+        self.request(&request.server_name, scope, "resources/read", params([("uri", json!(request.uri))]), cancel).await
     }
 
     pub async fn get_prompt(&self, request: GetPromptRequest, cancel: CancellationToken) -> Result<RawReply> {
         let params =
             params([("name", json!(request.name)), ("arguments", json!(request.arguments.unwrap_or_default()))]);
-        self.request(&request.server_name, request.cwd, "prompts/get", params, cancel).await
+        let scope = self.scope(request.session_id, request.cwd)?;
+        self.request(&request.server_name, scope, "prompts/get", params, cancel).await
     }
 }
 

@@ -44,7 +44,7 @@ impl McpSetupCalls {
             let server = ServerDetails {
                 state: status.state,
                 instructions: status.instructions().map(str::to_owned),
-                tools: listed_tools(&plugin.id, &loaded.revision.package.name, &server, &status).collect(),
+                tools: listed_tools(&plugin.id, &loaded, &server, &status).collect(),
                 last_error: status.last_error,
                 variables: variables.collect(),
                 log,
@@ -76,7 +76,7 @@ impl McpSetupCalls {
     }
 
     pub async fn sign_in(&self, request: ServerRequest, cancel: CancellationToken) -> Result<SignInReply> {
-        let begin = async { self.resolver.server(&request.server_name, &Scope::default()).await?.0.sign_in().await };
+        let begin = async { self.resolver.server(&request.server_name, &Scope::for_setup()).await?.0.sign_in().await };
         Ok(SignInReply { authorization_url: unless_cancelled(&cancel, begin).await? })
     }
 

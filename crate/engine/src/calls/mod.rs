@@ -4,9 +4,12 @@
 //! call that a page must have confirmed also takes the [`crate::consent::Consent`].
 
 pub mod actions;
+pub mod files;
+pub mod marketplaces;
 pub mod mcp;
 pub mod mcp_setup;
 pub mod plugins;
 pub mod review;
 pub mod sessions;
 pub mod skills;
+pub mod updates;

@@ -3,14 +3,21 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use ape_format::Result;
+use std::path::Path;
+
+use ape_format::{Error, ErrorCode, ProjectScope, Result};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
 use crate::consent::{Consent, facts};
 use crate::plugins::lifecycle::{Lifecycle, previous_revision};
 use crate::plugins::registry::Registry;
+use crate::projects;
 use crate::status::Statuses;
+use crate::task::blocking;
+
+const MAX_SCOPE_FOLDERS: usize = 1_000;
+const MAX_FOLDER_BYTES: usize = 4_096;
 
 pub struct PluginCalls {
     pub(crate) registry: Arc<Registry>,
@@ -48,7 +55,7 @@ impl PluginCalls {
         // If the keyring is not available, the update itself will say so.
         let _ = self.lifecycle.unlock_for(&request.operation_id).await;
         let plugin = self.registry.get_in_order(plugin_id).await?;
-        self.lifecycle.update_facts(&plugin, &request.operation_id, request.selection).map(Some)
+        self.lifecycle.update_facts(&plugin, &request.operation_id, &request.selection).map(Some)
     }
 
     pub async fn rollback(
@@ -105,6 +112,40 @@ impl PluginCalls {
         .map(Some)
     }
 
+    pub async fn set_selection(
+        &self,
+        request: SetSelectionRequest,
+        _: CancellationToken,
+        consent: Consent,
+    ) -> Result<ResultReply> {
+        self.statuses
+            .reply_to(self.lifecycle.set_selection(&request.plugin_id, request.selection, &consent).await)
+            .await
+    }
+
+    pub async fn describe_set_selection(&self, request: SetSelectionRequest) -> Result<Option<Confirmation>> {
+        self.lifecycle.selection_facts(&*self.registry.get_in_order(&request.plugin_id).await?, &request.selection)
+    }
+
+    pub async fn set_scope(
+        &self,
+        request: SetScopeRequest,
+        _: CancellationToken,
+        consent: Consent,
+    ) -> Result<ResultReply> {
+        check_folders(&request, matches!(consent, Consent::Page { .. }))?;
+        let plugin_id = request.plugin_id.clone();
+        let change = |earlier| changed_scope(earlier, request);
+        self.statuses.reply_to(self.lifecycle.set_scope(&plugin_id, change, &consent).await).await
+    }
+
+    pub async fn describe_set_scope(&self, request: SetScopeRequest) -> Result<Option<Confirmation>> {
+        check_folders(&request, true)?;
+        let plugin = self.registry.get_in_order(&request.plugin_id).await?;
+        let earlier = plugin.state().scope.clone();
+        Ok(self.lifecycle.scope_facts(&plugin, &changed_scope(earlier, request).await?))
+    }
+
     pub async fn assign_skill(&self, request: AssignRequest, _: CancellationToken) -> Result<ResultReply> {
         let AssignRequest { plugin_id, name, agent_ids } = request;
         let without_repeats = |ids: Vec<HostId>| {
@@ -113,4 +154,38 @@ impl PluginCalls {
         };
         self.statuses.reply_to(self.lifecycle.assign(&plugin_id, name, agent_ids.map(without_repeats)).await).await
     }
+}
+
+fn check_folders(request: &SetScopeRequest, is_from_page: bool) -> Result<()> {
+    for (field, folders) in
+        [("only", request.only.as_ref().and_then(Option::as_ref)), ("except", request.except.as_ref())]
+    {
+        let Some(folders) = folders else { continue };
+        // Merely looking a share up sends the user's credentials to its host.
+        if is_from_page && folders.iter().any(|folder| facts::is_network_share(folder)) {
+            return Err(Error::new(ErrorCode::Forbidden, "A page may not name a network share."));
+        }
+        let is_folder = |folder: &String| {
+            Path::new(folder).is_absolute() && folder.len() <= MAX_FOLDER_BYTES && !folder.contains('\0')
+        };
+        if folders.len() > MAX_SCOPE_FOLDERS || !folders.iter().all(is_folder) {
+            return Err(Error::invalid_request(
+                field,
+                format!("expected up to {MAX_SCOPE_FOLDERS} absolute paths of folders"),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Folders are resolved once, here, so that one which later vanishes or hangs holds up no other project.
+async fn changed_scope(earlier: ProjectScope, request: SetScopeRequest) -> Result<ProjectScope> {
+    let resolved = |folders: Vec<String>| -> Vec<String> {
+        folders.iter().map(|folder| projects::resolved(Path::new(folder)).to_string_lossy().into_owned()).collect()
+    };
+    blocking(move || {
+        let only = request.only.map_or(earlier.only, |only| only.map(resolved));
+        Ok(ProjectScope { only, except: request.except.map_or(earlier.except, resolved) })
+    })
+    .await
 }

@@ -1,18 +1,17 @@
 //! Looking at sources and updates. Nothing here changes what runs.
 
-use std::future::ready;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ape_format::{Error, ErrorCode, Location, Result, Source, path};
+use ape_format::{Error, ErrorCode, Location, Pin, Result, Source, Tracking};
 use ape_store::Store;
 use ape_sys::Environment;
-use base64::prelude::{BASE64_STANDARD, Engine as _};
 use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
 use crate::consent::{Consent, facts};
+use crate::marketplaces::{Marketplaces, listed_source};
 use crate::plugins::plugin::Plugin;
 use crate::plugins::registry::Registry;
 use crate::review::diff::{self, Side};
@@ -20,11 +19,10 @@ use crate::review::inspection::Inspections;
 use crate::review::prepared::PreparedPackages;
 use crate::task::{Storage, blocking};
 
-const MAX_ICON_BYTES: u64 = 2 << 20;
-
 pub struct ReviewCalls {
     pub(crate) registry: Arc<Registry>,
-    pub(crate) inspections: Inspections,
+    pub(crate) inspections: Arc<Inspections>,
+    pub(crate) marketplaces: Arc<Marketplaces>,
     pub(crate) prepared: Arc<PreparedPackages>,
     pub(crate) storage: Storage,
     pub(crate) environment: Environment,
@@ -38,7 +36,8 @@ impl ReviewCalls {
         consent: Consent,
     ) -> Result<PreparedReply> {
         consent.check(|| facts::read_path(&request.source, None))?;
-        let prepared = self.inspections.prepare(ready(Ok(request.source)), &request.request_id.0, cancel).await?;
+        let source = async { Ok((request.source.clone(), self.marketplaces.tracking_of(&request.source).await)) };
+        let prepared = self.inspections.prepare(source, &request.request_id.0, cancel).await?;
         let installed_as = self.registry.installed_from(&prepared.source, &prepared.package.name, &prepared.digest);
         Ok(PreparedReply { prepared: prepared.reply(installed_as) })
     }
@@ -58,7 +57,7 @@ impl ReviewCalls {
         consent: Consent,
     ) -> Result<BrowseReply> {
         consent.check(|| facts::read_path(&request.source, None))?;
-        Ok(BrowseReply { entries: self.inspections.browse(request.source, &request.request_id.0, cancel).await? })
+        Ok(BrowseReply { entries: self.marketplaces.browse(request.source, &request.request_id.0, cancel).await? })
     }
 
     pub async fn describe_reading(&self, request: SourceRequest) -> Result<Option<Confirmation>> {
@@ -83,9 +82,9 @@ impl ReviewCalls {
         let plugin = self.registry.get(&request.plugin_id)?;
         let source = async {
             plugin.after_earlier_changes().await?;
-            let source = update_source(&plugin, request.source)?;
+            let (source, tracking) = self.update_source(&plugin, request.source).await?;
             consent.check(|| facts::read_path(&source, Some(&plugin.id)))?;
-            Ok(source)
+            Ok((source, tracking))
         };
         let new = self.inspections.prepare(source, &request.request_id.0, cancel.clone()).await?;
         let (old, credentials) = {
@@ -119,51 +118,35 @@ impl ReviewCalls {
 
     pub async fn describe_review(&self, request: ReviewUpdateRequest) -> Result<Option<Confirmation>> {
         let plugin = self.registry.get_in_order(&request.plugin_id).await?;
-        facts::read_path(&update_source(&plugin, request.source)?, Some(&plugin.id))
+        facts::read_path(&self.update_source(&plugin, request.source).await?.0, Some(&plugin.id))
     }
 
-    pub async fn read_icon(&self, request: IconRequest, _: CancellationToken) -> Result<IconReply> {
-        let (package, files, root) = match (request.plugin_id, request.operation_id) {
-            (Some(plugin_id), None) => {
-                let revision = self.registry.get_in_order(&plugin_id).await?.current().revision.clone();
-                if revision.package.display.icon.is_none() {
-                    return Ok(IconReply { data_url: None });
-                }
-                let (package, root) = (revision.package.clone(), revision.snapshot.root().to_owned());
-                (package, self.storage.run(move |store| store.files(&revision.snapshot).cloned()).await?, root)
-            }
-            (None, Some(operation_id)) => {
-                let new = self.prepared.get(&operation_id)?;
-                (new.package.clone(), new.files.clone(), new.root.clone())
-            }
-            _ => return Err(Error::invalid_request("pluginId", "give either `pluginId` or `operationId`")),
-        };
-        blocking(move || {
-            if let Some(icon) = &package.display.icon
-                && let Some(media_type) = path::image_type(icon)
-                && files.get(icon).is_some_and(|file| file.size <= MAX_ICON_BYTES)
-            {
-                let encoded = BASE64_STANDARD.encode(files.read(&root, icon)?);
-                return Ok(IconReply { data_url: Some(format!("data:{media_type};base64,{encoded}")) });
-            }
-            Ok(IconReply { data_url: None })
-        })
-        .await
-    }
-}
-
-/// The source that the request names, or else the newest commit of the one that the plugin was installed from.
-fn update_source(plugin: &Plugin, requested: Option<Source>) -> Result<Source> {
-    if let Some(source) = requested {
-        return Ok(source);
-    }
-    let mut saved = plugin.current().revision.source.clone();
-    match &mut saved.location {
-        Location::Git { commit, .. } => *commit = None,
-        Location::Directory { path } if path.is_empty() => {
-            return Err(Error::invalid_request("source", "the plugin's saved source cannot be read, so name it again"));
+    /// The source that the request names, or else the newest version of the plugin's own that its pin allows.
+    async fn update_source(&self, plugin: &Plugin, requested: Option<Source>) -> Result<(Source, Tracking)> {
+        plugin.check_not_builtin()?;
+        if let Some(source) = requested {
+            let tracking = self.marketplaces.tracking_of(&source).await;
+            return Ok((source, tracking));
         }
-        Location::Zip { .. } | Location::Directory { .. } | Location::Config { .. } => {}
+        let revision = plugin.current().revision.clone();
+        let saved = if revision.tracking.listed.is_some() {
+            self.marketplaces.all().await.unwrap_or_default()
+        } else {
+            Vec::new()
+        };
+        let (source, pin) = match (listed_source(&saved, &revision), &revision.source.location, revision.tracking.pin) {
+            (Some(listed), ..) => (listed.clone(), listed.version().map(|_| Pin::Catalogue)),
+            (_, Location::Directory { path }, _) if path.is_empty() => {
+                return Err(Error::invalid_request(
+                    "source",
+                    "the plugin's saved source cannot be read, so name it again",
+                ));
+            }
+            (_, _, pin @ Some(Pin::Catalogue)) | (_, Location::Archive { .. }, pin @ Some(Pin::Caller)) => {
+                (revision.source.clone(), pin)
+            }
+            _ => (revision.source.at_version(None), None),
+        };
+        Ok((source, Tracking { pin, listed: revision.tracking.listed.clone(), ..Tracking::default() }))
     }
-    Ok(saved)
 }

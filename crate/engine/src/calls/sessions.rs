@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ape_format::{Error, Result, SessionId};
 use ape_hooks::transcript::Row;
-use ape_hooks::{HookTrigger, Session};
+use ape_hooks::{HookTrigger, Input, Session};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
@@ -39,12 +39,19 @@ enum Occasion {
     Compaction { id: String, cause: &'static str },
 }
 
+fn scope_of(session: &SessionId, cwd: Option<String>) -> Scope {
+    Scope { session: Some(session.clone()), project: cwd.map(Into::into), ..Scope::default() }
+}
+
 impl SessionCalls {
     pub async fn accept_input(&self, request: AcceptInputRequest, cancel: CancellationToken) -> Result<InputReply> {
         if request.transcript_path.as_ref().is_some_and(|path| !std::path::Path::new(path).is_absolute()) {
             return Err(Error::invalid_request("transcriptPath", "expected an absolute path"));
         }
         self.sessions.note_folder(&request.session_id, request.cwd.as_deref());
+        if let Some(parent) = &request.parent_session_id {
+            self.resolver.exclusions.note_parent(&request.session_id, parent);
+        }
         let memory = self.sessions.of(&request.session_id);
         let session = self.remember_input(&memory, &request);
         let (message_id, prompt): (_, Arc<str>) = (request.message_id.0, request.prompt.into());
@@ -109,9 +116,11 @@ impl SessionCalls {
     ) -> Result<InputReply> {
         let ticket = self.queues.ticket(&session.id);
         let _in_order = unless_cancelled(&cancel, async { Ok(ticket.wait().await) }).await?;
-        let project = session.cwd.as_ref().map(Into::into);
-        let scope =
-            Scope { session: Some(session.id.clone()), agent: session.agent_id.clone(), project, ..Scope::default() };
+        let cwd = match occasion {
+            Occasion::Input { .. } => session.cwd.clone(),
+            Occasion::Compaction { .. } => session.cwd.clone().or_else(|| self.sessions.last_folder(&session.id)),
+        };
+        let scope = Scope { agent: session.agent_id.clone(), ..scope_of(&session.id, cwd) };
         let (message_id, prompt) = match &occasion {
             Occasion::Input { message_id, prompt } => (Some(message_id.clone()), Some(prompt.clone())),
             Occasion::Compaction { .. } => (None, None),
@@ -172,9 +181,10 @@ impl SessionCalls {
     }
 
     pub async fn get_context(&self, request: ContextRequest, _: CancellationToken) -> Result<ContextReply> {
-        let ContextRequest { session_id, message_id } = request;
+        let ContextRequest { session_id, message_id, cwd } = request;
+        let scope = scope_of(&session_id, cwd.or_else(|| self.sessions.last_folder(&session_id)));
         self.queues.ticket(&session_id).after_earlier_clears().await;
-        let plugins = self.resolver.all(&Scope { session: Some(session_id.clone()), ..Scope::default() }).await;
+        let plugins = self.resolver.all(&scope).await;
         let standing = self.journal.standing(session_id, Some(message_id.0), plugins).await?;
         Ok(ContextReply { contributions: standing.contributions })
     }
@@ -214,8 +224,12 @@ impl SessionCalls {
     }
 
     async fn find_retry(&self, request: &RetryHookRequest) -> Result<(Allowed, Retry)> {
-        let allowed = self.resolver.plugin(&request.plugin_id, &Scope::default()).await?;
+        let allowed = self.resolver.plugin(&request.plugin_id, &Scope::for_setup()).await?;
         let retry = self.journal.find_retry(&allowed, request.invocation_id.clone()).await?;
+        // The plugin must still apply where the hook ran.
+        let input = retry.run.input.as_deref().and_then(Input::from_json).unwrap_or_default();
+        let scope = scope_of(&retry.run.session_id, input.text("cwd").map(str::to_owned));
+        self.resolver.plugin(&request.plugin_id, &scope).await?;
         Ok((allowed, retry))
     }
 
@@ -237,7 +251,17 @@ impl SessionCalls {
     }
 
     pub async fn delete(&self, request: SessionRequest, _: CancellationToken) -> Result<EmptyReply> {
-        self.forget(request.session_id, false).await
+        let (forgotten, readmitted) = tokio::join!(
+            self.forget(request.session_id.clone(), false),
+            self.resolver.exclusions.forget(&request.session_id)
+        );
+        readmitted.and(forgotten)
+    }
+
+    /// An ID that names no installed plugin has no effect.
+    pub async fn exclude(&self, request: ExcludeRequest, _: CancellationToken) -> Result<EmptyReply> {
+        self.resolver.exclusions.set(request.session_id, request.plugin_ids.into_iter().collect()).await?;
+        Ok(EmptyReply {})
     }
 
     async fn forget(&self, session_id: SessionId, keep_records: bool) -> Result<EmptyReply> {

@@ -36,30 +36,40 @@ impl SkillCalls {
             rendering.session_id = Some(remembered.session.id_for_hooks().clone());
             rendering.cleared = remembered.cleared.clone();
         }
-        let scope = Scope { session: session_id, project: rendering.cwd.as_ref().map(Into::into), ..Scope::default() };
+        let scope = self.scope(session_id, rendering.cwd.clone());
         Ok((rendering, scope))
     }
 
+    fn scope(&self, session: Option<SessionId>, cwd: Option<String>) -> Scope {
+        let project = cwd.or_else(|| self.sessions.last_folder(session.as_ref()?)).map(Into::into);
+        Scope { session, project, ..Scope::default() }
+    }
+
+    fn scope_of(&self, request: ListSkillsRequest) -> Scope {
+        Scope { agent: request.agent_id, ..self.scope(request.session_id, request.cwd) }
+    }
+
     pub async fn list(&self, request: ListSkillsRequest, _: CancellationToken) -> Result<SkillsReply> {
-        Ok(SkillsReply { skills: self.skills.list_skills(&scope_of(request)).await })
+        Ok(SkillsReply { skills: self.skills.list_skills(&self.scope_of(request)).await })
     }
 
     pub async fn list_prompts(&self, request: ListSkillsRequest, _: CancellationToken) -> Result<PromptsReply> {
-        Ok(PromptsReply { prompts: self.skills.list_prompts(&scope_of(request)).await })
+        Ok(PromptsReply { prompts: self.skills.list_prompts(&self.scope_of(request)).await })
     }
 
     pub async fn menu(&self, request: ListSkillsRequest, _: CancellationToken) -> Result<MenuReply> {
-        Ok(MenuReply { commands: self.skills.menu(&scope_of(request)).await })
+        Ok(MenuReply { commands: self.skills.menu(&self.scope_of(request)).await })
     }
 
     pub async fn read(&self, request: ReadSkillRequest, _: CancellationToken) -> Result<ContentReply> {
-        let (allowed, skill) = self.skills.find(&request.plugin_id, None, &request.name, &Scope::default()).await?;
+        let scope = self.scope(request.session_id, request.cwd);
+        let (allowed, skill) = self.skills.find(&request.plugin_id, None, &request.name, &scope).await?;
         Ok(ContentReply { content: self.skills.read(&allowed, &skill, request.path.as_deref()).await? })
     }
 
     pub async fn read_prompt(&self, request: ReadPromptRequest, _: CancellationToken) -> Result<ContentReply> {
-        let ReadPromptRequest { plugin_id, kind, name } = request;
-        let (allowed, prompt) = self.skills.find(&plugin_id, Some(kind), &name, &Scope::default()).await?;
+        let ReadPromptRequest { plugin_id, kind, name, session_id, cwd } = request;
+        let (allowed, prompt) = self.skills.find(&plugin_id, Some(kind), &name, &self.scope(session_id, cwd)).await?;
         Ok(ContentReply { content: self.skills.read(&allowed, &prompt, None).await? })
     }
 
@@ -92,8 +102,4 @@ impl SkillCalls {
         let (rendering, scope) = self.rendering(None, request.session_id, request.cwd, cancel)?;
         self.skills.guidance(&Scope { agent: request.agent_id, ..scope }, &rendering).await
     }
-}
-
-fn scope_of(request: ListSkillsRequest) -> Scope {
-    Scope { agent: request.agent_id, ..Scope::default() }
 }

@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ape_format::text::{head, visible};
-use ape_format::{Error, ErrorCode, Hook, Location, McpServer, Package, PluginId, Power, Result, Selection, Source};
+use ape_format::text::{head, some_of, visible};
+use ape_format::{
+    ComponentId, Error, ErrorCode, Hook, Location, McpServer, Package, PluginId, Power, ProjectScope, Result,
+    Selection, Source,
+};
 use ape_mcp::{Credentials, GivenValues, Losses, Server};
 use ape_store::Revision;
 
@@ -15,13 +18,13 @@ pub struct WouldRun<'a> {
     pub source: &'a Source,
     pub digest: &'a str,
     pub package: &'a Arc<Package>,
-    pub selection: Selection,
+    pub selection: &'a Selection,
 }
 
 impl<'a> From<&'a Revision> for WouldRun<'a> {
     fn from(revision: &'a Revision) -> Self {
         let Revision { source, digest, package, selection, .. } = revision;
-        Self { source, digest, package, selection: *selection }
+        Self { source, digest, package, selection }
     }
 }
 
@@ -32,7 +35,57 @@ pub fn enable(plugin_id: &PluginId, current: &Revision) -> Confirmation {
 
 pub fn update(plugin_id: &PluginId, current: &Revision, new: WouldRun) -> Confirmation {
     let message = format!("Update {} to {}?", label(&current.package), label(new.package));
-    about_revision(ConfirmAction::Update, &message, plugin_id, new)
+    if !is_other_plugin((&current.source, &current.package), (new.source, new.package)) {
+        return about_revision(ConfirmAction::Update, &message, plugin_id, new);
+    }
+    let whose = |package: &Package, source: &Source| {
+        format!("\"{}\" from {}", head(&package.name, 80), head(source.origin(), 256))
+    };
+    let warning = format!(
+        "This may be a different plugin: {} would be replaced by {}, which gets its data folder.",
+        whose(&current.package, &current.source),
+        whose(new.package, new.source)
+    );
+    let update = about_revision(ConfirmAction::Update, &message, plugin_id, new);
+    Confirmation { detail: format!("{}\n{}", visible(&warning), update.detail), other_plugin: Some(true), ..update }
+}
+
+/// Whether a package has another name or origin than the one that it would replace.
+pub fn is_other_plugin((old_source, old): (&Source, &Package), (new_source, new): (&Source, &Package)) -> bool {
+    // An imported file's package is named after its servers, so its name changes when one is added.
+    let is_same_file =
+        matches!(old_source.location, Location::Config { path: Some(_), .. }) && old_source == new_source;
+    old_source.origin() != new_source.origin() || (old.name != new.name && !is_same_file)
+}
+
+/// `None` if `selection` allows nothing new.
+pub fn set_selection(plugin_id: &PluginId, current: &Revision, selection: &Selection) -> Option<Confirmation> {
+    let message = format!("Allow more of {}?", label(&current.package));
+    let would_run = WouldRun { selection, ..current.into() };
+    selection
+        .is_wider_than(&current.selection)
+        .then(|| about_revision(ConfirmAction::SetSelection, &message, plugin_id, would_run))
+}
+
+/// `None` if `scope` adds no project.
+pub fn set_scope(
+    plugin_id: &PluginId,
+    current: &Revision,
+    earlier: &ProjectScope,
+    scope: &ProjectScope,
+) -> Option<Confirmation> {
+    if !scope.is_wider_than(earlier) {
+        return None;
+    }
+    let message = format!("Use {} in more projects?", label(&current.package));
+    let confirmation = about_revision(ConfirmAction::SetScope, &message, plugin_id, current.into());
+    let mut lines = match &scope.only {
+        Some(folders) => folders.iter().map(|folder| format!("In: {folder}")).collect(),
+        None => vec!["In: every project".to_owned()],
+    };
+    lines.extend(scope.except.iter().map(|folder| format!("Except in: {folder}")));
+    let detail = format!("{}\n{}", join_lines(lines), confirmation.detail);
+    Some(Confirmation { detail, scope: Some(scope.clone()), ..confirmation })
 }
 
 pub fn rollback(plugin_id: &PluginId, previous: &Revision) -> Confirmation {
@@ -76,7 +129,7 @@ pub fn configure_hooks(
     let Losses { variables, sign_in } = credentials.losses(settings, values)?;
     let message = format!("Save settings for the hooks of {}?", label(&current.package));
     let confirmation = Confirmation {
-        detail: join_lines(hook_lines(&current.package, current.selection).into_iter().chain(setting_lines(values))),
+        detail: join_lines(hook_lines(&current.package, &current.selection).into_iter().chain(setting_lines(values))),
         variables: Some(values.keys().cloned().collect()),
         ..about_revision(ConfirmAction::ConfigureHooks, &message, plugin_id, current.into())
     };
@@ -114,10 +167,10 @@ fn with_losses(mut confirmation: Confirmation, mut losses: Vec<LostSetup>) -> Co
     Confirmation { loses: Some(losses).filter(|losses| !losses.is_empty()), ..confirmation }
 }
 
-/// `None` for a Git source or a pasted text, which reads nothing from this computer.
+/// `None` for an address or a pasted text, which reads nothing from this computer.
 pub fn read_path(source: &Source, plugin_id: Option<&PluginId>) -> Result<Option<Confirmation>> {
     let (what, path) = match &source.location {
-        Location::Git { .. } | Location::Config { path: None, .. } => return Ok(None),
+        Location::Git { .. } | Location::Archive { .. } | Location::Config { path: None, .. } => return Ok(None),
         Location::Zip { path } => ("ZIP file to look for a plugin", path),
         Location::Directory { path } => ("folder to look for a plugin", path),
         Location::Config { path: Some(path), .. } => ("file to import its MCP servers, with their keys", path),
@@ -133,7 +186,7 @@ pub fn read_path(source: &Source, plugin_id: Option<&PluginId>) -> Result<Option
     Ok(Some(Confirmation { path: Some(path.clone()), plugin_id: plugin_id.cloned(), ..question }))
 }
 
-fn is_network_share(path: &str) -> bool {
+pub fn is_network_share(path: &str) -> bool {
     let path = path.replace('\\', "/").to_ascii_lowercase();
     if path.starts_with("//") || path.starts_with("/??/") {
         return true;
@@ -160,6 +213,8 @@ fn question(action: ConfirmAction, message: &str, detail: String) -> Confirmatio
         server_name: None,
         variables: None,
         loses: None,
+        other_plugin: None,
+        scope: None,
     }
 }
 
@@ -179,13 +234,18 @@ fn about_revision(action: ConfirmAction, message: &str, plugin_id: &PluginId, re
         lines.extend(embedded.map(|embedded| format!("Run by /{}: {}", head(&embedded.name, 80), embedded.command)));
     }
     if selection.mcp {
-        lines.extend(package.mcp_servers.iter().flat_map(server_lines));
+        let off = selection.components_off(package);
+        let is_on = |server: &&McpServer| !off.contains(&ComponentId::Server(server.name.clone()));
+        lines.extend(package.mcp_servers.iter().filter(is_on).flat_map(server_lines));
     }
     if !lines.is_empty() {
         lines.insert(0, "Hooks and local servers run with your own permissions.".to_owned());
     }
     if selection.skills && package.skills.len() + package.prompts.len() > 0 {
         lines.push(format!("Skills: {}. Prompts: {}.", package.skills.len(), package.prompts.len()));
+    }
+    if !selection.switched_off().is_empty() {
+        lines.push(format!("Switched off: {}.", some_of(&Vec::from_iter(selection.switched_off()))));
     }
     lines.extend(source_lines(source));
     lines.push(format!("Digest: {digest}"));
@@ -194,7 +254,7 @@ fn about_revision(action: ConfirmAction, message: &str, plugin_id: &PluginId, re
         source: Some(source.clone()),
         digest: Some(digest.to_owned()),
         package: Some(package.clone()),
-        selection: Some(selection),
+        selection: Some(selection.clone()),
         ..question(action, message, join_lines(lines))
     }
 }
@@ -203,16 +263,19 @@ fn about_revision(action: ConfirmAction, message: &str, plugin_id: &PluginId, re
 fn source_lines(source: &Source) -> Vec<String> {
     let (git_ref, commit) = match &source.location {
         Location::Git { r#ref, commit, .. } => (r#ref.as_deref(), commit.as_deref()),
-        Location::Zip { .. } | Location::Directory { .. } | Location::Config { .. } => (None, None),
+        Location::Archive { .. } | Location::Zip { .. } | Location::Directory { .. } | Location::Config { .. } => {
+            (None, None)
+        }
     };
     let folder = source.subdirectory.as_deref().filter(|folder| *folder != ".");
     let facts = [("Source", Some(source.place())), ("Ref", git_ref), ("Commit", commit), ("Folder", folder)];
     facts.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}", value?))).collect()
 }
 
-fn hook_lines(package: &Package, selection: Selection) -> Vec<String> {
-    let mut lines = Vec::new();
-    for hook in &package.hooks {
+fn hook_lines(package: &Package, selection: &Selection) -> Vec<String> {
+    let (mut lines, off) = (Vec::new(), selection.components_off(package));
+    let hooks = package.hooks.iter().zip(ComponentId::of_hooks(&package.hooks));
+    for (hook, _) in hooks.filter(|(_, id)| !off.contains(id)) {
         lines.push(hook_line(hook));
         let scope: Vec<_> = [&hook.matcher, &hook.r#if].into_iter().flatten().map(String::as_str).collect();
         if hook.event.is_about_a_tool() && !scope.is_empty() {

@@ -5,8 +5,9 @@
 
 use std::sync::Arc;
 
-use ape_format::{Decision, Error, HookEvent, Result};
+use ape_format::{Decision, Dialect, Error, HookEvent, Result};
 use ape_hooks::{Occasion, ToolCall, ToolInput};
+use serde_json::Value;
 use serde_json::value::to_raw_value;
 
 use super::finished::Finished;
@@ -101,7 +102,7 @@ async fn judge(
         for run in &mut runs {
             let may_rewrite =
                 run.hook.event == event && !rewrites.iter().any(|earlier| earlier.is_run_of(&run.allowed, &run.hook));
-            let rewrite = run.outcome.answer.rewrite.take().filter(|new| new.as_object() != call.input.fields());
+            let rewrite = take_rewrite(run, &call).filter(|new| new.as_object() != call.input.fields());
             match rewrite {
                 Some(new_input) if may_rewrite && taken.is_none() => taken = Some((run.clone(), new_input)),
                 None if run.hook.event == event => {}
@@ -119,6 +120,16 @@ async fn judge(
         call.original_input.get_or_insert_with(|| call.input.json.clone());
         call.input = ToolInput::new(to_raw_value(&new_input).map_err(Error::internal)?);
         rewrites.push(run);
+    }
+}
+
+/// The whole input that the run asks for. A hook written for Gemini CLI gives only the fields that it changes.
+fn take_rewrite(run: &mut Finished, call: &ToolCall) -> Option<Value> {
+    match run.outcome.answer.rewrite.take()? {
+        Value::Object(changes) if run.allowed.dialect() == Dialect::Gemini => {
+            Some(Value::Object(call.input.fields()?.clone().into_iter().chain(changes).collect()))
+        }
+        whole => Some(whole),
     }
 }
 

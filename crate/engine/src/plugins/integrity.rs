@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ape_format::{Error, ErrorCode, Result};
+use ape_format::{Error, Result};
 use ape_store::Revision;
 
 use super::plugin::Plugin;
@@ -30,19 +30,19 @@ impl Integrity {
     /// The bytes of one reviewed file.
     pub async fn read(&self, plugin: &Plugin, revision: &Arc<Revision>, path: String) -> Result<Vec<u8>> {
         let source = revision.clone();
-        let read = self.storage.run(move |store| store.files(&source.snapshot)?.read(source.snapshot.root(), &path));
+        let read = self.storage.run(move |store| store.read_file(&source, &path));
         read.await.inspect_err(|error| self.stop_if_damaged(plugin, revision, error))
     }
 
     /// Stops the plugin if `error` says that the files or the record of its current revision are damaged. Any other
     /// error, such as a passing fault of I/O, fails only the call that met it.
     pub fn stop_if_damaged(&self, plugin: &Plugin, revision: &Arc<Revision>, error: &Error) {
-        if !matches!(error.code, ErrorCode::SnapshotChanged | ErrorCode::StoreDamaged) {
+        if !error.is_damage() {
             return;
         }
         let was_known = {
             let mut state = plugin.state();
-            if state.removed || !Arc::ptr_eq(&state.current.revision, revision) {
+            if state.removed || !Arc::ptr_eq(&state.current.revision.snapshot, &revision.snapshot) {
                 return;
             }
             let mut fault = error.clone();

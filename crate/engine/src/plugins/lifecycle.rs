@@ -8,15 +8,17 @@ use std::sync::Arc;
 
 use ape_format::{Error, ErrorCode, PluginId, Result, Selection};
 use ape_mcp::GivenValues;
-use ape_store::{NewRevision, PluginRecord, Revision, ServerRecord, Store, ToolLists};
+use ape_store::{Assignments, NewRevision, PluginRecord, Revision, Store, ToolLists};
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use super::carry_over::{assignments_for_new_skills, selection_for_rollback, selection_for_update};
 use super::integrity::Integrity;
 use super::loader::{Loader, bindings};
-use super::plugin::{Plugin, Stopped, no_such};
+use super::permitted::check_policy;
+use super::plugin::{Plugin, Stopped};
 use super::registry::Registry;
 use super::supplied::{SuppliedSetup, is_copy_of};
 use crate::api::{Confirmation, PluginChange};
@@ -57,8 +59,9 @@ impl Lifecycle {
     /// Loads the stored plugins, and starts those that are enabled and readable.
     pub async fn open(&self, records: Vec<PluginRecord>, tool_lists: ToolLists) {
         for record in records {
-            let (plugin_id, enabled, fault) = (record.id.clone(), record.enabled, record.current.fault.clone());
+            let (plugin_id, enabled) = (record.id.clone(), record.enabled);
             let plugin = self.loader.load_plugin(record, &tool_lists);
+            let fault = plugin.state().fault.clone();
             self.registry.add(plugin.clone());
             match fault {
                 Some(fault) => tracing::warn!("the plugin {plugin_id} cannot run: {fault}"),
@@ -86,17 +89,19 @@ impl Lifecycle {
 
     /// A new plugin is disabled, so installing it needs no confirmation.
     pub async fn install(&self, operation_id: &str, selection: Selection) -> Result<Changed> {
+        selection.check(&self.prepared.get(operation_id)?.package, &Selection::default())?;
         self.unlock_for(operation_id).await?;
         let (new, id) = (self.prepared.take(operation_id)?, PluginId::from_uuid(new_id()));
         let _in_order = self.registry.lock_for_install().await;
-        if let Some(plugin) = self.registry.all().iter().find(|plugin| is_copy_of(plugin, &new, selection)) {
+        if let Some(plugin) = self.registry.all().iter().find(|plugin| is_copy_of(plugin, &new, &selection)) {
             self.prepared.remove_files(new).await;
             return Ok(Changed::new(plugin, async {}));
         }
         let servers = SuppliedSetup::prepare(&self.loader, &id, &new, &HashMap::new()).await?.records();
         let record = self.storage.run(move |store| {
-            let current = store.install(&id, new_revision(&new, selection, servers.clone()))?;
-            Ok(PluginRecord { id, enabled: false, current, previous: None, assignments: Default::default(), servers })
+            let current =
+                store.install(&id, NewRevision { servers: servers.clone(), ..new_revision(&new, selection) })?;
+            Ok(PluginRecord::new(id, current, servers))
         });
         let plugin = self.loader.load_plugin(record.await?, &ToolLists::new());
         self.registry.add(plugin.clone());
@@ -105,7 +110,8 @@ impl Lifecycle {
     }
 
     /// What an update would put in place. It fails if the review no longer describes the change.
-    pub fn update_facts(&self, plugin: &Plugin, operation_id: &str, selection: Selection) -> Result<Confirmation> {
+    pub fn update_facts(&self, plugin: &Plugin, operation_id: &str, selection: &Selection) -> Result<Confirmation> {
+        plugin.check_not_builtin()?;
         let new = self.prepared.get(operation_id)?;
         if let Some((compared_id, generation)) = new.compared_with.get()
             && *compared_id == plugin.id
@@ -114,6 +120,7 @@ impl Lifecycle {
             let message = "The plugin was updated or rolled back after this review was made. Review the update again.";
             return Err(Error::new(ErrorCode::StaleReview, message).with("operationId", operation_id));
         }
+        let selection = &selection_for_update(&plugin.current().revision, &new.package, selection)?;
         let would_run = WouldRun { source: &new.source, digest: &new.digest, package: &new.package, selection };
         let confirmation = facts::update(&plugin.id, &plugin.current().revision, would_run);
         let credentials = plugin.state().credentials.clone();
@@ -131,7 +138,7 @@ impl Lifecycle {
         self.unlock_for(operation_id).await?;
         let turns_wait = self.turns.begin_update()?;
         let _lock = plugin.lock().await?;
-        let facts = self.update_facts(&plugin, operation_id, selection)?;
+        let facts = self.update_facts(&plugin, operation_id, &selection)?;
         consent.check(|| Ok(Some(facts)))?;
 
         let (new, existing) = (self.prepared.get(operation_id)?, plugin.state().credentials.clone());
@@ -139,6 +146,8 @@ impl Lifecycle {
         self.prepared.take(operation_id)?;
         let current = plugin.current().revision.clone();
         let previous = plugin.state().previous.clone();
+        let selection = selection_for_update(&current, &new.package, &selection)?;
+        let assignments = assignments_for_new_skills(&current.package, &new.package, &plugin.state().assignments);
         let is_same = new.digest == current.digest
             && new.source.origin() == current.source.origin()
             && new.package.has_components_of(&current.package);
@@ -146,13 +155,15 @@ impl Lifecycle {
         let is_repair = is_same || current.fault.is_some();
         let (kept, dropped) = if is_repair { (previous, Some(current)) } else { (Some(current), previous) };
 
-        let (id, previous, servers) = (plugin.id.clone(), kept.clone(), supplied.records());
+        let (id, previous, servers, added) = (plugin.id.clone(), kept.clone(), supplied.records(), assignments.clone());
         let committed = self.storage.run(move |store| {
             let mut live = bindings(&new.source, &new.package);
             live.extend(previous.iter().flat_map(|kept| bindings(&kept.source, &kept.package)));
-            store.update(&id, new_revision(&new, selection, servers), previous.as_deref(), &live)
+            let revision = NewRevision { servers, assignments: added, ..new_revision(&new, selection) };
+            store.update(&id, revision, previous.as_deref(), &live)
         });
         let committed = committed.await?;
+        plugin.state().assignments.extend(assignments);
         supplied.mark_saved(&mut plugin.state().credentials);
         Ok(self.switch(&plugin, committed, kept, dropped, turns_wait))
     }
@@ -163,9 +174,13 @@ impl Lifecycle {
         let _lock = plugin.lock().await?;
         let previous = previous_revision(&plugin)?;
         consent.check(|| Ok(Some(facts::rollback(&plugin.id, &previous))))?;
+        check_policy(&previous, &self.loader.policy)?;
         self.integrity.verify(&plugin, &previous).await?;
-        let id = plugin.id.clone();
-        self.storage.run(move |store| store.roll_back(&id)).await?;
+        let current = plugin.current().revision.package.clone();
+        let assignments = assignments_for_new_skills(&current, &previous.package, &plugin.state().assignments);
+        let (id, restored, added) = (plugin.id.clone(), previous.clone(), assignments.clone());
+        self.storage.run(move |store| store.roll_back(&id, &restored, &added)).await?;
+        plugin.state().assignments.extend(assignments);
         // There is no returning to a revision whose record cannot be read.
         let way_back = Some(plugin.current().revision.clone()).filter(|revision| revision.fault.is_none());
         Ok(self.switch(&plugin, previous, way_back, None, turns_wait))
@@ -187,8 +202,13 @@ impl Lifecycle {
             let kept: HashSet<_> = kept.collect();
             state.credentials.retain(|binding, _| kept.contains(binding));
             let owner = Arc::downgrade(plugin);
-            state.current =
-                self.loader.load_revision(&owner, &plugin.id, current, &mut state.credentials, &ToolLists::new());
+            state.current = Arc::new(self.loader.load_revision(
+                &owner,
+                &plugin.id,
+                current,
+                &mut state.credentials,
+                &ToolLists::new(),
+            ));
             state.previous = previous;
             state.fault = None;
             state.generation += 1;
@@ -219,6 +239,7 @@ impl Lifecycle {
         let _lock = plugin.lock().await?;
         let revision = plugin.current().revision.clone();
         consent.check(|| Ok(Some(facts::enable(&plugin.id, &revision))))?;
+        check_policy(&revision, &self.loader.policy)?;
         self.integrity.verify(&plugin, &revision).await?;
         if plugin.run().is_none() {
             let id = plugin.id.clone();
@@ -246,6 +267,7 @@ impl Lifecycle {
     pub async fn uninstall(&self, plugin_id: &PluginId) -> Result<Changed> {
         let plugin = self.registry.get(plugin_id)?;
         let _lock = plugin.lock().await?;
+        plugin.check_not_builtin()?;
         let id = plugin.id.clone();
         let stopped = self.stop_and_commit(&plugin, move |store| store.uninstall(&id)).await?;
         self.registry.remove(&plugin.id);
@@ -309,34 +331,19 @@ impl Lifecycle {
         self.events.plugin_changed(plugin_id, PluginChange::Configured);
         Ok(Changed::new(&plugin, async {}))
     }
-
-    /// With `agents` as `None`, the skill is for every agent.
-    pub async fn assign(&self, plugin_id: &PluginId, skill: String, agents: Option<Vec<String>>) -> Result<Changed> {
-        let plugin = self.registry.get(plugin_id)?;
-        let _lock = plugin.lock().await?;
-        if plugin.current().revision.package.skills.iter().all(|known| known.name != skill) {
-            return Err(no_such("skill", &skill));
-        }
-        let (id, saved_skill, saved_agents) = (plugin.id.clone(), skill.clone(), agents.clone());
-        self.storage.run(move |store| store.assign(&id, &saved_skill, saved_agents.as_deref())).await?;
-        match agents {
-            Some(agents) => plugin.state().assignments.insert(skill, agents),
-            None => plugin.state().assignments.remove(&skill),
-        };
-        self.events.plugin_changed(&plugin.id, PluginChange::Configured);
-        Ok(Changed::new(&plugin, async {}))
-    }
 }
 
+/// The revision that a rollback would give, with the selection that it would have.
 pub fn previous_revision(plugin: &Plugin) -> Result<Arc<Revision>> {
-    plugin.state().previous.clone().ok_or_else(|| Error::not_found("The plugin has no previous revision to return to."))
+    let state = plugin.state();
+    let previous =
+        state.previous.as_ref().ok_or_else(|| Error::not_found("The plugin has no previous revision to return to."))?;
+    let mut revision = Revision::clone(previous);
+    revision.selection = selection_for_rollback(&state.current.revision, previous);
+    Ok(Arc::new(revision))
 }
 
-fn new_revision(
-    prepared: &PreparedPackage,
-    selection: Selection,
-    servers: HashMap<String, ServerRecord>,
-) -> NewRevision<'_> {
+pub fn new_revision(prepared: &PreparedPackage, selection: Selection) -> NewRevision<'_> {
     NewRevision {
         staged: &prepared.root,
         files: prepared.files.clone(),
@@ -344,12 +351,14 @@ fn new_revision(
         source: prepared.source.clone(),
         package: prepared.package.clone(),
         selection,
-        servers,
+        tracking: prepared.tracking.clone(),
+        assignments: Assignments::new(),
+        servers: HashMap::new(),
     }
 }
 
 /// Removes the prompts that were saved for retries which the plugins' current revisions cannot make.
-async fn drop_stale_retries(storage: &Storage, plugins: &[Arc<Plugin>]) {
+pub async fn drop_stale_retries(storage: &Storage, plugins: &[Arc<Plugin>]) {
     let loaded: Vec<_> = plugins.iter().map(|plugin| (plugin.id.clone(), plugin.current())).collect();
     let drop_retries = move |store: &Store| {
         let mut live = Vec::new();

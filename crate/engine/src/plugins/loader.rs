@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
-use ape_format::{ComponentId, Error, Package, PluginId, Source, fingerprint};
+use ape_format::{ComponentId, Error, Package, PluginId, Policy, Source, fingerprint};
 use ape_mcp::{Credentials, Host, Notice, SavedList, Server, ServerContext, Vault, binding};
 use ape_store::{PluginRecord, Revision, ServerRecord, ToolLists};
 use ape_sys::Environment;
@@ -11,6 +11,7 @@ use futures::FutureExt;
 
 use super::hook_settings::HookSettings;
 use super::integrity::Integrity;
+use super::permitted::Permitted;
 use super::plugin::{Loaded, Plugin, State};
 use crate::api::Event;
 use crate::events::Events;
@@ -23,6 +24,7 @@ pub struct Loader {
     pub integrity: Integrity,
     pub host: Arc<Host>,
     pub vault: Arc<Vault>,
+    pub policy: Arc<Policy>,
     /// What every plugin's processes get.
     pub environment: Environment,
 }
@@ -36,14 +38,14 @@ pub fn bindings(source: &Source, package: &Package) -> Vec<String> {
 impl Loader {
     /// The plugin is not started.
     pub fn load_plugin(&self, record: PluginRecord, tool_lists: &ToolLists) -> Arc<Plugin> {
-        let PluginRecord { id, enabled, current, previous, assignments, servers } = record;
+        let PluginRecord { id, enabled, current, previous, assignments, scope, damage, servers, builtin: _ } = record;
         let mut credentials = HashMap::new();
         for (binding, saved) in servers {
             credentials.insert(binding.clone(), self.credentials(&id, binding, Some(saved)));
         }
         Arc::new_cyclic(|plugin| {
-            let fault = current.fault.clone();
-            let current = self.load_revision(plugin, &id, current, &mut credentials, tool_lists);
+            let fault = current.fault.clone().or(damage);
+            let current = Arc::new(self.load_revision(plugin, &id, current, &mut credentials, tool_lists));
             let state = State {
                 enabled,
                 removed: false,
@@ -51,6 +53,7 @@ impl Loader {
                 current,
                 previous,
                 assignments,
+                scope,
                 credentials,
                 fault,
                 last_changed_file: None,
@@ -67,11 +70,14 @@ impl Loader {
         revision: Arc<Revision>,
         credentials: &mut HashMap<String, Arc<Credentials>>,
         tool_lists: &ToolLists,
-    ) -> Arc<Loaded> {
+    ) -> Loaded {
         let (package, data) = (&revision.package, self.storage.0.data_folder(plugin_id));
         let launch = plugin_launch(&self.environment, plugin_id, revision.snapshot.root(), &data);
         let mut servers = Vec::new();
-        for config in package.mcp_servers.iter().filter(|_| revision.selection.mcp) {
+        let permitted = Permitted::new(&revision, &self.policy);
+        for config in
+            package.mcp_servers.iter().filter(|server| permitted.allows(&ComponentId::Server(server.name.clone())))
+        {
             let binding = binding(config, revision.source.origin());
             let credentials =
                 credentials.entry(binding.clone()).or_insert_with(|| self.credentials(plugin_id, binding, None));
@@ -98,7 +104,16 @@ impl Loader {
             HookSettings { config, credentials: saved.clone() }
         });
         let (journal_key, hook_ids) = (journal_key(&revision), ComponentId::of_hooks(&package.hooks));
-        Arc::new(Loaded { revision, journal_key, launch, hook_ids, hook_settings, usages: Default::default(), servers })
+        Loaded {
+            revision,
+            permitted,
+            journal_key,
+            launch,
+            hook_ids,
+            hook_settings,
+            usages: Default::default(),
+            servers,
+        }
     }
 
     fn saved_list(&self, plugin_id: &PluginId, server: &str, tool_lists: &ToolLists) -> Arc<SavedList> {

@@ -1,10 +1,14 @@
-//! Installed plugins. Each module here uses only those after it: `lifecycle`, `supplied`, `loader`, `integrity`,
-//! `registry`, `plugin`, `hook_settings`.
+//! Installed plugins. Each module here uses only those after it: `builtins`, `choices`, `lifecycle`, `carry_over`,
+//! `supplied`, `loader`, `integrity`, `registry`, `plugin`, `permitted`, `hook_settings`.
 
+pub mod builtins;
+pub mod carry_over;
+mod choices;
 pub mod hook_settings;
 pub mod integrity;
 pub mod lifecycle;
 pub mod loader;
+pub mod permitted;
 pub mod plugin;
 pub mod registry;
 mod supplied;

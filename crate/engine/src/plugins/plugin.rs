@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use ape_format::text::{head, visible};
-use ape_format::{ComponentId, Error, PluginId, Result};
+use ape_format::{ComponentId, Error, ErrorCode, PluginId, ProjectScope, Result};
 use ape_mcp::{Credentials, Server};
 use ape_store::Revision;
 use ape_sys::process::Launch;
@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::hook_settings::HookSettings;
+use super::permitted::Permitted;
 use crate::api::Usage;
 
 /// Ends once the hooks and servers that were told to stop are gone.
@@ -41,6 +42,7 @@ pub struct State {
     pub current: Arc<Loaded>,
     pub previous: Option<Arc<Revision>>,
     pub assignments: BTreeMap<String, Vec<String>>,
+    pub scope: ProjectScope,
     /// By binding. Shared between revisions, so that a token refreshed under one is seen by the next.
     pub credentials: HashMap<String, Arc<Credentials>>,
     /// Why the plugin cannot run.
@@ -52,6 +54,7 @@ pub struct State {
 /// A revision, ready to run.
 pub struct Loaded {
     pub revision: Arc<Revision>,
+    pub permitted: Permitted,
     /// Names the revision in the journal. The digest alone will not do, because the same files give different hooks
     /// in different dialects.
     pub journal_key: String,
@@ -61,7 +64,7 @@ pub struct Loaded {
     pub hook_settings: Option<HookSettings>,
     /// How each skill and prompt is meant to be used. It is read from their files when they are first listed.
     pub usages: OnceLock<Arc<HashMap<ComponentId, Usage>>>,
-    /// Only the selected servers.
+    /// Only the permitted servers.
     pub servers: Vec<Arc<Server>>,
 }
 
@@ -93,7 +96,9 @@ impl Loaded {
     /// Finds a server by its ID or by its declared name.
     pub fn server(&self, name: &str) -> Result<Arc<Server>> {
         let found = self.servers.iter().find(|server| server.id == name || server.config.name == name);
-        found.cloned().ok_or_else(|| no_server(name))
+        let declared_name = PluginId::split_server_id(name).map_or(name, |(_, declared_name)| declared_name);
+        let denial = self.permitted.server_denials.get(declared_name);
+        found.cloned().ok_or_else(|| denial.cloned().unwrap_or_else(|| no_server(name)))
     }
 }
 
@@ -135,7 +140,19 @@ impl Plugin {
         if self.state().removed { Err(not_installed(&self.id)) } else { Ok(()) }
     }
 
+    pub fn check_not_builtin(&self) -> Result<()> {
+        if !self.current().revision.tracking.is_builtin {
+            return Ok(());
+        }
+        let message = "This plugin ships with the app, so only the app can update or remove it. You can disable it.";
+        Err(Error::new(ErrorCode::PolicyDenied, message).with("pluginId", self.id.as_str()))
+    }
+
+    /// A plugin that the policy forbids stays stopped.
     pub(super) fn start(&self, permit: CancellationToken) {
+        if self.current().permitted.denial.is_some() {
+            return;
+        }
         let predecessor = self.stopped.lock().clone();
         self.state().fault = None;
         for server in &self.current().servers {

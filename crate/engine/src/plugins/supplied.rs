@@ -50,14 +50,14 @@ impl SuppliedSetup {
 }
 
 /// Whether installing `new` would only give a second copy of `plugin`, with the same values.
-pub fn is_copy_of(plugin: &Plugin, new: &PreparedPackage, selection: Selection) -> bool {
+pub fn is_copy_of(plugin: &Plugin, new: &PreparedPackage, selection: &Selection) -> bool {
     let state = plugin.state();
     let current = &state.current.revision;
     let has_values = |(server, values)| {
         state.credentials.get(&binding(server, new.source.origin())).is_some_and(|saved| saved.has_values(values))
     };
     new.source.is_config()
-        && (&current.digest, &current.package.name, current.selection) == (&new.digest, &new.package.name, selection)
+        && (&current.digest, &current.package.name, &current.selection) == (&new.digest, &new.package.name, selection)
         && current.source.is_config()
         && new.supplied_values().all(has_values)
 }

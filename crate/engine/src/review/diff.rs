@@ -15,6 +15,7 @@ use super::prepared::PreparedPackage;
 use crate::api::{
     ChangeKind, Changes, ComponentChange, DiffOmitted, FileChange, LostSetup, ServerVariables, Transition,
 };
+use crate::consent::facts::is_other_plugin;
 
 const MAX_DIFFED_FILE: u64 = 512 * 1024;
 const MAX_DIFF: usize = 32 * 1024;
@@ -48,6 +49,7 @@ pub fn between(
         name: transition(&before.name, &after.name),
         version: transition(&before.version, &after.version),
         origin: transition(old.source.origin(), new.source.origin()),
+        other_plugin: is_other_plugin((old.source, before), (new.source, after)).then_some(true),
         skills: components(
             &before.skills,
             &after.skills,

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ape_format::{CatalogueEntry, Error, HookSupport, Limits, Result, Source};
+use ape_format::{Error, HookSupport, Limits, Location, Policy, Result, Source, Tracking};
 use ape_net::Network;
-use ape_source::{Job, Phase};
+use ape_source::{Access, Job, Phase};
 use ape_sys::Environment;
 use ape_sys::fs::Scratch;
 use parking_lot::Mutex;
@@ -25,6 +25,7 @@ pub struct InspectionSettings {
     pub hook_support: Arc<HookSupport>,
     pub copy_links: bool,
     pub network: Arc<Network>,
+    pub access: Access,
     /// Used to warn of hooks whose programs are not installed.
     pub environment: Environment,
 }
@@ -66,12 +67,36 @@ impl Inspections {
     /// request ID is registered, so that the inspection can be cancelled from the moment it is asked for.
     pub async fn prepare(
         &self,
-        source: impl Future<Output = Result<Source>>,
+        source: impl Future<Output = Result<(Source, Tracking)>>,
         request_id: &str,
         cancel: CancellationToken,
     ) -> Result<Arc<PreparedPackage>> {
         let registration = self.register(request_id, &cancel)?;
-        let (source, settings) = (unless_cancelled(&cancel, source).await?, self.settings.clone());
+        let (source, tracking) = unless_cancelled(&cancel, source).await?;
+        self.check_local(&source)?;
+        let package = Arc::new(self.stage(source, tracking, Some(registration), cancel).await?);
+        if let Err(denial) = self.policy().check_digest(&package.digest) {
+            self.prepared.remove_files(package).await;
+            return Err(denial);
+        }
+        self.prepared.add(package.clone()).await;
+        Ok(package)
+    }
+
+    /// Stages a plugin that ships with the app. The policy's rules for sources are not meant for the app itself.
+    pub async fn stage_builtin(&self, path: String) -> Result<PreparedPackage> {
+        let tracking = Tracking { is_builtin: true, ..Tracking::default() };
+        self.stage(Location::Directory { path }.into(), tracking, None, CancellationToken::new()).await
+    }
+
+    async fn stage(
+        &self,
+        source: Source,
+        tracking: Tracking,
+        registration: Option<Registration<'_>>,
+        cancel: CancellationToken,
+    ) -> Result<PreparedPackage> {
+        let settings = self.settings.clone();
         let stage = move |job: &Job| {
             let mut staged = ape_source::stage(&source, job)?;
             let missing = ape_hooks::missing_programs(&staged.package, &staged.root, &settings.environment);
@@ -79,21 +104,31 @@ impl Inspections {
             Ok(staged)
         };
         let (staged, scratch) = self.run(registration, cancel, stage).await?;
-        let package = Arc::new(PreparedPackage::new(staged, scratch));
-        self.prepared.add(package.clone()).await;
-        Ok(package)
+        Ok(PreparedPackage::new(staged, tracking, scratch))
     }
 
-    pub async fn browse(
+    /// Lets `read` look at `source`, and keeps none of its files. With a `request_id`, it reports its progress.
+    pub async fn look_at<T: Send + 'static>(
         &self,
         source: Source,
-        request_id: &str,
+        request_id: Option<&str>,
         cancel: CancellationToken,
-    ) -> Result<Vec<CatalogueEntry>> {
-        let registration = self.register(request_id, &cancel)?;
-        let (entries, scratch) = self.run(registration, cancel, move |job| ape_source::browse(&source, job)).await?;
+        read: impl FnOnce(&Source, &Job) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let registration = request_id.map(|id| self.register(id, &cancel)).transpose()?;
+        self.check_local(&source)?;
+        let (found, scratch) = self.run(registration, cancel, move |job| read(&source, job)).await?;
         self.prepared.remove_files(scratch).await;
-        Ok(entries)
+        Ok(found)
+    }
+
+    pub fn policy(&self) -> &Arc<Policy> {
+        &self.settings.access.policy
+    }
+
+    /// An address is checked at each request instead, once it has been taken out of whatever was pasted.
+    fn check_local(&self, source: &Source) -> Result<()> {
+        if source.address().is_none() { self.policy().check_source(source) } else { Ok(()) }
     }
 
     pub fn cancel(&self, request_id: &str) {
@@ -114,12 +149,15 @@ impl Inspections {
     /// Runs `work` on a pool thread, in a new staging folder.
     async fn run<T: Send + 'static>(
         &self,
-        registration: Registration<'_>,
+        registration: Option<Registration<'_>>,
         cancel: CancellationToken,
         work: impl FnOnce(&Job) -> Result<T> + Send + 'static,
     ) -> Result<(T, Scratch)> {
         let _slot = unless_cancelled(&cancel, async { self.slots.acquire().await.map_err(Error::internal) }).await?;
-        let progress = self.progress_reporter(registration.request_id.to_owned());
+        let progress = match &registration {
+            Some(registration) => self.progress_reporter(registration.request_id.to_owned()),
+            None => Arc::new(|_, _, _| ()),
+        };
         let (settings, job_cancel) = (self.settings.clone(), cancel.clone());
         let done = self.storage.run(move |store| {
             let scratch = store.new_staging_folder()?;
@@ -128,6 +166,7 @@ impl Inspections {
                 hook_support: &settings.hook_support,
                 copy_links: settings.copy_links,
                 network: &settings.network,
+                access: &settings.access,
                 scratch: scratch.path(),
                 leave_out: &|_| false,
                 cancel: job_cancel,

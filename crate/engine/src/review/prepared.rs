@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use ape_format::import::SuppliedValues;
-use ape_format::{Error, Limits, McpServer, Package, PluginId, Result, Secret, Source};
+use ape_format::{Error, Limits, McpServer, Package, PluginId, Result, Secret, Source, Tracking};
 use ape_mcp::{Credentials, Losses, binding, given_texts};
 use ape_source::Staged;
 use ape_store::Files;
@@ -24,6 +24,8 @@ pub struct PreparedPackage {
     pub package: Arc<Package>,
     pub files: Arc<Files>,
     pub root: PathBuf,
+    pub tracking: Tracking,
+    other_plugins: usize,
     values: SuppliedValues,
     /// For the review of an update: the plugin that it was compared with, and that plugin's generation at the time.
     pub compared_with: OnceLock<(PluginId, u64)>,
@@ -32,8 +34,8 @@ pub struct PreparedPackage {
 }
 
 impl PreparedPackage {
-    pub fn new(staged: Staged, scratch: Scratch) -> Self {
-        let Staged { source, root, files, stamps, digest, package, values } = staged;
+    pub fn new(staged: Staged, tracking: Tracking, scratch: Scratch) -> Self {
+        let Staged { source, root, files, stamps, digest, package, values, contents, other_plugins } = staged;
         Self {
             operation_id: new_id(),
             source,
@@ -41,6 +43,8 @@ impl PreparedPackage {
             package: Arc::new(package),
             files: Arc::new(Files::new(files, stamps)),
             root,
+            tracking: Tracking { contents, ..tracking },
+            other_plugins,
             values,
             compared_with: OnceLock::new(),
             _scratch: scratch,
@@ -73,6 +77,7 @@ impl PreparedPackage {
             digest: self.digest.clone(),
             package: self.package.clone(),
             installed_as,
+            other_plugins: u32::try_from(self.other_plugins).ok().filter(|count| *count > 0),
             supplied_variables: Some(self.supplied_variables()).filter(|variables| !variables.is_empty()),
         }
     }

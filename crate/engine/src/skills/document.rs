@@ -82,9 +82,14 @@ impl Document {
         }
     }
 
+    /// Whether it is a command of Gemini CLI, which has placeholders of its own and no front matter.
+    pub fn is_toml(&self) -> bool {
+        matches!(self, Self::Prompt(Prompt { content: Some(_), path, .. }) if path.ends_with(".toml"))
+    }
+
     /// Splits its text into its front matter, with what the manifest adds to that, and its body.
     pub fn split<'a>(&self, text: &'a str) -> (Fields, &'a str) {
-        let (mut fields, body) = Fields::split(text);
+        let (mut fields, body) = if self.is_toml() { (Fields::default(), text) } else { Fields::split(text) };
         if let Self::Prompt(Prompt { declared_front_matter: Some(declared), .. }) = self {
             Arc::make_mut(&mut fields.0).extend(declared.clone());
         }

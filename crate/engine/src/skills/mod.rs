@@ -123,7 +123,13 @@ impl Skills {
     /// The text of `document` as it is written, or that of the file at `relative` from its folder.
     pub async fn read(&self, allowed: &Allowed, document: &Document, relative: Option<&str>) -> Result<String> {
         let file = match (relative, document.inline_text()) {
-            (Some(relative), _) => file_beside(document, relative)?,
+            (Some(relative), _) => {
+                let file = file_beside(document, relative)?;
+                if allowed.withholds_file(&file) {
+                    return Err(not_offered(relative));
+                }
+                file
+            }
             (None, Some(text)) => return Ok(text.to_owned()),
             (None, None) => document.file(),
         };
@@ -134,6 +140,10 @@ impl Skills {
         })?;
         Ok(text.into_owned())
     }
+}
+
+fn not_offered(path: &str) -> Error {
+    Error::not_found(format!("`{}` belongs to a skill or command that is not offered here.", head(&visible(path), 256)))
 }
 
 fn file_beside(document: &Document, relative: &str) -> Result<String> {

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use ape_format::front_matter::Fields;
 use ape_format::text::{head, some_of, visible};
-use ape_format::{Error, PromptKind, Result, Skill, path};
+use ape_format::{Error, PromptKind, Result, path};
 use ape_hooks::budget;
 
 use super::document::globs;
 use super::index::{self, Entry};
-use super::{Listed, Rendering, Skills, file_beside};
+use super::{Listed, Rendering, Skills, file_beside, not_offered};
 use crate::api::{GuidanceReply, GuidanceSection, InvokeReply, Invoker, MenuCommand, SectionKind};
 use crate::resolver::Scope;
 
@@ -128,13 +128,8 @@ impl Skills {
         };
         let file = file_beside(document, &relative)?;
         let own = || listed.iter().filter(|other| other.allowed.plugin.id == allowed.plugin.id);
-        let is_reserved = own().any(|other| !other.is_for(by) && other.document.file() == file);
-        let has_file = |skill: &&Skill| skill.file("SKILL.md") == file || path::within(&skill.path, &file).is_some();
-        let mut owners = allowed.loaded.revision.package.skills.iter().filter(has_file);
-        let is_withheld = owners.any(|owner| allowed.skills().all(|skill| skill.name != owner.name));
-        if is_reserved || is_withheld {
-            let shown = head(&visible(path), 256);
-            return Err(Error::not_found(format!("`{shown}` belongs to a skill or command that is not offered here.")));
+        if own().any(|other| !other.is_for(by) && other.document.file() == file) {
+            return Err(not_offered(path));
         }
         let content = self.read(allowed, document, Some(&relative)).await?;
         Ok(InvokeReply {

@@ -138,7 +138,8 @@ fn plan(
     let (fields, body) = document.split(&text);
     let filling = filling(allowed, document, rendering);
     let has_commands = matches!(document.kind(), None | Some(PromptKind::Command));
-    let parts = body::parts(body.trim_start_matches('\n').trim_end(), &fields, has_commands);
+    let body = body.trim_start_matches('\n').trim_end();
+    let parts = if document.is_toml() { body::gemini::parts(body) } else { body::parts(body, &fields, has_commands) };
     let mut steps = Vec::new();
     if let Document::Skill(skill) = document {
         steps.push(Step::Text(format!("Base directory for this skill: {}\n\n", folder_on_disk(allowed, &skill.path))));

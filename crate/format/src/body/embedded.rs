@@ -53,7 +53,7 @@ fn inline(body: &str, mark: usize) -> Option<Embedded> {
     trimmed(body, mark..mark + length + 3, mark + 2..mark + 2 + length)
 }
 
-fn trimmed(body: &str, whole: Range<usize>, line: Range<usize>) -> Option<Embedded> {
+pub fn trimmed(body: &str, whole: Range<usize>, line: Range<usize>) -> Option<Embedded> {
     let text = body[line.clone()].trim_start();
     let start = line.end - text.len();
     (!text.is_empty()).then(|| Embedded { whole, line: start..start + text.trim_end().len() })

@@ -3,9 +3,13 @@
 mod arguments;
 mod code;
 mod embedded;
+pub mod gemini;
 mod slots;
 
+use std::ops::Range;
+
 pub use arguments::Arguments;
+use embedded::Embedded;
 pub use embedded::embedded_commands;
 pub use slots::Slot;
 
@@ -31,8 +35,13 @@ pub enum Part<'a> {
 /// Splits `body` once, before anything is filled in. So no argument or output can become a placeholder or a command.
 pub fn parts<'a>(body: &'a str, fields: &Fields, has_commands: bool) -> Vec<Part<'a>> {
     let commands = if has_commands { embedded_commands(body) } else { Vec::new() };
-    let mut slots = slots::find(body, fields, &commands).into_iter().peekable();
-    let mut pieces_of = |range: std::ops::Range<usize>| {
+    let slots = slots::find(body, fields, &commands);
+    split(body, commands, slots)
+}
+
+fn split<'a>(body: &'a str, commands: Vec<Embedded>, slots: Vec<(Range<usize>, Slot<'a>)>) -> Vec<Part<'a>> {
+    let mut slots = slots.into_iter().peekable();
+    let mut pieces_of = |range: Range<usize>| {
         let (mut pieces, mut copied) = (Vec::new(), range.start);
         while let Some((span, slot)) = slots.next_if(|(span, _)| span.end <= range.end) {
             pieces.push(Piece::Text(&body[copied..span.start]));

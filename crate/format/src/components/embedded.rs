@@ -13,16 +13,26 @@ const NEVER_RUN: &str = "embeds shell commands, which are never run";
 /// `name` is that of a skill or command. It is `None` for an agent or a rule, whose commands no host runs.
 pub fn load(reader: &mut Reader, name: Option<&str>, file: &str, header: &FrontMatter, body: &str) {
     let body = body.replace("\r\n", "\n");
+    let lines = embedded_commands(&body).into_iter().map(|found| &body[found.line]);
+    load_lines(reader, name, file, header.shell.as_ref().is_none_or(|shell| shell == "bash"), lines);
+}
+
+pub fn load_lines<'a>(
+    reader: &mut Reader,
+    name: Option<&str>,
+    file: &str,
+    is_for_bash: bool,
+    lines: impl Iterator<Item = &'a str>,
+) {
     let mut refused = Vec::new();
     let mut why = NEVER_RUN.to_owned();
     let first = reader.embedded_commands.len();
-    for found in embedded_commands(&body) {
-        let command = &body[found.line];
+    for command in lines {
         let Some(name) = name.filter(|_| reader.hook_support.has_decisions()) else {
             refused.push(head(command, 160));
             continue;
         };
-        let obstacle = if header.shell.as_ref().is_some_and(|shell| shell != "bash") {
+        let obstacle = if !is_for_bash {
             "they are not written for Bash"
         } else if command.len() > MAX_BYTES {
             "they are longer than 8 KiB"

@@ -8,4 +8,5 @@ pub mod server_entry;
 mod server_keys;
 pub mod servers;
 pub mod skills;
+pub mod toml_commands;
 pub mod variables;

@@ -17,9 +17,13 @@ const KINDS: [(PromptKind, &str); 3] =
 /// Loads the commands, agents and rules. In every dialect that has them, paths declared under a
 /// manifest key such as `commands` replace the default folder of the same name.
 pub fn load(reader: &mut Reader, manifest: &Object, place: &Place) -> Vec<Prompt> {
+    load_kinds(reader, manifest, place, &KINDS.map(|(kind, _)| kind))
+}
+
+pub fn load_kinds(reader: &mut Reader, manifest: &Object, place: &Place, kinds: &[PromptKind]) -> Vec<Prompt> {
     let view = reader.view;
     let mut prompts = Vec::new();
-    for (kind, key) in KINDS {
+    for (kind, key) in KINDS.into_iter().filter(|(kind, _)| kinds.contains(kind)) {
         let declared = manifest.get(key).filter(|value| !value.is_null());
         if let Some(definitions) = declared.and_then(command_definitions).filter(|_| kind == PromptKind::Command) {
             prompts.extend(load_definitions(reader, definitions, &place.key(key)));
@@ -48,10 +52,7 @@ pub fn load(reader: &mut Reader, manifest: &Object, place: &Place) -> Vec<Prompt
                 };
                 match prompt {
                     Ok(prompt) => prompts.push(prompt),
-                    Err(why) => {
-                        let finding = Finding::error("prompt-invalid", format!("`{file}` is not offered: {why}."));
-                        reader.report(&Place::file(file), finding.remedy("Correct or remove the file."));
-                    }
+                    Err(why) => report_invalid(reader, file, &why),
                 }
             }
         }
@@ -75,12 +76,17 @@ fn name_of(base: &str, file: &str) -> Option<String> {
     if is_prompt { Some(stem.replace('/', ":")) } else { None }
 }
 
-fn file_text(reader: &mut Reader, file: &str) -> Result<String, String> {
+pub fn report_invalid(reader: &mut Reader, file: &str, why: &str) {
+    let finding = Finding::error("prompt-invalid", format!("`{file}` is not offered: {why}."));
+    reader.report(&Place::file(file), finding.remedy("Correct or remove the file."));
+}
+
+pub fn file_text(reader: &mut Reader, file: &str) -> Result<String, String> {
     reader.text(file).map_err(|(why, _)| format!("it {why}"))
 }
 
 /// Also loads or reports any code that the prompt embeds.
-fn read(reader: &mut Reader, kind: PromptKind, name: String, file: &str, text: &str) -> Result<Prompt, String> {
+pub fn read(reader: &mut Reader, kind: PromptKind, name: String, file: &str, text: &str) -> Result<Prompt, String> {
     let (header, body) = front_matter::split(text);
     let header = match header {
         Header::Code => return Err("its front matter is JavaScript or other code, which is never run".to_owned()),

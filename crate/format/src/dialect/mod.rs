@@ -1,9 +1,11 @@
 //! Chooses one manifest and hands it to its dialect. Manifests are never merged.
 
 mod agent_plugins;
+mod bare_skills;
 mod claude;
 mod codex;
 mod cursor;
+mod gemini;
 mod mcpb;
 
 use std::collections::BTreeSet;
@@ -19,7 +21,7 @@ use crate::text::some_of;
 use crate::{Dialect, Error, ErrorCode, Finding, HookSupport, Limits, Package, PackageView, Result};
 
 impl Dialect {
-    /// The dialects of plugins. A bundle is read only where it is asked for, or where there is none of these.
+    /// The dialects that are looked for first. Any other is read only where it is asked for, or where none of these is.
     pub const ALL: [Self; 4] = [Self::Codex, Self::AgentPlugins, Self::Claude, Self::Cursor];
 
     pub fn name(self) -> &'static str {
@@ -29,6 +31,8 @@ impl Dialect {
             Self::Claude => "claude",
             Self::Cursor => "cursor",
             Self::Mcpb => "mcpb",
+            Self::Gemini => "gemini",
+            Self::Skills => "skills",
         }
     }
 
@@ -39,6 +43,8 @@ impl Dialect {
             Self::Claude => ".claude-plugin/plugin.json",
             Self::Cursor => ".cursor-plugin/plugin.json",
             Self::Mcpb => "manifest.json",
+            Self::Gemini => "gemini-extension.json",
+            Self::Skills => "SKILL.md",
         }
     }
 }
@@ -163,6 +169,8 @@ fn read_from(
         Dialect::Claude => claude::read(&mut reader, &manifest),
         Dialect::Cursor => cursor::read(&mut reader, &manifest),
         Dialect::Mcpb => mcpb::read(&mut reader, &manifest),
+        Dialect::Gemini => gemini::read(&mut reader, &manifest),
+        Dialect::Skills => Ok(bare_skills::read(&mut reader, folder_name)),
     });
     let embedded_commands = std::mem::take(&mut reader.embedded_commands);
     // Return an I/O error first, because it may be the reason that the manifest looks invalid.
@@ -177,7 +185,7 @@ pub fn read_package(view: &PackageView, options: ReadOptions) -> Result<Package>
     let read = |source: ManifestSource| read_from(source, view, limits, hook_support, folder_name);
     let present = dialects_of(view, limits);
     let own_dialect = match dialect {
-        Some(Dialect::Mcpb) => dialect,
+        Some(Dialect::Mcpb | Dialect::Gemini | Dialect::Skills) => dialect,
         _ => present.iter().copied().find(|present| dialect.is_none_or(|wanted| wanted == *present)),
     };
     let mut package = match (entry, own_dialect) {
@@ -255,7 +263,8 @@ fn foreign_manifest(view: &PackageView, limits: &Limits) -> Option<(&'static str
 
 fn own_manifest(reader: &mut Reader, dialect: Dialect) -> Result<Manifest> {
     let file = dialect.manifest_path();
-    match reader.try_json(file) {
+    let fields = if dialect == Dialect::Skills { Ok(Object::new().into()) } else { reader.try_json(file) };
+    match fields {
         Ok(Value::Object(fields)) => Ok(Manifest { dialect, fields, file: file.to_owned(), stands_in: false }),
         Ok(_) => Err(invalid_manifest(file, "must hold a JSON object")),
         Err((why, line)) => Err(invalid_manifest(file, &why).with("line", line)),

@@ -10,7 +10,7 @@ mod kinds;
 mod lines;
 mod naming;
 mod registry;
-mod respell;
+pub(crate) mod respell;
 mod secrets;
 mod snapshot;
 mod syntax;

@@ -121,6 +121,18 @@ mod rows {
         row("preCompact", PreCompact, All, &[]),
         row("sessionEnd", SessionEnd, All, &[]),
     ];
+
+    /// In Gemini CLI, a hook's `allow` does not skip the user's question, so none of these can approve.
+    pub const GEMINI: &[EventRow] = &[
+        row("SessionStart", SessionStart, All, &[Context]),
+        row("BeforeAgent", UserPromptSubmit, All, &[Context, Block]),
+        row("BeforeTool", PreToolUse, All, &[Context, Block, Rewrite]),
+        row("AfterTool", PostToolUse, All, &[Context, Block, Rewrite]),
+        row("AfterAgent", Stop, All, &[Context, Block]),
+        row("PreCompress", PreCompact, All, &[]),
+        row("Notification", Notification, All, &[]),
+        row("SessionEnd", SessionEnd, All, &[]),
+    ];
 }
 
 impl EventRow {
@@ -128,7 +140,8 @@ impl EventRow {
         let rows = match dialect {
             Dialect::Claude | Dialect::Codex => rows::SHARED,
             Dialect::Cursor => rows::CURSOR,
-            Dialect::AgentPlugins | Dialect::Mcpb => &[],
+            Dialect::Gemini => rows::GEMINI,
+            Dialect::AgentPlugins | Dialect::Mcpb | Dialect::Skills => &[],
         };
         rows.iter().find(|row| row.name == name)
     }

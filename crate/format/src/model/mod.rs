@@ -5,8 +5,11 @@ mod finding;
 mod hook;
 mod matcher;
 mod package;
+mod scope;
+mod selection;
 mod server;
 mod source;
+mod tracking;
 
 pub use event::{Covers, Decision, EventRow, HookEvent, HookSupport, Power, Sight};
 pub use finding::{Finding, Severity};
@@ -14,9 +17,12 @@ pub(crate) use hook::windows_fallback;
 pub use hook::{Hook, Shell};
 pub(crate) use matcher::Matcher;
 pub use matcher::MatcherCache;
-pub use package::{Display, EmbeddedCommand, Package, Prompt, PromptKind, Selection, Skill};
+pub use package::{Display, EmbeddedCommand, Package, Prompt, PromptKind, Skill};
+pub use scope::ProjectScope;
+pub use selection::Selection;
 pub use server::{McpServer, OAuthSettings, Transport, ValueType, Variable};
 pub use source::{CatalogueEntry, Dialect, EntryRef, Location, Source};
+pub use tracking::{Contents, Listed, Pin, Tracking};
 
 /// Quotes only where a reader could not otherwise tell the arguments apart.
 fn command_line(command: &str, args: Option<&[String]>) -> String {

@@ -120,16 +120,3 @@ pub struct EmbeddedCommand {
     pub path: String,
     pub command: String,
 }
-
-/// The kinds of component that the user agreed to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Selection {
-    pub skills: bool,
-    pub hooks: bool,
-    pub mcp: bool,
-    /// Lets the plugin's hooks approve a tool call, so that the user is not asked about it. Default false.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[ts(optional)]
-    pub approve_tools: Option<bool>,
-}

@@ -4,6 +4,7 @@ use serde_with::skip_serializing_none;
 use ts_rs::TS;
 
 use crate::Secret;
+use crate::address::without_query;
 
 /// A package format. The variants are in order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -14,6 +15,8 @@ pub enum Dialect {
     Claude,
     Cursor,
     Mcpb,
+    Gemini,
+    Skills,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +26,7 @@ pub enum SourceKind {
     Zip,
     Directory,
     Config,
+    Archive,
 }
 
 /// Where a package comes from.
@@ -62,6 +66,14 @@ pub enum Location {
     Directory {
         path: String,
     },
+    /// A ZIP or a bundle, downloaded over HTTPS. In a request, `sha256` is what the download must have, and in a
+    /// reply, what it had.
+    // The type has `path`, so that code which reads that from every source but Git's still compiles.
+    #[ts(type = "{ kind: 'archive', url: string, sha256?: string, path?: undefined }")]
+    Archive {
+        url: String,
+        sha256: Option<String>,
+    },
     /// MCP servers with no plugin. It has either `text` or `path`.
     Config {
         /// A JSON or TOML snippet, an address or a command line. In a reply, the servers without their secrets.
@@ -98,6 +110,7 @@ struct SourceFields {
     url: Option<String>,
     r#ref: Option<String>,
     commit: Option<String>,
+    sha256: Option<String>,
     path: Option<String>,
     text: Option<Secret>,
     server: Option<String>,
@@ -119,7 +132,12 @@ impl TryFrom<SourceFields> for Source {
         if fields.kind != SourceKind::Config && (text.is_some() || server.is_some() || name.is_some()) {
             return Err("`text`, `server` and `name` are only for the kind `config`");
         }
+        let sha256 = given(fields.sha256);
+        if fields.kind != SourceKind::Archive && sha256.is_some() {
+            return Err("`sha256` is only for the kind `archive`");
+        }
         let location = match fields.kind {
+            SourceKind::Archive => Location::Archive { url: given(fields.url).ok_or("missing field `url`")?, sha256 },
             SourceKind::Config if text.is_some() == path.is_ok() => return Err("give either `text` or `path`"),
             SourceKind::Config => Location::Config { text, path: path.ok(), server, name },
             SourceKind::Git => Location::Git {
@@ -141,15 +159,50 @@ impl From<Location> for Source {
 }
 
 impl Source {
-    /// Who publishes the package: its Git address in one spelling, or `local`. Credentials are bound to it.
+    /// Who publishes the package: its Git address in one spelling, the folder of its download, or `local`.
+    /// Credentials are bound to it.
     pub fn origin(&self) -> &str {
         match &self.location {
             Location::Git { url, .. } => {
                 let url = url.trim_end_matches('/');
                 url.strip_suffix(".git").unwrap_or(url)
             }
+            Location::Archive { url, .. } => {
+                // A Git host gives each release a folder of its own, below the repository's address.
+                let url = without_query(url);
+                let folder = url.rsplit_once('/').map_or(url, |(folder, _)| folder);
+                let repository_end = url.match_indices('/').nth(4).map(|(index, _)| index);
+                let is_release =
+                    |end: &usize| ["/releases/", "/archive/"].iter().any(|page| url[*end..].starts_with(page));
+                repository_end.filter(is_release).map_or(folder, |end| &url[..end])
+            }
             Location::Zip { .. } | Location::Directory { .. } | Location::Config { .. } => "local",
         }
+    }
+
+    /// `None` for a source on this computer.
+    pub fn address(&self) -> Option<&str> {
+        match &self.location {
+            Location::Git { url, .. } | Location::Archive { url, .. } => Some(url),
+            Location::Zip { .. } | Location::Directory { .. } | Location::Config { .. } => None,
+        }
+    }
+
+    /// Its commit, or its download's checksum.
+    pub fn version(&self) -> Option<&str> {
+        match &self.location {
+            Location::Git { commit: version, .. } | Location::Archive { sha256: version, .. } => version.as_deref(),
+            Location::Zip { .. } | Location::Directory { .. } | Location::Config { .. } => None,
+        }
+    }
+
+    /// The same source with another commit or checksum.
+    pub fn at_version(&self, version: Option<&str>) -> Self {
+        let mut source = self.clone();
+        if let Location::Git { commit: slot, .. } | Location::Archive { sha256: slot, .. } = &mut source.location {
+            *slot = version.map(str::to_owned);
+        }
+        source
     }
 
     pub fn is_config(&self) -> bool {
@@ -160,6 +213,7 @@ impl Source {
     pub fn place(&self) -> &str {
         match &self.location {
             Location::Git { url, .. } => url,
+            Location::Archive { url, .. } => without_query(url),
             Location::Zip { path } | Location::Directory { path } => path,
             Location::Config { path, .. } => path.as_deref().unwrap_or("pasted text"),
         }
@@ -168,7 +222,7 @@ impl Source {
 
 /// One plugin that a source offers. It has either `source` or `unavailable`.
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[ts(optional_fields)]
 pub struct CatalogueEntry {
     pub name: String,

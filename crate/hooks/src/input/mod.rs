@@ -2,6 +2,7 @@
 
 mod claude;
 mod cursor;
+mod gemini;
 
 use std::fmt::Write;
 
@@ -57,6 +58,7 @@ impl Input {
         }
         match dialect {
             Dialect::Cursor => cursor::add_fields(&mut input, hook, session, occasion, max_bytes),
+            Dialect::Gemini => gemini::add_fields(&mut input, hook, session, occasion),
             _ => claude::add_fields(&mut input, hook, dialect, session, occasion),
         }
         input
@@ -88,7 +90,7 @@ impl Input {
         Value::Object(self.fields.clone()).to_string()
     }
 
-    pub(crate) fn text(&self, key: &str) -> Option<&str> {
+    pub fn text(&self, key: &str) -> Option<&str> {
         self.fields.get(key)?.as_str()
     }
 

@@ -13,7 +13,7 @@ pub fn read(ended: &Ended, hook: &Hook, can: &[Power], rules: Rules) -> Answer {
     let stdout = decode_lossy(ended.stdout);
     // Plain context may quote JSON as an example, so less of what it holds is taken for an answer.
     let may_be_prose = rules.accept_plain_text
-        && rules.dialect != Dialect::Cursor
+        && !matches!(rules.dialect, Dialect::Cursor | Dialect::Gemini)
         && hook.event.is_of_an_input()
         && !stdout.trim_start().starts_with('{');
     let found =
@@ -28,11 +28,18 @@ pub fn read(ended: &Ended, hook: &Hook, can: &[Power], rules: Rules) -> Answer {
     }
     if can.contains(&Power::Block) {
         let refusal = answers().find(|written| written.refuses(hook.event));
-        if refusal.is_some() || ended.exit_code == Some(2) {
+        let is_gemini = rules.dialect == Dialect::Gemini;
+        // Gemini CLI also blocks for a higher code. From 126 on, a shell is saying that the hook itself is broken.
+        let exits_to_block = ended.exit_code.is_some_and(|code| code == 2 || (is_gemini && (3..126).contains(&code)));
+        if refusal.is_some() || exits_to_block {
             let mut answer = denial(refusal.or(answers().next()), ended.stderr, can);
             // A hook that removes a secret from a result may also object to that result.
             if hook.event == HookEvent::PostToolUse && can.contains(&Power::Rewrite) {
                 answer.rewrite = answers().find_map(|written| written.rewrite(hook.event).ok().flatten());
+                // In Gemini CLI, the reason takes the place of the result.
+                if is_gemini {
+                    answer.rewrite = Some(answer.reason.as_deref().unwrap_or("A hook withheld this result.").into());
+                }
             }
             return answer;
         }
@@ -58,7 +65,7 @@ pub fn read(ended: &Ended, hook: &Hook, can: &[Power], rules: Rules) -> Answer {
         };
     };
     let is_for_context_only = hook.event.is_of_an_input() && !can.contains(&Power::Block);
-    let answer = if is_for_context_only && rules.dialect != Dialect::Cursor {
+    let answer = if is_for_context_only && !matches!(rules.dialect, Dialect::Cursor | Dialect::Gemini) {
         context_only::read_envelope(written.object, hook.event)
     } else {
         written.answer(hook, can).unwrap_or_else(Answer::failed)
@@ -85,7 +92,9 @@ fn without_json(text: &str, hook: &Hook, can: &[Power], rules: Rules) -> Answer 
         Dialect::Codex => is_stop,
         _ => false,
     };
-    if text.is_empty() || can.is_empty() {
+    if rules.dialect == Dialect::Gemini {
+        Answer { system_message: non_blank(text), ..Answer::default() }
+    } else if text.is_empty() || can.is_empty() {
         Answer::default()
     } else if must_be_json {
         Answer::failed("Its output is plain text, and this event takes only JSON.")
@@ -239,7 +248,7 @@ impl Written<'_> {
         // Only an input's events have always needed the name, since one script often serves all three.
         let is_right = match stated {
             Some(name) => name == hook.event.name() || Some(name) == hook.declared_event.as_deref(),
-            None => specific.is_object() && !hook.event.is_of_an_input(),
+            None => specific.is_object() && (!hook.event.is_of_an_input() || self.dialect == Dialect::Gemini),
         };
         if !is_right {
             return Err(format!("Its `hookSpecificOutput.hookEventName` must be `{}`.", hook.event.name()));
@@ -254,7 +263,8 @@ impl Written<'_> {
         if event == HookEvent::PostToolUse {
             return Ok(self.value(&["updatedToolOutput", "updatedMCPToolOutput", "updated_mcp_tool_output"]).cloned());
         }
-        match self.value(&["updatedInput", "updated_input"]) {
+        let own = self.specific().and_then(|specific| specific.get("tool_input"));
+        match own.filter(|_| self.dialect == Dialect::Gemini).or(self.value(&["updatedInput", "updated_input"])) {
             Some(input) if !input.is_object() => Err("Its `updatedInput` must be an object.".to_owned()),
             input => Ok(input.cloned()),
         }

@@ -56,8 +56,8 @@ pub struct Rules {
 }
 
 pub fn read(ended: &Ended, hook: &Hook, rules: Rules) -> Answer {
-    // Cursor's hooks never had the first release's form, so they are read as they are meant, with no power to decide.
-    if rules.has_decisions || rules.dialect == Dialect::Cursor {
+    // These dialects' hooks never had the first release's form, so they are read as they are meant, with no power to decide.
+    if rules.has_decisions || matches!(rules.dialect, Dialect::Cursor | Dialect::Gemini) {
         let can = if rules.has_decisions { &hook.can[..] } else { &[ape_format::Power::Context] };
         return acting::read(ended, hook, can, rules);
     }

@@ -1,4 +1,4 @@
-//! Reads one commit of a public repository directly from its packs.
+//! Reads one commit of a repository directly from its packs.
 //!
 //! No repository is created and no configuration is read, so there are no hooks, filters, credential
 //! helpers or prompts to switch off. Where the server allows, blobs are fetched only when needed.
@@ -18,9 +18,10 @@ use gix::objs::tree::EntryKind;
 use gix::objs::{CommitRefIter, TagRefIter, TreeRefIter};
 
 pub use self::packs::Packs;
-use self::remote::{Fetch, Remote};
+use self::remote::Fetch;
+pub use self::remote::Remote;
 use crate::Job;
-use crate::tree::{Entry, Kind, Node, Tree, fault};
+use crate::tree::{Entry, Explorer, Kind, Node, Tree, fault};
 
 const HASH: gix::hash::Kind = gix::hash::Kind::Sha1;
 
@@ -46,11 +47,10 @@ impl<'a> GitTree<'a> {
         *r#ref = r#ref.take().or(address.r#ref).map(|name| name.trim().to_owned());
 
         let mut remote = Remote::connect(address.repository.as_str(), job)?;
-        let mut tip = None;
+        let (mut tip, mut linked_folder) = (None, address.folder);
         if let Some(tree_path) = &address.tree_path {
             let (name, id) = remote.resolve_prefix(tree_path)?;
-            let folder = tree_path[name.len()..].trim_matches('/');
-            source.subdirectory = Some(path::join(folder, source.subdirectory.as_deref().unwrap_or_default()));
+            linked_folder = Some(tree_path[name.len()..].trim_matches('/').to_owned());
             if r#ref.is_none() {
                 *r#ref = Some(name.to_owned());
                 tip = Some(id);
@@ -61,13 +61,38 @@ impl<'a> GitTree<'a> {
             None => remote.resolve(r#ref.as_deref())?,
         };
 
+        let mut tree = Self::at_commits(remote, &[wanted], job)?;
+        *url = tree.remote.url();
+        *commit = Some(tree.commit.to_string());
+        if let Some(linked) = linked_folder {
+            // A folder beside a page's address may be written from that page's folder, or from the repository's root.
+            let given = source.subdirectory.take().unwrap_or_default();
+            let given = path::resolve("", given.trim()).unwrap_or(given);
+            let joined = path::join(&linked, &given);
+            let is_from_root = !given.is_empty() && !tree.has_entry(&joined)? && tree.has_entry(&given)?;
+            source.subdirectory = Some(if is_from_root { given } else { joined });
+        }
+        Ok(tree)
+    }
+
+    /// Fetches `commits` together, and shows the first. There must be one.
+    pub fn at_commits(mut remote: Remote<'a>, commits: &[ObjectId], job: &'a Job<'a>) -> Result<Self> {
         let is_partial = remote.can_filter();
         let mut packs = Packs::new(job)?;
-        remote.fetch(&[wanted], if is_partial { Fetch::CommitWithoutBlobs } else { Fetch::Commit }, &mut packs)?;
-        let (id, root) = peel_to_commit(&mut packs, wanted)?;
-        *url = remote.url();
-        *commit = Some(id.to_string());
-        Ok(Self { job, remote, packs, commit: id, root, is_partial })
+        remote.fetch(commits, if is_partial { Fetch::CommitWithoutBlobs } else { Fetch::Commit }, &mut packs)?;
+        let (commit, root) = peel_to_commit(&mut packs, commits[0])?;
+        Ok(Self { job, remote, packs, commit, root, is_partial })
+    }
+
+    /// Shows another of the commits that were fetched.
+    pub fn move_to(&mut self, commit: ObjectId) -> Result<()> {
+        (self.commit, self.root) = peel_to_commit(&mut self.packs, commit)?;
+        Ok(())
+    }
+
+    fn has_entry(&mut self, path: &str) -> Result<bool> {
+        let job = self.job;
+        Ok(Explorer::new(Box::new(self), job).find(path)?.is_some())
     }
 
     fn id(&self, node: &Node) -> ObjectId {
@@ -78,7 +103,7 @@ impl<'a> GitTree<'a> {
     }
 }
 
-fn parse_commit_id(text: &str) -> Result<ObjectId> {
+pub fn parse_commit_id(text: &str) -> Result<ObjectId> {
     ObjectId::from_hex(text.trim().as_bytes())
         .map_err(|_| Error::invalid_request("source.commit", "expected a full commit ID of 40 hex digits"))
 }

@@ -1,5 +1,6 @@
 //! Talks to a Git server: resolves refs, and then fetches packs.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ape_format::text::{head, visible};
@@ -14,8 +15,9 @@ use gix::protocol::transport::client::blocking_io::http::Transport;
 use gix::protocol::transport::{Protocol, Service};
 use gix::protocol::{Command, Handshake, LsRefsCommand};
 
-use super::http::{Connection, GitHttp};
+use super::http::GitHttp;
 use super::packs::Packs;
+use crate::connection::Connection;
 use crate::{Job, Phase};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,7 +71,8 @@ impl<'a> Remote<'a> {
     fn features(&self) -> Vec<gix::protocol::command::Feature> {
         let mut features =
             Command::Fetch.default_features(self.handshake.server_protocol_version, &self.handshake.capabilities);
-        features.retain(|(name, _)| *name != "sideband-all");
+        // Under protocol 0, naming `deepen-relative` asks for it, and the server then sends the whole history.
+        features.retain(|(name, _)| !matches!(*name, "sideband-all" | "deepen-relative"));
         features.push(agent());
         features
     }
@@ -92,37 +95,50 @@ impl<'a> Remote<'a> {
         self.first_known(&prefixes.take(16).collect::<Vec<_>>())
     }
 
+    /// Like [`Self::resolve`] for each of `names`, in one request.
+    pub fn resolve_each(&mut self, names: &[&str]) -> Result<Vec<Result<ObjectId>>> {
+        let ids = self.look_up(names)?;
+        Ok(names.iter().zip(ids).map(|(name, id)| id.ok_or_else(|| self.unknown_ref(name))).collect())
+    }
+
     fn first_known<'n>(&mut self, names: &[&'n str]) -> Result<(&'n str, ObjectId)> {
         let first = names.first().copied().unwrap_or_default();
         if let Ok(id) = ObjectId::from_hex(first.as_bytes()) {
             return Ok((first, id));
         }
+        let ids = self.look_up(names)?;
+        names.iter().zip(ids).find_map(|(name, id)| Some((*name, id?))).ok_or_else(|| self.unknown_ref(first))
+    }
+
+    fn look_up(&mut self, names: &[&str]) -> Result<Vec<Option<ObjectId>>> {
         if names.iter().any(|name| name.len() > 512 || name.contains(char::is_control)) {
             return Err(Error::invalid_request("source.ref", "expected a branch, a tag or a full commit ID"));
         }
         // A tag wins over a branch of the same name, as in `git fetch`.
-        let full_names = |name: &str| {
-            if name == "HEAD" || name.starts_with("refs/") {
-                vec![name.to_owned()]
+        let full_names = |name: &&str| {
+            if *name == "HEAD" || name.starts_with("refs/") {
+                vec![(*name).to_owned()]
             } else {
                 vec![format!("refs/tags/{name}"), format!("refs/heads/{name}")]
             }
         };
-        let wanted: Vec<_> =
-            names.iter().flat_map(|name| full_names(name).into_iter().map(|full| (*name, full))).collect();
-        let refs = self.list_refs(wanted.iter().map(|(_, full)| full.as_str()))?;
-        let find = |full: &str| {
-            refs.iter().map(Ref::unpack).find(|(name, ..)| *name == full).and_then(|(_, id, peeled)| peeled.or(id))
+        let wanted: Vec<_> = names.iter().map(full_names).collect();
+        let prefixes: BTreeSet<_> = wanted.iter().flatten().map(String::as_str).collect();
+        let refs = self.list_refs(prefixes.into_iter())?;
+        let find = |full: &String| {
+            let (_, id, peeled) = refs.iter().map(Ref::unpack).find(|(name, ..)| *name == full.as_str())?;
+            peeled.or(id).map(ToOwned::to_owned)
         };
-        wanted.iter().find_map(|(name, full)| Some((*name, find(full)?.to_owned()))).ok_or_else(|| {
-            let problem = match first {
-                "HEAD" => "has no default branch. It may be empty; otherwise give a `ref`".to_owned(),
-                _ => format!("has no branch or tag `{}`. A commit needs its full 40-digit ID", visible(first)),
-            };
-            Error::new(ErrorCode::SourceUnavailable, format!("{} {problem}.", self.url()))
-                .with("url", self.url())
-                .with("ref", first)
-        })
+        Ok(wanted.iter().map(|full_names| full_names.iter().find_map(find)).collect())
+    }
+
+    fn unknown_ref(&self, name: &str) -> Error {
+        let problem = match name {
+            "HEAD" => "has no default branch. It may be empty; otherwise give a `ref`".to_owned(),
+            _ => format!("has no branch or tag `{}`. A commit needs its full 40-digit ID", visible(name)),
+        };
+        let error = Error::new(ErrorCode::SourceUnavailable, format!("{} {problem}.", self.url()));
+        error.with("url", self.url()).with("ref", name)
     }
 
     fn list_refs<'p>(&mut self, prefixes: impl Iterator<Item = &'p str>) -> Result<Vec<Ref>> {

@@ -51,7 +51,7 @@ export function masthead(ui: Manager, owner: Plugin | Prepared, heading: unknown
     ${contents.description ? html`<p class="text">${prose(contents.description)}</p>` : nothing}`
 }
 
-export const locationOf = (source: Source) => (source.kind === 'git' ? source.url : (source.path ?? ''))
+export const locationOf = (source: Source) => ('url' in source ? source.url : (source.path ?? ''))
 
 const LINKS = ['homepage', 'documentation', 'support', 'privacyPolicy', 'termsOfService'] as const
 

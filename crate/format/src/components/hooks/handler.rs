@@ -206,7 +206,9 @@ fn read_matcher(
     let text = matcher.as_deref().unwrap_or_default();
     let parsed = Matcher::parse(text)
         .map_err(|error| Refusal::invalid("", format!("its `matcher` is not a supported pattern ({error})")))?;
-    if let Some((why, remedy)) = why_it_never_runs(&parsed, text, declared.row) {
+    // Gemini CLI's tools have names of their own, such as `glob`.
+    let has_own_tools = declared.dialect == Dialect::Gemini && declared.row.event.is_about_a_tool();
+    if let Some((why, remedy)) = why_it_never_runs(&parsed, text, declared.row).filter(|_| !has_own_tools) {
         let message = format!("The {} hook `{}` never runs: its matcher {why}.", declared.row.name, head(command, 120));
         reader.report(declared.place, Finding::warning("hook-never-runs", message).remedy(remedy));
     }

@@ -1,0 +1,103 @@
+//! Checking for updates. Nothing here stages a package or changes a plugin.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ape_format::address::is_commit_id;
+use ape_format::{Error, Location, Result, Source};
+use ape_source::{Installed, Job};
+use ape_store::Revision;
+use futures::future::join_all;
+use tokio_util::sync::CancellationToken;
+
+use crate::api::*;
+use crate::marketplaces::{Marketplaces, listed_source};
+use crate::plugins::registry::Registry;
+use crate::review::inspection::Inspections;
+
+pub struct UpdateCalls {
+    pub(crate) registry: Arc<Registry>,
+    pub(crate) marketplaces: Arc<Marketplaces>,
+    pub(crate) inspections: Arc<Inspections>,
+}
+
+enum Check {
+    Known(UpdateStatus),
+    AskRepository(Box<Installed>),
+}
+
+impl UpdateCalls {
+    pub async fn check(&self, request: CheckUpdatesRequest, cancel: CancellationToken) -> Result<UpdatesReply> {
+        tokio::join!(self.registry.after_earlier_installs(), self.registry.after_earlier_changes());
+        let plugins = match request.plugin_ids {
+            Some(ids) => ids.iter().map(|id| self.registry.get(id)).collect::<Result<_>>()?,
+            None => self.registry.all(),
+        };
+        let saved = self.marketplaces.all().await.unwrap_or_default();
+        let mut updates = Vec::new();
+        let mut by_repository: BTreeMap<String, Vec<(usize, Installed)>> = BTreeMap::new();
+        for plugin in plugins {
+            let revision = plugin.current().revision.clone();
+            let status = match check_of(&revision, listed_source(&saved, &revision)) {
+                Check::Known(status) => status,
+                Check::AskRepository(installed) => {
+                    let origin = revision.source.origin().to_owned();
+                    by_repository.entry(origin).or_default().push((updates.len(), *installed));
+                    if revision.tracking.pin.is_some() { UpdateStatus::Pinned } else { UpdateStatus::Current }
+                }
+            };
+            updates.push(PluginUpdate { plugin_id: plugin.id.clone(), status, error: None });
+        }
+        let answers = join_all(by_repository.into_values().map(|packages| self.ask(packages, cancel.clone()))).await;
+        for (index, has_changed) in answers.into_iter().flatten() {
+            match has_changed {
+                Ok(true) => updates[index].status = UpdateStatus::Available,
+                Ok(false) => {}
+                Err(error) => {
+                    (updates[index].status, updates[index].error) = (UpdateStatus::Unknown, Some(error.with_code()))
+                }
+            }
+        }
+        if cancel.is_cancelled() { Err(Error::cancelled()) } else { Ok(UpdatesReply { updates }) }
+    }
+
+    /// `packages` come from one repository. Each has its place in the reply, which comes back with its answer.
+    async fn ask(&self, packages: Vec<(usize, Installed)>, cancel: CancellationToken) -> Vec<(usize, Result<bool>)> {
+        let (places, packages): (Vec<_>, Vec<_>) = packages.into_iter().unzip();
+        let repository = packages[0].source.clone();
+        let ask = move |source: &Source, job: &Job| ape_source::have_changed(source.place(), &packages, job);
+        match self.inspections.look_at(repository, None, cancel, ask).await {
+            Ok(answers) => places.into_iter().zip(answers).collect(),
+            Err(error) => places.into_iter().map(|place| (place, Err(error.clone()))).collect(),
+        }
+    }
+}
+
+/// `listed` is the source that the revision's marketplace now gives for it.
+fn check_of(revision: &Revision, listed: Option<&Source>) -> Check {
+    let (source, tracking) = (&revision.source, &revision.tracking);
+    let ask = |source: Source, target: Option<&str>| {
+        let target = target.map(str::to_owned);
+        Check::AskRepository(Box::new(Installed { source, contents: tracking.contents.clone(), target }))
+    };
+    if tracking.is_builtin {
+        return Check::Known(UpdateStatus::Current);
+    }
+    match (&source.location, listed) {
+        (_, Some(listed))
+            if listed.version().is_some_and(|pin| Some(pin.to_ascii_lowercase().as_str()) == source.version()) =>
+        {
+            Check::Known(UpdateStatus::Pinned)
+        }
+        (Location::Git { commit, .. }, Some(listed))
+            if listed.origin() == source.origin() && listed.subdirectory == source.subdirectory =>
+        {
+            ask(listed.at_version(commit.as_deref()), listed.version())
+        }
+        (_, Some(listed)) if listed.version().is_some() => Check::Known(UpdateStatus::Available),
+        (Location::Git { r#ref: Some(name), .. }, _) if is_commit_id(name) => Check::Known(UpdateStatus::Pinned),
+        _ if tracking.pin.is_some() => Check::Known(UpdateStatus::Pinned),
+        (Location::Git { .. }, _) => ask(source.clone(), None),
+        _ => Check::Known(UpdateStatus::Unknown),
+    }
+}

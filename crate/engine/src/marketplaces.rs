@@ -1,0 +1,195 @@
+//! The saved catalogues, and what they say about a source or an installed plugin.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use ape_format::text::{head, visible};
+use ape_format::{
+    CatalogueEntry, Error, ErrorCode, Listed, Location, Pin, Policy, Result, Source, Tracking, fingerprint,
+};
+use ape_store::{MarketplaceRecord, Revision, now_ms};
+use parking_lot::Mutex;
+use tokio::sync::{MappedMutexGuard, MutexGuard};
+use tokio_util::sync::CancellationToken;
+
+use crate::review::inspection::Inspections;
+use crate::task::Storage;
+
+const MAX_MARKETPLACES: usize = 100;
+const MAX_BROWSED_VERSIONS: usize = 256;
+
+pub type Saved = Vec<Arc<MarketplaceRecord>>;
+
+pub struct Marketplaces {
+    storage: Storage,
+    inspections: Arc<Inspections>,
+    /// Read from the store at first use. The lock is held while waiting for the disk, and never for the network.
+    saved: tokio::sync::Mutex<Option<Saved>>,
+    /// The commits and checksums that the engine filled in for entries, oldest first. Nobody chose them as pins.
+    filled_in: Mutex<VecDeque<String>>,
+}
+
+impl Marketplaces {
+    pub fn new(storage: Storage, inspections: Arc<Inspections>) -> Self {
+        Self { storage, inspections, saved: Default::default(), filled_in: Mutex::default() }
+    }
+
+    async fn lock(&self) -> Result<MappedMutexGuard<'_, Saved>> {
+        let mut saved = self.saved.lock().await;
+        if saved.is_none() {
+            *saved = Some(self.storage.run(|store| store.marketplaces()).await?.into_iter().map(Arc::new).collect());
+        }
+        Ok(MutexGuard::map(saved, Option::get_or_insert_default))
+    }
+
+    pub async fn all(&self) -> Result<Saved> {
+        Ok(self.lock().await?.clone())
+    }
+
+    /// Lists what a source offers, and saves nothing.
+    pub async fn browse(
+        &self,
+        source: Source,
+        request_id: &str,
+        cancel: CancellationToken,
+    ) -> Result<Vec<CatalogueEntry>> {
+        let pin = source.version().map(str::to_owned);
+        let entries = self.inspections.look_at(source, Some(request_id), cancel, ape_source::browse).await?;
+        self.note_versions(&entries, pin.as_deref());
+        Ok(entries.iter().map(|entry| under_policy(entry, self.inspections.policy())).collect())
+    }
+
+    /// `pin` is the version that the caller asked for, if any.
+    fn note_versions(&self, entries: &[CatalogueEntry], pin: Option<&str>) {
+        let mut own = entries.iter().filter_map(|entry| entry.source.as_ref()).filter(|source| !is_elsewhere(source));
+        let mut filled_in = self.filled_in.lock();
+        filled_in.extend(own.next().and_then(Source::version).filter(|_| pin.is_none()).map(str::to_owned));
+        if filled_in.len() > MAX_BROWSED_VERSIONS {
+            filled_in.pop_front();
+        }
+    }
+
+    pub async fn add(
+        &self,
+        source: Source,
+        request_id: &str,
+        cancel: CancellationToken,
+    ) -> Result<Arc<MarketplaceRecord>> {
+        let record = self.fetch(source, Some(request_id), cancel).await?;
+        let mut saved = self.lock().await?;
+        if saved.len() >= MAX_MARKETPLACES && position(&saved, &record.id).is_err() {
+            let message = format!("{MAX_MARKETPLACES} marketplaces are saved, which is the limit. Remove one first.");
+            return Err(Error::new(ErrorCode::LimitExceeded, message));
+        }
+        self.save(&mut saved, record).await
+    }
+
+    pub async fn refresh(&self, id: &str, cancel: CancellationToken) -> Result<()> {
+        let before = self.all().await?;
+        let before = &before[position(&before, id)?];
+        let fetched = self.fetch(before.source.clone(), None, cancel).await;
+        let mut saved = self.lock().await?;
+        let current = saved[position(&saved, id)?].clone();
+        // The entries of the list that is replaced may still be on the user's screen.
+        self.note_versions(&current.entries, current.source.version());
+        match fetched {
+            // Its address may have moved, but its ID stays.
+            Ok(record) => self.save(&mut saved, MarketplaceRecord { id: id.to_owned(), ..record }).await.map(drop),
+            Err(error) if error.code == ErrorCode::Cancelled || !Arc::ptr_eq(&current, before) => Err(error),
+            Err(error) => {
+                self.save(&mut saved, MarketplaceRecord { error: Some(error.with_code()), ..(*current).clone() })
+                    .await?;
+                Err(error)
+            }
+        }
+    }
+
+    pub async fn remove(&self, id: &str) -> Result<()> {
+        let mut saved = self.lock().await?;
+        let (index, id) = (position(&saved, id)?, id.to_owned());
+        self.storage.run(move |store| store.remove_marketplace(&id)).await?;
+        saved.remove(index);
+        Ok(())
+    }
+
+    async fn fetch(
+        &self,
+        source: Source,
+        request_id: Option<&str>,
+        cancel: CancellationToken,
+    ) -> Result<MarketplaceRecord> {
+        let is_pinned = source.version().is_some();
+        let found = self.inspections.look_at(source, request_id, cancel, ape_source::marketplace).await?;
+        let source = if is_pinned { found.source } else { found.source.at_version(None) };
+        let (id, name, entries) = (id_of(&source), found.name, found.entries);
+        Ok(MarketplaceRecord { id, name, source, refreshed_at: now_ms(), error: None, entries })
+    }
+
+    async fn save(&self, saved: &mut Saved, record: MarketplaceRecord) -> Result<Arc<MarketplaceRecord>> {
+        let record = Arc::new(record);
+        let written = record.clone();
+        self.storage.run(move |store| store.save_marketplace(&written)).await?;
+        match position(saved, &record.id) {
+            Ok(index) => saved[index] = record.clone(),
+            Err(_) => saved.push(record.clone()),
+        }
+        Ok(record)
+    }
+
+    /// What to keep with a package from `source`. A fault in the saved lists does not stop an install.
+    pub async fn tracking_of(&self, source: &Source) -> Tracking {
+        let saved = if source.is_config() { Vec::new() } else { self.all().await.unwrap_or_default() };
+        let listing = saved.iter().find_map(|record| {
+            let entry = record.entries.iter().find(|entry| entry.source.as_ref() == Some(source))?;
+            Some((record, Listed { marketplace: record.id.clone(), name: entry.name.clone() }))
+        });
+        let is_filled_in = |version: &str| {
+            listing.as_ref().is_some_and(|(record, _)| record.source.version().is_none())
+                || self.filled_in.lock().iter().any(|known| known == version)
+        };
+        let pin = match source.version() {
+            Some(_) if is_elsewhere(source) => Some(Pin::Catalogue),
+            Some(version) if !is_filled_in(version) => Some(Pin::Caller),
+            _ => None,
+        };
+        Tracking { pin, listed: listing.map(|(_, listed)| listed), ..Tracking::default() }
+    }
+}
+
+/// Whether a catalogue gave this source for a package that is not among the catalogue's own files.
+fn is_elsewhere(source: &Source) -> bool {
+    source.entry.as_ref().is_some_and(|entry| entry.definition.is_some())
+}
+
+/// The source that a revision's marketplace now gives for it, if that lies outside the marketplace.
+pub fn listed_source<'a>(saved: &'a Saved, revision: &Revision) -> Option<&'a Source> {
+    let listed = revision.tracking.listed.as_ref()?;
+    let record = saved.iter().find(|record| record.id == listed.marketplace)?;
+    let entry = record.entries.iter().find(|entry| entry.name == listed.name)?;
+    entry.source.as_ref().filter(|source| is_elsewhere(source))
+}
+
+/// The entry as it may be offered. The saved one stays whole, since the policy may change.
+pub fn under_policy(entry: &CatalogueEntry, policy: &Policy) -> CatalogueEntry {
+    match entry.source.as_ref().map(|source| policy.check_source(source)) {
+        Some(Err(denial)) => CatalogueEntry { source: None, unavailable: Some(denial.message), ..entry.clone() },
+        _ => entry.clone(),
+    }
+}
+
+/// It comes from the source, so that a marketplace which is removed and added again still knows its plugins.
+fn id_of(source: &Source) -> String {
+    let (place, git_ref) = match &source.location {
+        Location::Git { r#ref, .. } => (source.origin(), r#ref.as_deref()),
+        _ => (source.place(), None),
+    };
+    let folder = source.subdirectory.as_deref().unwrap_or_default();
+    fingerprint(&[place, git_ref.unwrap_or_default(), folder])[..16].to_owned()
+}
+
+fn position(saved: &Saved, id: &str) -> Result<usize> {
+    saved.iter().position(|record| record.id == id).ok_or_else(|| {
+        let message = format!("No marketplace `{}` is saved. See marketplaces.list.", head(&visible(id), 128));
+        Error::not_found(message).with("marketplaceId", id)
+    })
+}

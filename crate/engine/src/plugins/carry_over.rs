@@ -1,0 +1,43 @@
+//! What the user's choices become when a plugin moves to another revision.
+
+use ape_format::{Hook, Package, Result, Selection};
+use ape_store::{Assignments, Revision};
+
+/// An update that gives no `off`, or gives the current one back, keeps the same components off. Any other `off` is
+/// about the new package.
+pub fn selection_for_update(current: &Revision, new: &Package, given: &Selection) -> Result<Selection> {
+    if given.off.is_none() || given.switched_off() == current.selection.switched_off() {
+        return Ok(given.with_off(current.selection.switches_carried(&current.package, new)));
+    }
+    given.check(new, &current.selection).map(|()| given.clone())
+}
+
+/// A rollback restores the kinds that were allowed then, and keeps the switches that the user has set since.
+pub fn selection_for_rollback(current: &Revision, previous: &Revision) -> Selection {
+    if current.fault.is_some() {
+        return previous.selection.clone();
+    }
+    let mut off = current.selection.switches_carried(&current.package, &previous.package);
+    // The user has had no way to switch on a hook that the current revision lacks.
+    let earlier = previous.selection.switched_off();
+    let is_gone =
+        |hook: &&Hook| !current.package.hooks.iter().any(|other| other.event == hook.event && other.is_copy_of(hook));
+    let gone = previous.package.hooks.iter().filter(is_gone).map(|hook| format!("hook:{}", hook.id));
+    off.extend(gone.filter(|switch| earlier.contains(switch.as_str())));
+    previous.selection.with_off(off)
+}
+
+/// The assignments for the skills that `new` adds. Such a skill may be any of the old ones under another name, so it is
+/// only for the agents that had all of those.
+pub fn assignments_for_new_skills(old: &Package, new: &Package, assignments: &Assignments) -> Assignments {
+    let has = |package: &Package, name: &str| package.skills.iter().any(|skill| skill.name == name);
+    // A package whose record is unreadable has no skills, and then every assignment counts.
+    let mut lists =
+        assignments.iter().filter(|(name, _)| old.skills.is_empty() || has(old, name)).map(|(_, agents)| agents);
+    let Some(mut agents) = lists.next().cloned() else { return Assignments::new() };
+    for list in lists {
+        agents.retain(|agent| list.contains(agent));
+    }
+    let added = new.skills.iter().filter(|skill| !has(old, &skill.name) && !assignments.contains_key(&skill.name));
+    added.map(|skill| (skill.name.clone(), agents.clone())).collect()
+}

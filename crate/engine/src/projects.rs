@@ -1,0 +1,47 @@
+//! Finds the folders that a project's path stands for, so that its spelling does not decide where a plugin applies.
+//! Every call blocks.
+
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+
+use ape_sys::fs;
+
+/// The path with no link and no `..` in it. Where the folder does not exist, as much of it as does is resolved.
+pub fn resolved(path: &Path) -> PathBuf {
+    let found =
+        path.ancestors().find_map(|folder| Some((fs::real_path(folder).ok()?, path.strip_prefix(folder).ok()?)));
+    let (mut real, rest) = found.unwrap_or((PathBuf::new(), path));
+    for component in rest.components() {
+        match component {
+            Component::ParentDir => drop(real.pop()),
+            name => real.push(name),
+        }
+    }
+    real
+}
+
+/// The project's own folder and, if that is in a Git worktree, the same folder of the repository's main checkout.
+pub fn paths_of(project: &Path) -> Vec<PathBuf> {
+    if !project.is_absolute() {
+        return Vec::new();
+    }
+    let real = resolved(project);
+    let in_main_checkout =
+        real.ancestors().find_map(|top| Some(main_checkout(top)?.join(real.strip_prefix(top).ok()?)));
+    in_main_checkout.into_iter().chain([real]).collect()
+}
+
+/// https://git-scm.com/docs/git-worktree#_details
+fn main_checkout(worktree: &Path) -> Option<PathBuf> {
+    let link = worktree.join(".git");
+    let records = fs::real_path(&worktree.join(first_line(&link)?.strip_prefix("gitdir: ")?)).ok()?;
+    // Any downloaded folder can claim to be a worktree, so the repository must name it too.
+    let named_by_repository = fs::real_path(&records.join(first_line(&records.join("gitdir"))?)).ok()?;
+    let git_folder = records.parent().filter(|folder| folder.ends_with(".git/worktrees"))?.parent()?;
+    git_folder.parent().filter(|_| named_by_repository == link).map(Path::to_owned)
+}
+
+fn first_line(file: &Path) -> Option<String> {
+    let text = std::io::read_to_string(fs::open_regular(file).ok()?.take(8 * 1024)).ok()?;
+    text.lines().next().map(str::to_owned)
+}

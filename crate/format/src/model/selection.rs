@@ -1,0 +1,137 @@
+//! The parts of a plugin that the user agreed to, and the switches for single components.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::{Hook, Package, PromptKind};
+use crate::text::{head, visible};
+use crate::{ComponentId, Error, Result};
+
+const MAX_SWITCHES: usize = 10_000;
+const MAX_SWITCH_BYTES: usize = 1_024;
+
+/// The components that the user agreed to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Selection {
+    pub skills: bool,
+    pub hooks: bool,
+    pub mcp: bool,
+    /// Lets the plugin's hooks approve a tool call, so that the user is not asked about it. Default false.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub approve_tools: Option<bool>,
+    /// What is switched off: `skill:NAME`, `command:NAME`, `agent:NAME`, `rule:NAME`, `hook:ID`, `server:NAME` or
+    /// `tool:SERVER/NAME`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub off: Option<Vec<String>>,
+}
+
+fn hook_switch(hook: &Hook) -> String {
+    format!("hook:{}", hook.id)
+}
+
+/// Each component of `package`, with the name of its switch.
+fn switches(package: &Package) -> Vec<(ComponentId, String)> {
+    let mut all = Vec::new();
+    for skill in &package.skills {
+        all.push((ComponentId::Skill(skill.name.clone()), format!("skill:{}", skill.name)));
+    }
+    for prompt in &package.prompts {
+        let kind = match prompt.kind {
+            PromptKind::Command => "command",
+            PromptKind::Agent => "agent",
+            PromptKind::Rule => "rule",
+        };
+        all.push((ComponentId::of_prompt(prompt), format!("{kind}:{}", prompt.name)));
+    }
+    all.extend(ComponentId::of_hooks(&package.hooks).into_iter().zip(package.hooks.iter().map(hook_switch)));
+    for server in &package.mcp_servers {
+        all.push((ComponentId::Server(server.name.clone()), format!("server:{}", server.name)));
+    }
+    all
+}
+
+impl Selection {
+    pub fn switched_off(&self) -> BTreeSet<&str> {
+        self.off.iter().flatten().map(String::as_str).collect()
+    }
+
+    /// The components of `package` whose own switch is off.
+    pub fn components_off(&self, package: &Package) -> HashSet<ComponentId> {
+        let off = self.switched_off();
+        if off.is_empty() {
+            return HashSet::new();
+        }
+        switches(package).into_iter().filter(|(_, switch)| off.contains(switch.as_str())).map(|(id, _)| id).collect()
+    }
+
+    /// The names of a server's tools that are switched off.
+    pub fn tools_off(&self, server: &str) -> HashSet<&str> {
+        let prefix = format!("tool:{server}/");
+        self.off.iter().flatten().filter_map(|switch| switch.strip_prefix(&prefix)).collect()
+    }
+
+    /// Refuses a switch that names nothing, since a misspelt one would leave its component on. One that `earlier` has
+    /// is accepted, because a switch outlives its component in case that comes back.
+    pub fn check(&self, package: &Package, earlier: &Self) -> Result<()> {
+        let off = self.off.as_deref().unwrap_or_default();
+        if off.len() > MAX_SWITCHES || off.iter().any(|switch| switch.len() > MAX_SWITCH_BYTES) {
+            let problem = format!("expected up to {MAX_SWITCHES} switches of up to {MAX_SWITCH_BYTES} bytes");
+            return Err(Error::invalid_request("selection.off", problem));
+        }
+        let mut unknown = self.switched_off();
+        for (_, switch) in switches(package) {
+            unknown.remove(switch.as_str());
+        }
+        for server in &package.mcp_servers {
+            let prefix = format!("tool:{}/", server.name);
+            unknown.retain(|switch| switch.strip_prefix(&prefix).is_none_or(str::is_empty));
+        }
+        match unknown.difference(&earlier.switched_off()).next() {
+            Some(switch) => {
+                let problem = format!(
+                    "`{}` names nothing in this plugin; write `skill:`, `command:`, `agent:`, `rule:` or `server:` and a name, `hook:ID` or `tool:SERVER/NAME`",
+                    head(&visible(switch), 128)
+                );
+                Err(Error::invalid_request("selection.off", problem))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Whether it allows anything that `earlier` did not.
+    pub fn is_wider_than(&self, earlier: &Self) -> bool {
+        let kinds = |it: &Self| [it.skills, it.hooks, it.mcp, it.approve_tools == Some(true)];
+        kinds(self).into_iter().zip(kinds(earlier)).any(|(is_on, was_on)| is_on && !was_on)
+            || !earlier.switched_off().is_subset(&self.switched_off())
+    }
+
+    /// The switches that keep off in `new` what this selection has off in `old`.
+    ///
+    /// A hook's ID is its position, so a hook is followed by what it runs. If one that was off has been changed or
+    /// removed, it cannot be told from a new one, so every new hook of its event is off.
+    pub fn switches_carried(&self, old: &Package, new: &Package) -> Vec<String> {
+        let off = self.switched_off();
+        let (old_ids, new_ids) = (ComponentId::of_hooks(&old.hooks), ComponentId::of_hooks(&new.hooks));
+        let were_off: Vec<_> =
+            old.hooks.iter().zip(&old_ids).filter(|(hook, _)| off.contains(hook_switch(hook).as_str())).collect();
+        let stays_off = |(hook, id): &(&Hook, &ComponentId)| {
+            were_off.iter().any(|(old_hook, old_id)| {
+                old_id == id || (old_hook.event == hook.event && !new_ids.contains(old_id) && !old_ids.contains(id))
+            })
+        };
+        let named = self.off.iter().flatten().filter(|switch| !switch.starts_with("hook:")).cloned();
+        named.chain(new.hooks.iter().zip(&new_ids).filter(stays_off).map(|(hook, _)| hook_switch(hook))).collect()
+    }
+
+    /// The same kinds with other switches.
+    pub fn with_off(&self, mut off: Vec<String>) -> Self {
+        let mut seen = HashSet::new();
+        off.retain(|switch| seen.insert(switch.clone()));
+        Self { off: Some(off).filter(|off| !off.is_empty()), ..self.clone() }
+    }
+}

@@ -1,0 +1,22 @@
+//! The fields that hooks written for Gemini CLI expect. Most are the same as Claude Code's.
+
+use ape_format::{Dialect, Hook};
+use serde_json::json;
+
+use super::{Input, claude};
+use crate::{Occasion, Session};
+
+pub fn add_fields(input: &mut Input, hook: &Hook, session: &Session, occasion: &Occasion) {
+    claude::add_fields(input, hook, Dialect::Gemini, session, occasion);
+    input.set("timestamp", format!("{:.3}", jiff::Timestamp::now()));
+    match occasion {
+        Occasion::AfterTool(_, result) => {
+            let Ok(output) = &result.outcome else { return };
+            let text = serde_json::from_str::<String>(output.get()).unwrap_or_else(|_| output.get().to_owned());
+            input.raw_fields.retain(|(key, _)| *key != "tool_response");
+            input.set("tool_response", json!({ "llmContent": text, "returnDisplay": text }));
+        }
+        Occasion::Stop(stop) => input.set("prompt_response", stop.last_message.as_deref().unwrap_or_default()),
+        _ => {}
+    }
+}
