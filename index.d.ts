@@ -39,7 +39,11 @@ export interface EngineHandlers {
   ): string | Promise<string>
   /** Gives the credentials for a repository that has refused a request. They go to its origin alone, and are not kept. */
   gitCredentials?(
-    request: { url: string },
+    request: {
+      url: string
+      /** Present if a page asked for this source. It can read what it fetches, so ask the user before you answer. */
+      fromPage?: true
+    },
     options: HandlerOptions,
   ): GitCredentials | undefined | Promise<GitCredentials | undefined>
 }

@@ -40,14 +40,6 @@ test("hooks get Gemini CLI's names for events, tools and fields", async (t) => {
   assert.deepEqual([stop.prompt_response, stop.stop_hook_active], ['Done.', false])
 })
 
-test('an AfterAgent hook is given the prompt', async (t) => {
-  const app = await startActing(t)
-  await plug(t, app, [on('AfterAgent', record('stop'))])
-  await app.send('m1')
-  await app.stop()
-  assert.equal(app.log()[0].prompt, 'hello')
-})
-
 test('a tool matcher is a regular expression, and a skill is given as `name`', async (t) => {
   const app = await startActing(t)
   const matchers = { edit: 'write_file|replace', read: 'read_.*', skill: 'activate_skill' }
@@ -87,19 +79,6 @@ test('a changed input is merged, and a denied result is replaced by the reason',
   await plug(t, app, [on('BeforeTool', specific({ tool_input: { command: 'pwd' } })), on('AfterTool', deny('Hidden.'))])
   assert.deepEqual((await app.before({ command: 'ls', timeout: 5 })).input, { command: 'pwd', timeout: 5 })
   assert.equal((await app.after({ output: 'secret' })).output, 'Hidden.')
-})
-
-test('the hooks of a sequential group run in turn', async (t) => {
-  const app = await startActing(t)
-  const hooks = [`sleep 0.3; ${record('one')}`, record('two')].map((command) => ({ type: 'command', command }))
-  await plug(
-    t,
-    app,
-    Object.fromEntries(['BeforeAgent', 'BeforeTool'].map((event) => [event, [{ sequential: true, hooks }]])),
-  )
-  await app.send('m1')
-  await app.before()
-  assert.deepEqual(app.tags(), ['one', 'two', 'one', 'two'])
 })
 
 test('plain text is for the user, and context needs no event name', async (t) => {

@@ -10,8 +10,9 @@ import { zipSource } from '../support/zip.mjs'
 const RENDERER_CHANNELS = [
   ...['inspectSource', 'discardPrepared', 'installUser', 'list', 'get', 'enable', 'disable', 'uninstallUser']
     .concat('configureMcp', 'configureHooks', 'retryHook', 'reviewUpdate', 'rollback', 'browseSource', 'readIcon')
-    .concat('findConfigs')
+    .concat('findConfigs', 'readFile', 'checkUpdates', 'setSelection', 'setScope')
     .map((method) => `plugins.${method}`),
+  ...['add', 'list', 'refresh', 'remove'].map((method) => `marketplaces.${method}`),
   ...['mcp.getServer', 'mcp.signIn', 'mcp.cancelSignIn', 'mcp.signOut', 'mcp.restart', 'skills.assign'],
 ]
 
@@ -28,7 +29,7 @@ test('the bridge does not start without isTrustedSender and confirm', async (t) 
 
 test("a page reaches the renderer's channels and no other", async (t) => {
   const { engine, api, dialogs } = await startBridge(t)
-  const groups = ['plugins', 'sessions', 'skills', 'prompts', 'mcp']
+  const groups = ['plugins', 'marketplaces', 'sessions', 'skills', 'prompts', 'mcp']
   const channels = groups.flatMap((group) => Object.keys(engine[group]).map((method) => `${group}.${method}`))
   const reached = []
   for (const channel of [...channels, 'debug.panic', 'close', '__proto__', '', undefined, ['plugins.list']]) {

@@ -79,6 +79,11 @@ test('these are all the channels that a page may call without a confirmation', (
     [
       ...['discardPrepared', 'list', 'get', 'disable', 'uninstallUser', 'readIcon'].map((name) => `plugins.${name}`),
       ...[
+        'plugins.readFile',
+        'plugins.checkUpdates',
+        'marketplaces.list',
+        'marketplaces.refresh',
+        'marketplaces.remove',
         'plugins.findConfigs',
         'mcp.getServer',
         'mcp.signIn',

@@ -24,7 +24,7 @@ test('a bad request rejects with the field at fault, even from a call that repli
     ['plugins.installUser', { operationId: 'x', selection: { skills: true, hooks: true } }, 'selection.mcp'],
     ['plugins.inspectSource', { source }, 'requestId'],
     ['plugins.inspectSource', { source: { ...source, kind: 'npm' }, requestId: 'r' }, 'source.kind'],
-    ['plugins.inspectSource', { source: { ...source, dialect: 'gemini' }, requestId: 'r' }, 'source.dialect'],
+    ['plugins.inspectSource', { source: { ...source, dialect: 'unknown' }, requestId: 'r' }, 'source.dialect'],
     ['plugins.inspectSource', { source: { kind: 'git' }, requestId: 'r' }, 'source.url'],
     ['plugins.nothing', {}, 'channel'],
   ]

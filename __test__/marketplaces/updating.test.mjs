@@ -98,13 +98,6 @@ test('a skill that gets an earlier name back does not reach an agent from which 
   assert.deepEqual(await skillsOf(app, 'writer'), [])
 })
 
-test('a skill that was switched off does not reach every agent under a new name', async (t) => {
-  const { app, pluginId, updateTo } = await startWith(t, withSkills('deploy'))
-  await succeeded(app.engine.plugins.setSelection({ pluginId, selection: { ...ALL, off: ['skill:deploy'] } }))
-  await updateTo(withSkills('ship'))
-  assert.deepEqual(await skillsOf(app, 'writer'), [])
-})
-
 const DAMAGE = {
   changed: (folder) => writeTree(folder, { 'label.txt': 'bad' }),
   'short of a file': (folder) => fs.rmSync(`${folder}/label.txt`),

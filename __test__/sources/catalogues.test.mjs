@@ -112,7 +112,7 @@ test('an entry that cannot be installed gives the reason, and its siblings stay'
   const unavailable = [
     { name: 'npm', source: { source: 'npm', package: 'x' } },
     { name: 'command', source: { source: 'command', command: 'make' } },
-    { name: 'archive', source: { source: 'archive', url: 'https://example.invalid/x.zip' } },
+    { name: 'archive', source: { source: 'archive', url: 'http://example.invalid/x.zip' } },
     { name: 'future', source: { source: 'hologram' } },
     { name: 'number', source: 7 },
     { name: 'no-source' },

@@ -61,10 +61,10 @@ test('a subdirectory may be written loosely, but cannot leave the source', async
   }
 })
 
-test('a folder with no manifest is a package only when the caller says that it is a Claude one', async (t) => {
+test('a folder with no manifest is a Claude package only when the caller says so', async (t) => {
   const { engine } = await startEngine(t)
   const source = { ...directorySource(t, { 'tools/skills/a/SKILL.md': skillFile('a') }), subdirectory: 'tools' }
-  await rejection(inspect(engine, source), 'PACKAGE_NOT_FOUND')
+  assert.equal((await inspect(engine, source)).package.dialect, 'skills')
   const found = (await inspect(engine, { ...source, dialect: 'claude' })).package
   assert.deepEqual([found.name, names(found.skills)], ['tools', ['a']])
 })

@@ -96,11 +96,17 @@ test('the page of any file gives its plugin, also where files and folders share 
 
 test('the other pages of a self-hosted repository give that repository', async (t) => {
   const { url, expectAll } = await start(t)
-  const pages = ['-/issues/3', 'issues/3', 'pull/3', 'releases', 'commits/branch/main', 'raw/branch/main/README.md']
+  const pages = ['-/issues/3', 'issues/3', 'pull/3', 'commits/branch/main', 'raw/branch/main/README.md']
   await expectAll(
     'root 1',
     pages.map((page) => `${url}/${page}`),
   )
+})
+
+test('a page that could also be a repository in a group is not guessed at, and the error says what to paste', async (t) => {
+  const { engine, url } = await start(t)
+  const { message } = await rejection(inspect(engine, { kind: 'git', url: `${url}/releases` }), 'SOURCE_UNAVAILABLE')
+  assert.match(message, /Clone button/)
 })
 
 test('a folder beside a page’s address is read from that page, or from the root', async (t) => {

@@ -169,3 +169,16 @@ test('a private marketplace is added, installed from, checked and refreshed', as
   assert.equal(listed.entries.length, 2)
   await assertNoLeak(app, SECRETS, listed)
 })
+
+test('the host is told when a page chose the repository', async (t) => {
+  const { engine, server, host, repository } = await start(t)
+  lock(server)
+  const requests = []
+  host.answer = (request) => requests.push(request) && LOGIN
+  const request = { source: repository.source, requestId: 'r' }
+  const fromPage = ['plugins.inspectSource', 'plugins.browseSource', 'marketplaces.add']
+  for (const channel of fromPage) await engine.invoke(channel, request, { confirmed: null })
+  await engine.plugins.inspectSource(request)
+  const { url } = repository
+  assert.deepEqual(requests, [...fromPage.map(() => ({ url, fromPage: true })), { url }])
+})

@@ -53,6 +53,7 @@ async function soundRequests(engine, source, gitSource) {
   const serverName = `${pluginId}.probe`
   await engine.plugins.configureMcp({ pluginId, serverName, values: { TOKEN: 'token' } })
   const { operationId } = await inspect(engine, source)
+  const { marketplace } = await engine.marketplaces.add({ source, requestId: 'r' })
   const session = { sessionId: 'session' }
   const place = { ...session, cwd: source.path, model: 'model' }
   const located = { subdirectory: '.', dialect: 'codex' }
@@ -74,6 +75,14 @@ async function soundRequests(engine, source, gitSource) {
     'plugins.discardPrepared': { operationId },
     'plugins.installUser': { operationId, selection: ALL, pluginId },
     'plugins.list': {},
+    'plugins.readFile': { pluginId, path: 'skills/greet/SKILL.md' },
+    'plugins.checkUpdates': { pluginIds: [pluginId] },
+    'plugins.setSelection': { pluginId, selection: { ...ALL, off: ['tool:probe/other'] } },
+    'plugins.setScope': { pluginId, except: [`${source.path}/elsewhere`] },
+    'marketplaces.add': { source, requestId: 'r' },
+    'marketplaces.list': { query: 'sample' },
+    ...each({ marketplaceId: marketplace.id }, 'marketplaces.refresh', 'marketplaces.remove'),
+    'sessions.exclude': { sessionId: 'other', pluginIds: [pluginId] },
     'plugins.findConfigs': {},
     'plugins.uninstallUser': { pluginId },
     'plugins.configureMcp': { pluginId, serverName, values: { TOKEN: 'token' } },

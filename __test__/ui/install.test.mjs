@@ -185,6 +185,19 @@ test('a catalogue can be browsed and searched, says what is unavailable, and ins
   assert.equal((await ui.plugin()).userPlugin.package.skills[0].name, 'diagrams')
 })
 
+test('the review of a root plugin leads to the catalogue beside it', async (t) => {
+  const { server, ui } = await withGit(t)
+  const catalogue = { '.claude-plugin/marketplace.json': { plugins: [{ name: 'beta', source: './beta' }] } }
+  const files = { ...skillsOnly('alpha'), ...catalogue, ...under('beta', skillsOnly('beta')) }
+  await ui.fromGit(server.repository('acme/both', files).url)
+  await ui.see('This source also lists other plugins.')
+  await audit(ui.page, 'review')
+  await ui.click('See the list')
+  await ui.click('Review beta')
+  await ui.click('Install')
+  await ui.see('beta is installed')
+})
+
 test('a ZIP with several plugins installs after one confirmation', async (t) => {
   const ui = await openManager(t)
   const source = zipSource(t, { ...under('alpha', skillsOnly('alpha')), ...under('beta', skillsOnly('beta')) })

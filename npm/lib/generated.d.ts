@@ -813,9 +813,13 @@ extractedBytes: number,
  */
 sourceEntries: number,
 /**
- * Size of a manifest, catalogue, hooks file, MCP file or SKILL.md. Default 2 MiB.
+ * Size of a manifest, hooks file, MCP file or SKILL.md. Default 2 MiB.
  */
 configBytes: number,
+/**
+ * Size of a catalogue, where this is more than `configBytes`. Default 16 MiB.
+ */
+catalogueBytes: number,
 /**
  * Size of another app's file from which MCP servers are read. Default 16 MiB.
  */
@@ -945,7 +949,11 @@ export type ListSkillsRequest = {
 /**
  * Without it, the skills of every agent.
  */
-agentId?: string, sessionId?: SessionId,
+agentId?: string,
+/**
+ * For a child session that has had no input yet, so that its parent's exclusions hold.
+ */
+parentSessionId?: SessionId, sessionId?: SessionId,
 /**
  * The project's folder. Default: that of the session's last input.
  */

@@ -90,16 +90,16 @@ impl Engine {
         let open_store = move || {
             let (store, records) = Store::open(options.data_dir.as_ref(), &|runs| budget::share(context_bytes, runs))?;
             let tool_lists = if is_lazy { store.tool_lists().unwrap_or_default() } else { Default::default() };
-            let exclusions = store.exclusions()?;
+            let exclusions = (store.exclusions()?, store.session_places()?);
             Ok((store, records, tool_lists, exclusions))
         };
-        let (store, records, tool_lists, exclusions) = blocking(open_store).await?;
+        let (store, records, tool_lists, (exclusions, places)) = blocking(open_store).await?;
 
         let vault = Arc::new(Vault::new(secret_key, &host.app_name, store.id())?);
         let storage = Storage(Arc::new(store));
         let closing = CancellationToken::new();
         let registry = Arc::new(Registry::default());
-        let exclusions = Arc::new(Exclusions::new(storage.clone(), exclusions));
+        let exclusions = Arc::new(Exclusions::new(storage.clone(), exclusions, places.clone()));
         let resolver = Resolver::new(registry.clone(), hook_support.clone(), exclusions);
         let integrity = Integrity::new(storage.clone(), events.clone());
         let statuses =
@@ -110,6 +110,9 @@ impl Engine {
         let journal = Arc::new(Journal::new(storage.clone(), &settings));
         let transcripts = Arc::new(Transcripts::new(storage.clone(), limits.transcript_bytes));
         let sessions = Arc::new(Sessions::new(hook_support.clone(), transcripts.clone()));
+        for (session, place) in &places {
+            sessions.note_folder(session, place.cwd.as_deref());
+        }
         let servers = Servers { registry: registry.clone(), resolver: resolver.clone(), events: events.clone() };
         let inspection_settings = InspectionSettings {
             limits: limits.clone(),
@@ -157,7 +160,12 @@ impl Engine {
                 lifecycle: lifecycle.clone(),
                 statuses: statuses.clone(),
             },
-            files: FileCalls { registry: registry.clone(), prepared: prepared.clone(), storage: storage.clone() },
+            files: FileCalls {
+                registry: registry.clone(),
+                prepared: prepared.clone(),
+                storage: storage.clone(),
+                integrity: integrity.clone(),
+            },
             updates: UpdateCalls {
                 registry: registry.clone(),
                 marketplaces: marketplaces.clone(),

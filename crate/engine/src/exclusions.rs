@@ -1,14 +1,17 @@
-//! The plugins that the host has left out of a session. They stay out after a restart.
+//! What keeps a plugin out of a session, also after a restart: the host's exclusions, and the session's place.
 
 use std::collections::{HashMap, HashSet};
 
 use ape_format::{PluginId, Result, SessionId};
+use ape_store::{SessionPlace, Store};
 use parking_lot::Mutex;
 
 use crate::task::Storage;
 
 /// A host need not delete its sessions, so beyond this many, the children whose parents leave out nothing are forgotten.
 const MAX_CHILDREN: usize = 10_000;
+/// Twice what the store keeps.
+const MAX_SAVED_PLACES: usize = 20_000;
 /// Ends the search if a host makes a session its own ancestor.
 const MAX_DEPTH: usize = 64;
 
@@ -16,13 +19,35 @@ pub struct Exclusions {
     storage: Storage,
     by_session: Mutex<ape_store::Exclusions>,
     parents: Mutex<HashMap<SessionId, SessionId>>,
+    /// What the store is known to have.
+    saved_places: Mutex<HashMap<SessionId, SessionPlace>>,
     /// Keeps the store's order of changes the same as that in memory.
     saving: tokio::sync::Mutex<()>,
 }
 
 impl Exclusions {
-    pub fn new(storage: Storage, saved: ape_store::Exclusions) -> Self {
-        Self { storage, by_session: Mutex::new(saved), parents: Mutex::default(), saving: Default::default() }
+    pub fn new(storage: Storage, saved: ape_store::Exclusions, places: HashMap<SessionId, SessionPlace>) -> Self {
+        let parents = places.iter().filter_map(|(id, place)| Some((id.clone(), place.parent.clone()?))).collect();
+        let (by_session, parents, saved_places) = (Mutex::new(saved), Mutex::new(parents), Mutex::new(places));
+        Self { storage, by_session, parents, saved_places, saving: Default::default() }
+    }
+
+    /// Saves the place of a session's input if that decides what applies there. `has_scopes` says whether any plugin
+    /// has a scope. A place that was saved before is kept current, so that a stale one never decides.
+    pub async fn save_place(&self, session: SessionId, place: SessionPlace, has_scopes: bool) {
+        let matters = has_scopes || (place.parent.is_some() && !self.by_session.lock().is_empty());
+        {
+            let mut saved = self.saved_places.lock();
+            if saved.get(&session).map_or(!matters, |known| *known == place) {
+                return;
+            }
+            if saved.len() >= MAX_SAVED_PLACES {
+                saved.clear();
+            }
+            saved.insert(session.clone(), place.clone());
+        }
+        let _in_order = self.saving.lock().await;
+        self.storage.tidy(move |store| store.save_session_place(&session, Some(&place))).await;
     }
 
     /// This takes effect before it waits for the disk, so that no later call overtakes it.
@@ -36,10 +61,18 @@ impl Exclusions {
         self.storage.run(move |store| store.exclude(&session, &plugins)).await
     }
 
-    pub async fn forget(&self, session: &SessionId) -> Result<()> {
-        self.parents.lock().remove(session);
-        let has_any = self.by_session.lock().contains_key(session);
-        if has_any { self.set(session.clone(), HashSet::new()).await } else { Ok(()) }
+    pub async fn forget(&self, session: SessionId) -> Result<()> {
+        self.parents.lock().remove(&session);
+        self.saved_places.lock().remove(&session);
+        let had_exclusions = self.by_session.lock().remove(&session).is_some();
+        let _in_order = self.saving.lock().await;
+        let forget = move |store: &Store| {
+            if had_exclusions {
+                store.exclude(&session, &HashSet::new())?;
+            }
+            store.save_session_place(&session, None)
+        };
+        self.storage.run(forget).await
     }
 
     pub fn note_parent(&self, session: &SessionId, parent: &SessionId) {

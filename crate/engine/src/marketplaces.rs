@@ -1,6 +1,6 @@
 //! The saved catalogues, and what they say about a source or an installed plugin.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use ape_format::text::{head, visible};
@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::{MappedMutexGuard, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
-use crate::review::inspection::Inspections;
+use crate::review::inspection::{Caller, Inspections};
 use crate::task::Storage;
 
 const MAX_MARKETPLACES: usize = 100;
@@ -50,11 +50,11 @@ impl Marketplaces {
     pub async fn browse(
         &self,
         source: Source,
-        request_id: &str,
+        caller: Caller<'_>,
         cancel: CancellationToken,
     ) -> Result<Vec<CatalogueEntry>> {
         let pin = source.version().map(str::to_owned);
-        let entries = self.inspections.look_at(source, Some(request_id), cancel, ape_source::browse).await?;
+        let entries = self.inspections.look_at(source, Some(caller), cancel, ape_source::browse).await?;
         self.note_versions(&entries, pin.as_deref());
         Ok(entries.iter().map(|entry| under_policy(entry, self.inspections.policy())).collect())
     }
@@ -72,10 +72,10 @@ impl Marketplaces {
     pub async fn add(
         &self,
         source: Source,
-        request_id: &str,
+        caller: Caller<'_>,
         cancel: CancellationToken,
     ) -> Result<Arc<MarketplaceRecord>> {
-        let record = self.fetch(source, Some(request_id), cancel).await?;
+        let (record, _) = self.fetch(source, Some(caller), cancel).await?;
         let mut saved = self.lock().await?;
         if saved.len() >= MAX_MARKETPLACES && position(&saved, &record.id).is_err() {
             let message = format!("{MAX_MARKETPLACES} marketplaces are saved, which is the limit. Remove one first.");
@@ -87,7 +87,12 @@ impl Marketplaces {
     pub async fn refresh(&self, id: &str, cancel: CancellationToken) -> Result<()> {
         let before = self.all().await?;
         let before = &before[position(&before, id)?];
-        let fetched = self.fetch(before.source.clone(), None, cancel).await;
+        let fetched = self.fetch(before.source.clone(), None, cancel).await.and_then(|(record, broken)| {
+            // Where one of several catalogues is broken, its entries must not pass for delisted.
+            let names: HashSet<_> = record.entries.iter().map(|entry| &entry.name).collect();
+            let has_lost_entries = before.entries.iter().any(|entry| !names.contains(&entry.name));
+            broken.filter(|_| has_lost_entries).map_or(Ok(record), Err)
+        });
         let mut saved = self.lock().await?;
         let current = saved[position(&saved, id)?].clone();
         // The entries of the list that is replaced may still be on the user's screen.
@@ -112,17 +117,18 @@ impl Marketplaces {
         Ok(())
     }
 
+    /// Also gives the fault of a catalogue that was left out.
     async fn fetch(
         &self,
         source: Source,
-        request_id: Option<&str>,
+        caller: Option<Caller<'_>>,
         cancel: CancellationToken,
-    ) -> Result<MarketplaceRecord> {
+    ) -> Result<(MarketplaceRecord, Option<Error>)> {
         let is_pinned = source.version().is_some();
-        let found = self.inspections.look_at(source, request_id, cancel, ape_source::marketplace).await?;
+        let found = self.inspections.look_at(source, caller, cancel, ape_source::marketplace).await?;
         let source = if is_pinned { found.source } else { found.source.at_version(None) };
         let (id, name, entries) = (id_of(&source), found.name, found.entries);
-        Ok(MarketplaceRecord { id, name, source, refreshed_at: now_ms(), error: None, entries })
+        Ok((MarketplaceRecord { id, name, source, refreshed_at: now_ms(), error: None, entries }, found.broken))
     }
 
     async fn save(&self, saved: &mut Saved, record: MarketplaceRecord) -> Result<Arc<MarketplaceRecord>> {
@@ -139,20 +145,33 @@ impl Marketplaces {
     /// What to keep with a package from `source`. A fault in the saved lists does not stop an install.
     pub async fn tracking_of(&self, source: &Source) -> Tracking {
         let saved = if source.is_config() { Vec::new() } else { self.all().await.unwrap_or_default() };
-        let listing = saved.iter().find_map(|record| {
-            let entry = record.entries.iter().find(|entry| entry.source.as_ref() == Some(source))?;
-            Some((record, Listed { marketplace: record.id.clone(), name: entry.name.clone() }))
+        let listing = |is_wanted: &dyn Fn(&Source) -> bool| {
+            let mut entries = saved.iter().flat_map(|record| record.entries.iter().map(move |entry| (record, entry)));
+            entries.find(|(_, entry)| entry.source.as_ref().is_some_and(is_wanted))
+        };
+        let exact = listing(&|listed| listed == source);
+        let pin = match (source.version(), exact) {
+            (None, _) => None,
+            _ if is_elsewhere(source) => Some(Pin::Catalogue),
+            (_, Some((record, _))) => record.source.version().map(|_| Pin::Catalogue),
+            (Some(version), None) => {
+                (!self.filled_in.lock().iter().any(|known| known == version)).then_some(Pin::Caller)
+            }
+        };
+        // The list may have been refreshed since the entry was shown.
+        let was_listed = |listed: &Source| {
+            listed.subdirectory == source.subdirectory
+                && listed.entry == source.entry
+                && listed.at_version(source.version()) == *source
+        };
+        let found =
+            exact.or_else(|| listing(&was_listed).filter(|_| source.version().is_some() && pin != Some(Pin::Caller)));
+        let listed = found.map(|(record, entry)| Listed {
+            marketplace: record.id.clone(),
+            name: entry.name.clone(),
+            place: id_of(source),
         });
-        let is_filled_in = |version: &str| {
-            listing.as_ref().is_some_and(|(record, _)| record.source.version().is_none())
-                || self.filled_in.lock().iter().any(|known| known == version)
-        };
-        let pin = match source.version() {
-            Some(_) if is_elsewhere(source) => Some(Pin::Catalogue),
-            Some(version) if !is_filled_in(version) => Some(Pin::Caller),
-            _ => None,
-        };
-        Tracking { pin, listed: listing.map(|(_, listed)| listed), ..Tracking::default() }
+        Tracking { pin, listed, ..Tracking::default() }
     }
 }
 
@@ -161,12 +180,19 @@ fn is_elsewhere(source: &Source) -> bool {
     source.entry.as_ref().is_some_and(|entry| entry.definition.is_some())
 }
 
-/// The source that a revision's marketplace now gives for it, if that lies outside the marketplace.
-pub fn listed_source<'a>(saved: &'a Saved, revision: &Revision) -> Option<&'a Source> {
+/// The source that a revision's marketplace now gives for it. It has a commit or a checksum only if that is a pin.
+pub fn listed_source(saved: &Saved, revision: &Revision) -> Option<Source> {
     let listed = revision.tracking.listed.as_ref()?;
     let record = saved.iter().find(|record| record.id == listed.marketplace)?;
-    let entry = record.entries.iter().find(|entry| entry.name == listed.name)?;
-    entry.source.as_ref().filter(|source| is_elsewhere(source))
+    // Two entries may have one name.
+    let namesakes =
+        record.entries.iter().filter(|entry| entry.name == listed.name).filter_map(|entry| entry.source.as_ref());
+    let source = namesakes.min_by_key(|source| id_of(source) != listed.place)?;
+    Some(if is_elsewhere(source) || record.source.version().is_some() {
+        source.clone()
+    } else {
+        source.at_version(None)
+    })
 }
 
 /// The entry as it may be offered. The saved one stays whole, since the policy may change.
@@ -177,8 +203,8 @@ pub fn under_policy(entry: &CatalogueEntry, policy: &Policy) -> CatalogueEntry {
     }
 }
 
-/// It comes from the source, so that a marketplace which is removed and added again still knows its plugins.
-fn id_of(source: &Source) -> String {
+/// Names a place, whatever its version. So a marketplace which is removed and added again still knows its plugins.
+pub fn id_of(source: &Source) -> String {
     let (place, git_ref) = match &source.location {
         Location::Git { r#ref, .. } => (source.origin(), r#ref.as_deref()),
         _ => (source.place(), None),

@@ -24,9 +24,12 @@ fn handler(name: HandlerName, options: &Options, handlers: &Arc<Handlers>) -> Op
 
 pub fn source_access(options: &Options, settings: &Settings, handlers: &Arc<Handlers>) -> Access {
     let git_credentials = handler(HandlerName::GitCredentials, options, handlers).map(|ask| -> AskForCredentials {
-        Arc::new(move |url| ask(json!({ "url": url })).map(|answer| serde_json::from_value(answer?).ok()).boxed())
+        Arc::new(move |url, is_for_page| {
+            let request = if is_for_page { json!({ "url": url, "fromPage": true }) } else { json!({ "url": url }) };
+            ask(request).map(|answer| serde_json::from_value(answer?).ok()).boxed()
+        })
     });
-    Access { policy: settings.policy.clone(), git_credentials }
+    Access { policy: settings.policy.clone(), git_credentials, is_for_page: false }
 }
 
 pub fn new(options: &Options, settings: &Settings, handlers: &Arc<Handlers>) -> Result<Host> {

@@ -171,6 +171,10 @@ impl Resolver {
         }
     }
 
+    pub fn has_scopes(&self) -> bool {
+        self.registry.all().iter().any(|plugin| !plugin.state().scope.is_everywhere())
+    }
+
     async fn catch_up(&self, scope: &Scope) {
         self.registry.after_earlier_changes().await;
         self.locate(scope, &self.registry.all()).await;

@@ -61,8 +61,10 @@ limits! {
     extracted_bytes = 256 * MIB,
     /// Files and folders looked at in a source while finding its packages. Default 200,000.
     source_entries = 200_000,
-    /// Size of a manifest, catalogue, hooks file, MCP file or SKILL.md. Default 2 MiB.
+    /// Size of a manifest, hooks file, MCP file or SKILL.md. Default 2 MiB.
     config_bytes = 2 * MIB,
+    /// Size of a catalogue, where this is more than `configBytes`. Default 16 MiB.
+    catalogue_bytes = 16 * MIB,
     /// Size of another app's file from which MCP servers are read. Default 16 MiB.
     import_bytes = 16 * MIB,
     /// Hooks, embedded commands or MCP servers in one package. Default 64.

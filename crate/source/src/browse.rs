@@ -51,6 +51,8 @@ pub struct Marketplace {
     /// With the final address, and the commit or the checksum.
     pub source: Source,
     pub entries: Vec<CatalogueEntry>,
+    /// The fault of a catalogue that was left out, beside one that could be read.
+    pub broken: Option<Error>,
 }
 
 /// Like [`browse`], but it fails where a saved list would otherwise be replaced by a poorer one.
@@ -58,10 +60,10 @@ pub fn marketplace(source: &Source, job: &Job) -> Result<Marketplace> {
     let (mut explorer, source) = crate::stage::open(source, job)?;
     let (folder, _) = explorer.requested_folder(&source)?;
     let Merged { mut entries, broken, first_file } = merge(explorer.resolve_catalogues(&source, &folder)?);
-    let mut name = None;
+    let (mut name, broken) = (None, broken.into_iter().next().map(|(_, error)| error));
     if let Some(file) = first_file {
-        name = explorer.find(&file)?.and_then(|found| catalogue_name(&explorer.read_config(&found, &file).ok()?));
-    } else if let Some((_, error)) = broken.into_iter().next() {
+        name = explorer.find(&file)?.and_then(|found| catalogue_name(&explorer.read_catalogue(&found, &file).ok()?));
+    } else if let Some(error) = broken {
         return Err(error);
     } else {
         entries = explorer.unlisted(&source, &folder)?;
@@ -70,7 +72,7 @@ pub fn marketplace(source: &Source, job: &Job) -> Result<Marketplace> {
         }
     }
     explorer.describe(&source, &mut entries)?;
-    Ok(Marketplace { name: name.unwrap_or_else(|| folder_name(&source).to_owned()), source, entries })
+    Ok(Marketplace { name: name.unwrap_or_else(|| folder_name(&source).to_owned()), source, entries, broken })
 }
 
 #[derive(Default)]
@@ -121,7 +123,7 @@ impl Explorer<'_> {
         for (file, dialect) in CATALOGUE_FILES {
             let file = path::join(folder, file);
             if let Some(entry) = self.find(&file)?.filter(Entry::is_file) {
-                let bytes = self.read_config(&entry, &file)?;
+                let bytes = self.read_catalogue(&entry, &file)?;
                 catalogues.push(Catalogue { listings: read_catalogue(&file, dialect, &bytes), file });
             }
         }

@@ -17,6 +17,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Access, Job, Phase};
 
+/// A server could otherwise redirect to one new origin after another, with a question for each.
+const MAX_ORIGINS_ASKED_ABOUT: usize = 3;
+
 /// The client, limits and state that all the requests of one inspection share.
 pub struct Connection {
     client: HttpClient,
@@ -124,21 +127,26 @@ impl Connection {
         Ok(())
     }
 
-    /// Sends a request of the Git protocol. After a refusal, it tries once more with the host's credentials.
+    /// Sends a request of the Git protocol. After a refusal, it tries again with the host's credentials, which a redirect
+    /// may make necessary for a second origin.
     pub fn send_to_git(&self, request: RequestBuilder) -> io::Result<Response> {
-        let second_try = request.try_clone();
-        let mut response = self.send(request)?;
-        if let Some(request) = second_try
-            && is_refusal(&response)
-            && self.ask_for_credentials(response.url())?
-        {
-            response = self.send(request)?;
-        }
+        let response = loop {
+            let response = self.send(request.try_clone().ok_or_else(|| io::Error::other("the request is invalid"))?)?;
+            if !is_refusal(&response) || !self.ask_for_credentials(response.url())? {
+                break response;
+            }
+        };
         let is_page =
             response.headers().get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
         let error = match response.status() {
             _ if is_refusal(&response) => self.sign_in_required(response.url()),
-            StatusCode::NOT_FOUND => self.unavailable("there is no such repository, or it is private (HTTP 404)"),
+            StatusCode::NOT_FOUND => {
+                let error = self.unavailable("there is no such repository, or it is private (HTTP 404)");
+                Error {
+                    message: format!("{} If it is a web page, paste the address from its Clone button.", error.message),
+                    ..error
+                }
+            }
             status if !status.is_success() => self.unavailable(&format!("the server answered HTTP {status}")),
             // A web page outside the Git protocol most likely means that the server redirected to its sign-in form.
             _ if is_page && !response.url().path().ends_with("/info/refs") => self.sign_in_required(response.url()),
@@ -151,11 +159,14 @@ impl Connection {
     /// cancel ends the wait.
     fn ask_for_credentials(&self, refused: &Url) -> io::Result<bool> {
         let (origin, path) = (origin_of(refused), refused.path());
-        let is_new = !self.state.lock().credentials.contains_key(&origin);
+        let is_new = {
+            let asked = &self.state.lock().credentials;
+            !asked.contains_key(&origin) && asked.len() < MAX_ORIGINS_ASKED_ABOUT
+        };
         let Some(ask) = self.access.git_credentials.as_ref().filter(|_| is_new) else { return Ok(false) };
         let repository =
             format!("{origin}{}", path.trim_end_matches("/info/refs").trim_end_matches("/git-upload-pack"));
-        let answer = self.runtime.block_on(self.cancel.run_until_cancelled(ask(repository)));
+        let answer = self.runtime.block_on(self.cancel.run_until_cancelled(ask(repository, self.access.is_for_page)));
         let header = answer.ok_or_else(|| self.fail(Error::cancelled()))?.and_then(|given| {
             let request = self.request(Method::GET, &origin).basic_auth(given.username, Some(given.password.expose()));
             request.build().ok()?.headers_mut().remove(AUTHORIZATION)
@@ -174,7 +185,10 @@ impl Connection {
         } else {
             "asks for a sign-in. It may be private or may not exist; this app supports only public repositories"
         };
-        Error::new(ErrorCode::AuthRequired, format!("{} {problem}.", self.url()))
+        let (url, origin) = (self.url(), origin_of(refused));
+        let who =
+            if url.starts_with(&format!("{origin}/")) { url } else { format!("{url} redirects to {origin}, which") };
+        Error::new(ErrorCode::AuthRequired, format!("{who} {problem}."))
     }
 
     pub fn next_chunk(&self, response: &mut Response) -> io::Result<Option<Bytes>> {

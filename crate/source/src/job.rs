@@ -24,14 +24,15 @@ pub struct GitCredentials {
     pub password: Secret,
 }
 
-/// Takes a repository's address.
-pub type AskForCredentials = Arc<dyn Fn(String) -> BoxFuture<'static, Option<GitCredentials>> + Send + Sync>;
+/// Takes a repository's address, and whether a page chose it.
+pub type AskForCredentials = Arc<dyn Fn(String, bool) -> BoxFuture<'static, Option<GitCredentials>> + Send + Sync>;
 
 /// Which addresses may be reached, and with what credentials.
 #[derive(Clone, Default)]
 pub struct Access {
     pub policy: Arc<Policy>,
     pub git_credentials: Option<AskForCredentials>,
+    pub is_for_page: bool,
 }
 
 /// Everything that one inspection needs from its caller.

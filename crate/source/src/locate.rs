@@ -60,7 +60,20 @@ impl Explorer<'_> {
         if !may_be(source, Dialect::Gemini) {
             return Ok(Vec::new());
         }
-        Ok(self.packages_below(top, Some(Dialect::Gemini))?.into_iter().map(|(path, _)| path).collect())
+        let mut extensions = Vec::new();
+        for (folder, _) in self.packages_below(top, Some(Dialect::Gemini))? {
+            // An extension among a skill's own files is only an example or a template.
+            let mut is_in_skill = false;
+            let mut ancestor = folder.as_str();
+            while ancestor.len() > top.len() && !is_in_skill {
+                ancestor = path::parent(ancestor);
+                is_in_skill = self.dialect_at(ancestor, Some(Dialect::Skills))?.is_some();
+            }
+            if !is_in_skill {
+                extensions.push(folder);
+            }
+        }
+        Ok(extensions)
     }
 
     pub fn has_skills(&mut self, source: &Source, folder: &str) -> Result<bool> {

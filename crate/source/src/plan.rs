@@ -27,7 +27,7 @@ pub struct Plan {
     pub findings: Vec<Finding>,
     /// A bundle that was packed on Windows has modes, but none of them is executable.
     pub distrusts_modes: bool,
-    /// What the copied links point to, by its path in the source.
+    /// What the copied links point to, by each link's path in the source.
     pub link_targets: Vec<(String, Node)>,
 }
 
@@ -94,8 +94,9 @@ pub fn plan(explorer: &mut Explorer, package: &Located) -> Result<Plan> {
         let needed = plan.files.iter().map(|file| &file.node).chain(links.iter().map(|link| &link.entry.node));
         explorer.tree.prefetch(&needed.collect::<Vec<_>>())?;
         for link in links {
+            let origin = link.origin.clone();
             if let Some(target) = follow(explorer, link, &mut plan.findings, &mut copied)? {
-                plan.link_targets.push((target.origin.clone(), target.entry.node.clone()));
+                plan.link_targets.push((origin, target.entry.node.clone()));
                 visits.push(target);
             }
         }

@@ -154,6 +154,6 @@ pub(crate) fn unavailable(path: &str, error: &std::io::Error) -> Error {
 }
 
 pub(crate) fn folder_name(source: &Source) -> &str {
-    let last = source.place().rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or_default();
+    let last = source.place().rsplit(['/', '\\']).find(|part| !matches!(*part, "" | ".")).unwrap_or_default();
     source.subdirectory.as_deref().map_or(last.trim_end_matches(".git").trim_end_matches(".zip"), path::file_name)
 }

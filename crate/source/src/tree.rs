@@ -168,14 +168,25 @@ impl<'a> Explorer<'a> {
         Ok(listing.binary_search_by(|entry| entry.name.as_str().cmp(name)).ok().map(|index| listing[index].clone()))
     }
 
-    /// Reads a manifest or a catalogue, and refuses one that is over the size limit.
+    /// Reads a manifest, and refuses one that is over the size limit.
     pub fn read_config(&mut self, file: &Entry, path: &str) -> Result<Vec<u8>> {
-        let max = self.job.limits.config_bytes;
+        self.read_within(file, path, "configBytes", self.job.limits.config_bytes)
+    }
+
+    pub fn read_catalogue(&mut self, file: &Entry, path: &str) -> Result<Vec<u8>> {
+        let limits = self.job.limits;
+        match limits.catalogue_bytes {
+            max if max > limits.config_bytes => self.read_within(file, path, "catalogueBytes", max),
+            _ => self.read_config(file, path),
+        }
+    }
+
+    fn read_within(&mut self, file: &Entry, path: &str, limit: &str, max: u64) -> Result<Vec<u8>> {
         let bytes = read_up_to(self.tree.as_mut(), &file.node, path, max + 1)?;
         if bytes.len() as u64 > max {
             return Err(Error::limit_exceeded(
                 format!("`{}` is larger than {}", visible(path), text::size(max)),
-                "configBytes",
+                limit,
                 max,
             )
             .with("path", path));

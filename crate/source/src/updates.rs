@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ape_format::{Contents, Error, Location, Result, Source, fingerprint};
+use ape_format::{Contents, Error, ErrorCode, Location, Result, Source, fingerprint};
 use gix::ObjectId;
 
 use crate::Job;
@@ -61,10 +61,17 @@ pub fn have_changed(url: &str, packages: &[Installed], job: &Job) -> Result<Vec<
     if wanted.is_empty() {
         return Ok(moves.into_iter().map(|commits| commits.map(|_| false)).collect());
     }
-    let mut commits = Commits { tree: GitTree::at_commits(remote, &Vec::from_iter(wanted), job)?, job };
+    let fetched = GitTree::at_commits(remote, &Vec::from_iter(wanted), job);
+    // One pin that names no commit fails the whole fetch, so each pin is then tried by itself.
+    let is_refused = fetched.as_ref().is_err_and(|error| error.code == ErrorCode::SourceUnavailable);
+    if is_refused && packages.len() > 1 && packages.iter().any(|package| package.target.is_some()) {
+        return packages.chunks(1).map(|one| Ok(have_changed(url, one, job)?.remove(0))).collect();
+    }
+    let mut commits = fetched.map(|tree| Commits { tree, job });
     let has_changed = |(package, moved): (&Installed, Result<(ObjectId, ObjectId)>)| {
         let (installed, newest) = moved?;
-        Ok(installed != newest && commits.differ(package, installed, newest)?)
+        Ok(installed != newest
+            && commits.as_mut().map_err(|error| error.clone())?.differ(package, installed, newest)?)
     };
     Ok(packages.iter().zip(moves).map(has_changed).collect())
 }

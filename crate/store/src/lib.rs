@@ -20,7 +20,7 @@ mod store;
 mod transcripts;
 mod watch;
 
-pub use choices::Exclusions;
+pub use choices::{Exclusions, SessionPlace};
 pub use journal::{Admission, Context, Handler, Input, RunKey, SessionStart};
 pub use marketplaces::MarketplaceRecord;
 pub use outcomes::NewOutcome;

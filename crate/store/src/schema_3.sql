@@ -31,6 +31,14 @@ CREATE TABLE session_exclusions (
   PRIMARY KEY (session_id, plugin_id)
 ) STRICT;
 
+-- A session's last folder and its parent, kept only while a scope or an exclusion depends on them.
+CREATE TABLE session_places (
+  position INTEGER PRIMARY KEY,
+  session_id TEXT NOT NULL UNIQUE,
+  cwd TEXT,
+  parent_id TEXT
+) STRICT;
+
 -- `entries` is the last list that was fetched whole, and `error` says why the latest refresh failed.
 CREATE TABLE marketplaces (
   position INTEGER PRIMARY KEY,

@@ -45,8 +45,8 @@ function checkOptions(engine, options) {
  * @param {Conversation} conversation
  * @returns {Promise<AgentDefinition[]>}
  */
-async function agents({ engine, place: { sessionId, cwd, agentId } }) {
-  const { prompts } = await engine.prompts.list({ agentId, sessionId, cwd })
+async function agents({ engine, options: { parentSessionId }, place: { sessionId, cwd, agentId } }) {
+  const { prompts } = await engine.prompts.list({ agentId, sessionId, parentSessionId, cwd })
   const definitions = []
   for (const { pluginId, kind, name, qualifiedName, description, tools, disallowedTools, frontMatter } of prompts) {
     if (kind !== 'agent') continue
@@ -65,7 +65,7 @@ async function agents({ engine, place: { sessionId, cwd, agentId } }) {
  */
 function createSession(engine, options) {
   checkOptions(engine, options)
-  const { sessionId, agentId } = options
+  const { sessionId, parentSessionId, agentId } = options
   const cwd = typeof options.cwd === 'string' ? path.resolve(options.cwd) : options.cwd
   /** @type {Conversation} */
   const conversation = {
@@ -78,7 +78,7 @@ function createSession(engine, options) {
     undelivered: [],
   }
   return {
-    commands: async () => (await engine.skills.menu(conversation.place)).commands,
+    commands: async () => (await engine.skills.menu({ ...conversation.place, parentSessionId })).commands,
     agents: () => agents(conversation),
     beginTurn: (text, turnOptions) => beginTurn(conversation, text, turnOptions),
     async runTurn(text, step, turnOptions) {

@@ -88,6 +88,8 @@ export const defaultStrings = {
   'review.applyHelp': 'Its data and skill assignments are kept.',
   'review.reinstall': 'Reinstall',
   'review.expired': 'This review has expired',
+  'review.hasCatalogue': 'This source also lists other plugins.',
+  'review.openCatalogue': 'See the list',
   'review.again': 'Review again',
 
   'source.intro': 'You review the plugin first. Nothing runs yet.',

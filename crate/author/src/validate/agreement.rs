@@ -1,7 +1,8 @@
 //! Mistakes that this engine puts up with, but that would show in another host or store.
 
+use ape_format::template::{FOLDER_VARIABLES, Folder};
 use ape_format::text::{head, some_of};
-use ape_format::{Dialect, Finding, Package, PackageView, path};
+use ape_format::{Dialect, Finding, Package, PackageView, path, shell_line};
 
 use super::hosts::json_file;
 use crate::init::is_portable_name;
@@ -20,6 +21,35 @@ pub fn versions(view: &PackageView, dialects: &[Dialect]) -> Option<Finding> {
             .at("version")
             .remedy("Give them all the same one."),
     )
+}
+
+/// The review names only a script that a hook plainly starts. This also finds one behind a runner, an option or another
+/// command, by its place in the package and its ending.
+pub fn missing_scripts(view: &PackageView, package: &Package) -> Vec<Finding> {
+    const ENDINGS: [&str; 9] = [".bash", ".cjs", ".js", ".mjs", ".ps1", ".py", ".rb", ".sh", ".ts"];
+    let roots = FOLDER_VARIABLES.iter().filter(|variable| variable.folder == Folder::Root);
+    let prefixes: Vec<_> =
+        roots.flat_map(|root| [format!("${{{}}}/", root.name), format!("${}/", root.name)]).collect();
+    let mut findings = Vec::new();
+    for hook in &package.hooks {
+        let line = hook.command_line().replace(['"', '\''], "");
+        // A line that tests for a file expects that it may be missing.
+        if ["[ -", "test -"].iter().any(|test| line.contains(test)) {
+            continue;
+        }
+        let words = line.split(|c: char| c.is_whitespace() || ";&|()".contains(c));
+        let files = words.filter_map(|word| prefixes.iter().find_map(|prefix| word.strip_prefix(prefix)));
+        let scripts =
+            files.filter(|file| ENDINGS.iter().any(|ending| file.ends_with(ending)) && !file.contains(['$', '*']));
+        for script in scripts.filter_map(|script| path::resolve("", script)) {
+            if !view.is_file(&script) && shell_line::script_in_root(hook).as_ref() != Some(&script) {
+                let message = format!("A {} hook runs `{script}`, which is not in the package.", hook.event.name());
+                findings
+                    .push(Finding::error("hook-script-missing", message).remedy("Add the file, or correct its path."));
+            }
+        }
+    }
+    findings
 }
 
 /// https://agentskills.io/specification#name-field

@@ -203,7 +203,9 @@ impl Validation<'_> {
                 ape_format::read_package(&view, options)
             };
             // These are mistakes in any app, also if this preset does not load their hooks.
-            let of_every_event = read(&HookSupport::full()).into_iter().flat_map(|package| package.finding_details);
+            let with_every_hook = read(&HookSupport::full());
+            findings.extend(with_every_hook.iter().flat_map(|package| agreement::missing_scripts(&view, package)));
+            let of_every_event = with_every_hook.into_iter().flat_map(|package| package.finding_details);
             findings.extend(
                 of_every_event
                     .filter(|finding| matches!(finding.code.as_str(), "hook-never-runs" | "hook-script-missing")),

@@ -30,6 +30,8 @@ requests! {
     pub struct ListSkillsRequest {
         /// Without it, the skills of every agent.
         pub agent_id: Option<String>,
+        /// For a child session that has had no input yet, so that its parent's exclusions hold.
+        pub parent_session_id: Option<SessionId>,
         pub session_id: Option<SessionId>,
         /// The project's folder. Default: that of the session's last input.
         pub cwd: Option<String>,

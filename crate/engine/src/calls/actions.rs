@@ -39,8 +39,9 @@ impl ActionCalls {
         };
         session.cwd = cwd.or(session.cwd);
         session.permission_mode = permission_mode.or(session.permission_mode);
+        let project = session.cwd.clone().or_else(|| self.sessions.last_folder(&session_id));
         let batch = HookBatch { id: String::new(), session_id, prompt: None, cancel, cleared, memory };
-        LiveCall { batch, session: Arc::new(session) }
+        LiveCall { batch, session: Arc::new(session), project }
     }
 
     async fn plugins(&self, live: &LiveCall) -> Result<Vec<Allowed>> {

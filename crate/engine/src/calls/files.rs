@@ -10,6 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
+use crate::plugins::integrity::Integrity;
 use crate::plugins::registry::Registry;
 use crate::review::prepared::PreparedPackages;
 use crate::task::{Storage, blocking};
@@ -20,6 +21,7 @@ pub struct FileCalls {
     pub(crate) registry: Arc<Registry>,
     pub(crate) prepared: Arc<PreparedPackages>,
     pub(crate) storage: Storage,
+    pub(crate) integrity: Integrity,
 }
 
 struct Shown {
@@ -67,7 +69,7 @@ impl FileCalls {
     }
 
     pub async fn read_file(&self, request: ReadFileRequest, _: CancellationToken) -> Result<ReadFileReply> {
-        let Shown { files, root, .. } = self.find(request.plugin_id, request.operation_id).await?;
+        let Shown { files, root, .. } = self.find(request.plugin_id.clone(), request.operation_id).await?;
         let Some(given) = request.path else {
             let list = files.list().iter();
             let list = list.map(|file| PackageFileInfo {
@@ -85,8 +87,14 @@ impl FileCalls {
             let message = format!("`{shown}` is larger than {}, so it is not shown.", size(MAX_SHOWN_BYTES));
             return Err(Error::new(ErrorCode::LimitExceeded, message).with("path", file));
         }
+        let bytes = match request.plugin_id {
+            Some(plugin_id) => {
+                let plugin = self.registry.get(&plugin_id)?;
+                self.integrity.read(&plugin, &plugin.current().revision, file).await?
+            }
+            None => blocking(move || files.read(&root, &file)).await?,
+        };
         blocking(move || {
-            let bytes = files.read(&root, &file)?;
             let text =
                 decode(&bytes).ok_or_else(|| Error::invalid_request("path", format!("`{shown}` is not text")))?;
             Ok(ReadFileReply { files: None, content: Some(text.into_owned()) })

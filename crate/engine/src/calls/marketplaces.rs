@@ -11,6 +11,7 @@ use crate::api::*;
 use crate::consent::{Consent, facts};
 use crate::marketplaces::{Marketplaces, Saved, under_policy};
 use crate::plugins::registry::Registry;
+use crate::review::inspection::Caller;
 use crate::task::blocking;
 
 const MAX_QUERY_BYTES: usize = 1_024;
@@ -31,7 +32,7 @@ impl MarketplaceCalls {
         consent: Consent,
     ) -> Result<MarketplaceReply> {
         consent.check(|| facts::read_path(&request.source, None))?;
-        let record = self.marketplaces.add(request.source, &request.request_id.0, cancel).await?;
+        let record = self.marketplaces.add(request.source, Caller::new(&request.request_id, &consent), cancel).await?;
         Ok(MarketplaceReply { marketplace: described(&record, &self.installed(), &self.policy) })
     }
 

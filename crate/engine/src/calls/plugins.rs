@@ -133,7 +133,7 @@ impl PluginCalls {
         _: CancellationToken,
         consent: Consent,
     ) -> Result<ResultReply> {
-        check_folders(&request, matches!(consent, Consent::Page { .. }))?;
+        check_folders(&request, consent.is_for_page())?;
         let plugin_id = request.plugin_id.clone();
         let change = |earlier| changed_scope(earlier, request);
         self.statuses.reply_to(self.lifecycle.set_scope(&plugin_id, change, &consent).await).await

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ape_format::{Error, ErrorCode, Location, Pin, Result, Source, Tracking};
+use ape_format::{Error, ErrorCode, Listed, Location, Pin, Result, Source, Tracking};
 use ape_store::Store;
 use ape_sys::Environment;
 use futures::future::join_all;
@@ -11,11 +11,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
 use crate::consent::{Consent, facts};
-use crate::marketplaces::{Marketplaces, listed_source};
+use crate::marketplaces::{Marketplaces, id_of, listed_source};
 use crate::plugins::plugin::Plugin;
 use crate::plugins::registry::Registry;
 use crate::review::diff::{self, Side};
-use crate::review::inspection::Inspections;
+use crate::review::inspection::{Caller, Inspections};
 use crate::review::prepared::PreparedPackages;
 use crate::task::{Storage, blocking};
 
@@ -37,7 +37,7 @@ impl ReviewCalls {
     ) -> Result<PreparedReply> {
         consent.check(|| facts::read_path(&request.source, None))?;
         let source = async { Ok((request.source.clone(), self.marketplaces.tracking_of(&request.source).await)) };
-        let prepared = self.inspections.prepare(source, &request.request_id.0, cancel).await?;
+        let prepared = self.inspections.prepare(source, Caller::new(&request.request_id, &consent), cancel).await?;
         let installed_as = self.registry.installed_from(&prepared.source, &prepared.package.name, &prepared.digest);
         Ok(PreparedReply { prepared: prepared.reply(installed_as) })
     }
@@ -57,7 +57,12 @@ impl ReviewCalls {
         consent: Consent,
     ) -> Result<BrowseReply> {
         consent.check(|| facts::read_path(&request.source, None))?;
-        Ok(BrowseReply { entries: self.marketplaces.browse(request.source, &request.request_id.0, cancel).await? })
+        Ok(BrowseReply {
+            entries: self
+                .marketplaces
+                .browse(request.source, Caller::new(&request.request_id, &consent), cancel)
+                .await?,
+        })
     }
 
     pub async fn describe_reading(&self, request: SourceRequest) -> Result<Option<Confirmation>> {
@@ -86,7 +91,7 @@ impl ReviewCalls {
             consent.check(|| facts::read_path(&source, Some(&plugin.id)))?;
             Ok((source, tracking))
         };
-        let new = self.inspections.prepare(source, &request.request_id.0, cancel.clone()).await?;
+        let new = self.inspections.prepare(source, Caller::new(&request.request_id, &consent), cancel.clone()).await?;
         let (old, credentials) = {
             let state = plugin.state();
             new.compared_with.get_or_init(|| (plugin.id.clone(), state.generation));
@@ -147,6 +152,10 @@ impl ReviewCalls {
             }
             _ => (revision.source.at_version(None), None),
         };
-        Ok((source, Tracking { pin, listed: revision.tracking.listed.clone(), ..Tracking::default() }))
+        let listed = revision.tracking.listed.clone().map(|listed| match listed_source(&saved, &revision) {
+            Some(source) => Listed { place: id_of(&source), ..listed },
+            None => listed,
+        });
+        Ok((source, Tracking { pin, listed, ..Tracking::default() }))
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ape_format::{Error, Result, SessionId};
 use ape_hooks::transcript::Row;
 use ape_hooks::{HookTrigger, Input, Session};
+use ape_store::SessionPlace;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
@@ -54,9 +55,13 @@ impl SessionCalls {
         }
         let memory = self.sessions.of(&request.session_id);
         let session = self.remember_input(&memory, &request);
+        let place = SessionPlace { cwd: request.cwd, parent: request.parent_session_id };
+        let save_place = self.resolver.exclusions.save_place(request.session_id, place, self.resolver.has_scopes());
         let (message_id, prompt): (_, Arc<str>) = (request.message_id.0, request.prompt.into());
         let occasion = Occasion::Input { message_id: message_id.clone(), prompt: prompt.clone() };
-        let reply = self.then_expire(self.run_due_hooks(session, &memory, occasion, cancel)).await?;
+        let (reply, ()) =
+            tokio::join!(self.then_expire(self.run_due_hooks(session, &memory, occasion, cancel)), save_place);
+        let reply = reply?;
         // A blocked prompt may have been blocked for the secret in it, and a resent one is there already.
         if self.settings.hook_support.transcripts && reply.blocked.is_none() {
             let key = Some(HookTrigger::prompt(&message_id, &prompt).key());
@@ -251,9 +256,10 @@ impl SessionCalls {
     }
 
     pub async fn delete(&self, request: SessionRequest, _: CancellationToken) -> Result<EmptyReply> {
-        let (forgotten, readmitted) = tokio::join!(
-            self.forget(request.session_id.clone(), false),
-            self.resolver.exclusions.forget(&request.session_id)
+        self.sessions.note_folder(&request.session_id, None);
+        let (readmitted, forgotten) = tokio::join!(
+            self.resolver.exclusions.forget(request.session_id.clone()),
+            self.forget(request.session_id, false)
         );
         readmitted.and(forgotten)
     }

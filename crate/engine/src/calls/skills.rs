@@ -46,6 +46,9 @@ impl SkillCalls {
     }
 
     fn scope_of(&self, request: ListSkillsRequest) -> Scope {
+        if let Some((session, parent)) = request.session_id.as_ref().zip(request.parent_session_id.as_ref()) {
+            self.skills.resolver.exclusions.note_parent(session, parent);
+        }
         Scope { agent: request.agent_id, ..self.scope(request.session_id, request.cwd) }
     }
 

@@ -11,7 +11,7 @@ use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
-use crate::marketplaces::{Marketplaces, listed_source};
+use crate::marketplaces::{Marketplaces, id_of, listed_source};
 use crate::plugins::registry::Registry;
 use crate::review::inspection::Inspections;
 
@@ -38,12 +38,14 @@ impl UpdateCalls {
         let mut by_repository: BTreeMap<String, Vec<(usize, Installed)>> = BTreeMap::new();
         for plugin in plugins {
             let revision = plugin.current().revision.clone();
-            let status = match check_of(&revision, listed_source(&saved, &revision)) {
+            let status = match check_of(&revision, listed_source(&saved, &revision).as_ref()) {
                 Check::Known(status) => status,
                 Check::AskRepository(installed) => {
+                    let unless_changed =
+                        if installed.target.is_some() { UpdateStatus::Pinned } else { UpdateStatus::Current };
                     let origin = revision.source.origin().to_owned();
                     by_repository.entry(origin).or_default().push((updates.len(), *installed));
-                    if revision.tracking.pin.is_some() { UpdateStatus::Pinned } else { UpdateStatus::Current }
+                    unless_changed
                 }
             };
             updates.push(PluginUpdate { plugin_id: plugin.id.clone(), status, error: None });
@@ -76,28 +78,29 @@ impl UpdateCalls {
 /// `listed` is the source that the revision's marketplace now gives for it.
 fn check_of(revision: &Revision, listed: Option<&Source>) -> Check {
     let (source, tracking) = (&revision.source, &revision.tracking);
-    let ask = |source: Source, target: Option<&str>| {
-        let target = target.map(str::to_owned);
-        Check::AskRepository(Box::new(Installed { source, contents: tracking.contents.clone(), target }))
-    };
     if tracking.is_builtin {
         return Check::Known(UpdateStatus::Current);
     }
-    match (&source.location, listed) {
-        (_, Some(listed))
-            if listed.version().is_some_and(|pin| Some(pin.to_ascii_lowercase().as_str()) == source.version()) =>
-        {
+    if listed.zip(tracking.listed.as_ref()).is_some_and(|(now, then)| id_of(now) != then.place) {
+        return Check::Known(UpdateStatus::Available);
+    }
+    let target =
+        listed.and_then(Source::version).map(|pin| pin.trim().trim_start_matches("sha256:").to_ascii_lowercase());
+    let is_pinned = match listed {
+        Some(_) => target.is_some() && target.as_deref() == source.version(),
+        None => tracking.pin.is_some(),
+    };
+    match &source.location {
+        _ if is_pinned => Check::Known(UpdateStatus::Pinned),
+        Location::Git { r#ref: Some(name), .. } if is_commit_id(name) && target.is_none() => {
             Check::Known(UpdateStatus::Pinned)
         }
-        (Location::Git { commit, .. }, Some(listed))
-            if listed.origin() == source.origin() && listed.subdirectory == source.subdirectory =>
-        {
-            ask(listed.at_version(commit.as_deref()), listed.version())
-        }
-        (_, Some(listed)) if listed.version().is_some() => Check::Known(UpdateStatus::Available),
-        (Location::Git { r#ref: Some(name), .. }, _) if is_commit_id(name) => Check::Known(UpdateStatus::Pinned),
-        _ if tracking.pin.is_some() => Check::Known(UpdateStatus::Pinned),
-        (Location::Git { .. }, _) => ask(source.clone(), None),
+        Location::Git { .. } => Check::AskRepository(Box::new(Installed {
+            source: source.clone(),
+            contents: tracking.contents.clone(),
+            target,
+        })),
+        _ if target.is_some() => Check::Known(UpdateStatus::Available),
         _ => Check::Known(UpdateStatus::Unknown),
     }
 }

@@ -20,6 +20,10 @@ pub enum Consent {
 }
 
 impl Consent {
+    pub(crate) fn is_for_page(&self) -> bool {
+        matches!(self, Self::Page { .. })
+    }
+
     /// `facts` gives what the user must have confirmed, or `None` if this call needs no confirmation.
     pub(crate) fn check(&self, facts: impl FnOnce() -> Result<Option<Confirmation>>) -> Result<()> {
         let Self::Page { confirmed } = self else { return Ok(()) };

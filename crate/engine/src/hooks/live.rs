@@ -33,6 +33,8 @@ pub struct LiveHooks {
 pub struct LiveCall {
     pub batch: HookBatch,
     pub session: Arc<Session>,
+    /// Unlike the session's `cwd`, this outlasts a clear.
+    pub project: Option<String>,
 }
 
 /// A hook that an occasion concerns.
@@ -45,11 +47,11 @@ pub struct Task {
 
 impl LiveCall {
     pub fn scope(&self) -> Scope {
-        let Session { id, agent_id, cwd, .. } = &*self.session;
+        let Session { id, agent_id, .. } = &*self.session;
         Scope {
             session: Some(id.clone()),
             agent: agent_id.clone(),
-            project: cwd.as_ref().map(Into::into),
+            project: self.project.as_ref().map(Into::into),
             ..Scope::default()
         }
     }

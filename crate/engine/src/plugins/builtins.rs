@@ -64,9 +64,8 @@ fn put_in_place(
         }
         let selection = match &given_before {
             Some(before) if current.fault.is_none() => {
-                let users =
-                    current.selection.with_off(current.selection.switches_carried(&current.package, &new.package));
-                with_changes(users, before, &given)
+                let carried = |old: &Selection| old.with_off(old.switches_carried(&current.package, &new.package));
+                with_changes(carried(&current.selection), &carried(before), &given)
             }
             _ => given.clone(),
         };

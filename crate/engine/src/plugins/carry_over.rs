@@ -38,6 +38,14 @@ pub fn assignments_for_new_skills(old: &Package, new: &Package, assignments: &As
     for list in lists {
         agents.retain(|agent| list.contains(agent));
     }
-    let added = new.skills.iter().filter(|skill| !has(old, &skill.name) && !assignments.contains_key(&skill.name));
-    added.map(|skill| (skill.name.clone(), agents.clone())).collect()
+    let narrowed = |name: &String| {
+        // The skill may have an assignment from an earlier revision.
+        let is_allowed = |agent: &&String| assignments.get(name).is_none_or(|earlier| earlier.contains(agent));
+        agents.iter().filter(is_allowed).cloned().collect()
+    };
+    new.skills
+        .iter()
+        .filter(|skill| !has(old, &skill.name))
+        .map(|skill| (skill.name.clone(), narrowed(&skill.name)))
+        .collect()
 }

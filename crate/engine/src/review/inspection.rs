@@ -14,7 +14,8 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::prepared::{PreparedPackage, PreparedPackages};
-use crate::api::Event;
+use crate::api::{Event, HostId};
+use crate::consent::Consent;
 use crate::events::Events;
 use crate::task::{Storage, unless_cancelled};
 
@@ -40,15 +41,28 @@ pub struct Inspections {
     slots: Semaphore,
 }
 
+/// The call that an inspection is for.
+#[derive(Clone, Copy)]
+pub struct Caller<'a> {
+    pub request_id: &'a str,
+    pub is_page: bool,
+}
+
+impl<'a> Caller<'a> {
+    pub fn new(request_id: &'a HostId, consent: &Consent) -> Self {
+        Self { request_id: &request_id.0, is_page: consent.is_for_page() }
+    }
+}
+
 /// Frees a request ID however its inspection ends.
 struct Registration<'a> {
     inspections: &'a Inspections,
-    request_id: &'a str,
+    caller: Caller<'a>,
 }
 
 impl Drop for Registration<'_> {
     fn drop(&mut self) {
-        self.inspections.running.lock().remove(self.request_id);
+        self.inspections.running.lock().remove(self.caller.request_id);
     }
 }
 
@@ -68,10 +82,10 @@ impl Inspections {
     pub async fn prepare(
         &self,
         source: impl Future<Output = Result<(Source, Tracking)>>,
-        request_id: &str,
+        caller: Caller<'_>,
         cancel: CancellationToken,
     ) -> Result<Arc<PreparedPackage>> {
-        let registration = self.register(request_id, &cancel)?;
+        let registration = self.register(caller, &cancel)?;
         let (source, tracking) = unless_cancelled(&cancel, source).await?;
         self.check_local(&source)?;
         let package = Arc::new(self.stage(source, tracking, Some(registration), cancel).await?);
@@ -107,15 +121,15 @@ impl Inspections {
         Ok(PreparedPackage::new(staged, tracking, scratch))
     }
 
-    /// Lets `read` look at `source`, and keeps none of its files. With a `request_id`, it reports its progress.
+    /// Lets `read` look at `source`, and keeps none of its files. With a `caller`, it reports its progress.
     pub async fn look_at<T: Send + 'static>(
         &self,
         source: Source,
-        request_id: Option<&str>,
+        caller: Option<Caller<'_>>,
         cancel: CancellationToken,
         read: impl FnOnce(&Source, &Job) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let registration = request_id.map(|id| self.register(id, &cancel)).transpose()?;
+        let registration = caller.map(|caller| self.register(caller, &cancel)).transpose()?;
         self.check_local(&source)?;
         let (found, scratch) = self.run(registration, cancel, move |job| read(&source, job)).await?;
         self.prepared.remove_files(scratch).await;
@@ -137,13 +151,13 @@ impl Inspections {
         }
     }
 
-    fn register<'a>(&'a self, request_id: &'a str, cancel: &CancellationToken) -> Result<Registration<'a>> {
+    fn register<'a>(&'a self, caller: Caller<'a>, cancel: &CancellationToken) -> Result<Registration<'a>> {
         let mut running = self.running.lock();
-        if running.contains_key(request_id) {
+        if running.contains_key(caller.request_id) {
             return Err(Error::invalid_request("requestId", "an inspection with this ID is still running"));
         }
-        running.insert(request_id.to_owned(), cancel.clone());
-        Ok(Registration { inspections: self, request_id })
+        running.insert(caller.request_id.to_owned(), cancel.clone());
+        Ok(Registration { inspections: self, caller })
     }
 
     /// Runs `work` on a pool thread, in a new staging folder.
@@ -155,9 +169,10 @@ impl Inspections {
     ) -> Result<(T, Scratch)> {
         let _slot = unless_cancelled(&cancel, async { self.slots.acquire().await.map_err(Error::internal) }).await?;
         let progress = match &registration {
-            Some(registration) => self.progress_reporter(registration.request_id.to_owned()),
+            Some(registration) => self.progress_reporter(registration.caller.request_id.to_owned()),
             None => Arc::new(|_, _, _| ()),
         };
+        let is_for_page = registration.as_ref().is_some_and(|registration| registration.caller.is_page);
         let (settings, job_cancel) = (self.settings.clone(), cancel.clone());
         let done = self.storage.run(move |store| {
             let scratch = store.new_staging_folder()?;
@@ -166,7 +181,7 @@ impl Inspections {
                 hook_support: &settings.hook_support,
                 copy_links: settings.copy_links,
                 network: &settings.network,
-                access: &settings.access,
+                access: &Access { is_for_page, ..settings.access.clone() },
                 scratch: scratch.path(),
                 leave_out: &|_| false,
                 cancel: job_cancel,

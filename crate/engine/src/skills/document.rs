@@ -87,9 +87,15 @@ impl Document {
         matches!(self, Self::Prompt(Prompt { content: Some(_), path, .. }) if path.ends_with(".toml"))
     }
 
+    /// Only Gemini CLI's context files are rules with declared front matter. All of such a file is its text.
+    fn is_context_file(&self) -> bool {
+        matches!(self, Self::Prompt(Prompt { kind: PromptKind::Rule, declared_front_matter: Some(_), .. }))
+    }
+
     /// Splits its text into its front matter, with what the manifest adds to that, and its body.
     pub fn split<'a>(&self, text: &'a str) -> (Fields, &'a str) {
-        let (mut fields, body) = if self.is_toml() { (Fields::default(), text) } else { Fields::split(text) };
+        let (mut fields, body) =
+            if self.is_toml() || self.is_context_file() { (Fields::default(), text) } else { Fields::split(text) };
         if let Self::Prompt(Prompt { declared_front_matter: Some(declared), .. }) = self {
             Arc::make_mut(&mut fields.0).extend(declared.clone());
         }

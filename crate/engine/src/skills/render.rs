@@ -201,5 +201,10 @@ fn filling(allowed: &Allowed, document: &Document, rendering: &Rendering) -> Fil
     }
     // As for a hook, the data folder stands in for a project that is not there.
     let project = project.filter(|folder| folder.is_dir()).unwrap_or_else(|| launch.data.clone());
-    Filling { arguments: Arguments::new(&rendering.arguments), variables, project }
+    let mut arguments = Arguments::new(&rendering.arguments);
+    // Gemini CLI gives a command all the arguments as one word.
+    if document.is_toml() {
+        arguments.words = vec![arguments.text.clone()];
+    }
+    Filling { arguments, variables, project }
 }

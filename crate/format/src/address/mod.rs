@@ -36,7 +36,7 @@ pub fn parse_git(text: &str) -> Result<GitAddress, &'static str> {
     let (text, ref_from_option) = pasted::address_in(text)?;
     let full = expand_shorthand(text.trim_start_matches("git+"))?;
     let mut url = Url::parse(&full).ok().filter(|url| url.scheme() == "https").ok_or(NOT_HTTPS)?;
-    if url.host_str().is_some_and(|host| HOSTS_WITH_ACCOUNT.contains(&host)) {
+    if url.host_str().is_some_and(|host| HOSTS_WITH_ACCOUNT.contains(&host) || host.ends_with(".visualstudio.com")) {
         url.set_username("").map_err(|()| NOT_HTTPS)?;
     }
     if !url.username().is_empty() || url.password().is_some() {
@@ -170,6 +170,7 @@ mod tests {
             ("https://h.example/g/s/r/-/blob/v1/p/.codex-plugin/plugin.json", "h.example/g/s/r tree=v1/p"),
             ("https://h.example/o/r/blob/v1/.agents/plugins/marketplace.json", "h.example/o/r tree=v1"),
             ("https://h.example/o/tree", "h.example/o/tree"),
+            ("npx skills add -a some-agent o/r", "github.com/o/r"),
             ("gh repo clone o/r", "github.com/o/r"),
             ("npx skills add o/r --skill a", "github.com/o/r"),
         ] {
@@ -179,7 +180,7 @@ mod tests {
 
     #[test]
     fn local_plain_and_uncertain_addresses_are_refused() {
-        let uncertain = ["ssh://git@h.example:7999/k/r.git", "me@h.example:r.git", "/plugin install a@b"];
+        let uncertain = ["ssh://git@h.example:7999/k/r.git", "me@h.example:r.git", "/plugin install a@o/r"];
         let others = ["http://h/o/r", "file:///r", "./r", "/srv/r", "C:/r", "https://token@h/o/r", "word"];
         for text in uncertain.into_iter().chain(others) {
             assert!(parse_git(text).is_err(), "{text}");

@@ -21,12 +21,27 @@ pub fn read(url: &Url) -> GitAddress {
             let index = parts.iter().take_while(|part| **part != "_git").count();
             address.r#ref = query("version").and_then(|version| Some(version.get(2..)?.to_owned()));
             address.folder = query("path").and_then(|path| package_folder(&path.split('/').collect::<Vec<_>>()));
-            parts[..parts.len().min(index + 2)].join("/")
+            let (repository, page) = parts.split_at(parts.len().min(index + 2));
+            if let ["commit", id, ..] = page {
+                address.r#ref = Some((*id).to_owned());
+            }
+            repository.join("/")
         }
         // Bitbucket Data Center.
-        ["projects", project, "repos", name, "browse", folder @ ..] => {
+        [
+            "projects",
+            project,
+            "repos",
+            name,
+            page @ ("browse" | "commits" | "branches" | "pull-requests"),
+            rest @ ..,
+        ] => {
             address.r#ref = query("at");
-            address.folder = package_folder(folder).map(|folder| percent_decode(&folder));
+            match (*page, rest) {
+                ("browse", folder) => address.folder = package_folder(folder).map(|folder| percent_decode(&folder)),
+                ("commits", [id, ..]) => address.r#ref = Some((*id).to_owned()),
+                _ => {}
+            }
             format!("scm/{project}/{name}.git")
         }
         [owner, name, rest @ .., _file] if host == "raw.githubusercontent.com" => {
@@ -55,6 +70,8 @@ fn page_start(host: &str, parts: &[&str]) -> usize {
     let is_page = match parts {
         [_, _, _, ..] if HOSTS_WITHOUT_GROUPS.contains(&host) => true,
         [_, _, "tree" | "blob" | "commit", _, ..] | [_, _, "releases", "tag", _, ..] => true,
+        [_, _, "issues" | "pull" | "pulls", number, ..] => number.bytes().all(|byte| byte.is_ascii_digit()),
+        [_, _, "commits" | "raw" | "blame", "branch" | "tag" | "commit", _, ..] => true,
         // In GitLab, `src` may be a group.
         [_, _, "src", .., last] => !host.contains("gitlab") && !last.ends_with(".git") && !parts.contains(&"-"),
         _ => false,
@@ -66,6 +83,7 @@ fn page_start(host: &str, parts: &[&str]) -> usize {
 fn read_page(page: &[&str], address: &mut GitAddress) {
     let tree_path = match page {
         // These pages show a file, so use the folder that contains it.
+        ["raw" | "blame", "branch" | "tag" | "commit", path @ .., _file] => path,
         ["blob" | "raw" | "blame" | "edit", path @ .., _file] if !path.is_empty() => path,
         ["src" | "commits", "branch" | "tag" | "commit", path @ ..] => path,
         ["tree" | "blob" | "commit" | "commits" | "src", path @ ..] => path,

@@ -5,7 +5,7 @@ const NAMES_A_LISTED_PLUGIN: &str = "is missing: that line names a plugin of a m
 /// The words after which a command gives its address.
 const VERBS: [&str; 3] = ["clone", "add", "install"];
 const REF_OPTIONS: [&str; 3] = ["-b", "--branch", "--ref"];
-const OTHER_OPTIONS_WITH_VALUE: [&str; 12] = [
+const OTHER_OPTIONS_WITH_VALUE: [&str; 14] = [
     "--agent",
     "--config",
     "--depth",
@@ -15,6 +15,8 @@ const OTHER_OPTIONS_WITH_VALUE: [&str; 12] = [
     "--scope",
     "--skill",
     "--sparse-path",
+    "-a",
+    "-s",
     "-c",
     "-j",
     "-o",
@@ -28,13 +30,14 @@ pub fn unwrapped(text: &str) -> &str {
 }
 
 /// The address, and the ref that a command's option gives.
-pub fn address_in(text: &str) -> Result<(&str, Option<String>), &'static str> {
+pub fn address_in(text: &str) -> Result<(String, Option<String>), &'static str> {
     if text.len() > MAX_BYTES {
         return Err("is longer than 8 KiB");
     }
     let mut is_command = false;
+    let lines = text.replace("\r\n", "\n").replace("\\\n", " ").replace("&&", "\n").replace("; ", "\n");
     // A README gives the line that adds the marketplace together with the one that installs from it.
-    for line in text.split(['\n', '&']).filter(|line| !line.trim_start().starts_with('#')) {
+    for line in lines.lines().filter(|line| !line.trim_start().starts_with('#')) {
         let mut words = line.split_whitespace().map(unwrapped);
         if words.by_ref().take_while(|word| !word.contains("://")).any(|word| VERBS.contains(&word)) {
             is_command = true;
@@ -43,19 +46,26 @@ pub fn address_in(text: &str) -> Result<(&str, Option<String>), &'static str> {
             }
         }
     }
-    if is_command && text.contains("plugin") { Err(NAMES_A_LISTED_PLUGIN) } else { Ok((unwrapped(text), None)) }
+    if is_command && text.contains("plugin") {
+        Err(NAMES_A_LISTED_PLUGIN)
+    } else {
+        Ok((unwrapped(text).to_owned(), None))
+    }
 }
 
-fn in_arguments<'a>(mut words: impl Iterator<Item = &'a str>) -> Option<(&'a str, Option<String>)> {
+fn in_arguments<'a>(mut words: impl Iterator<Item = &'a str>) -> Option<(String, Option<String>)> {
     let (mut address, mut git_ref) = (None, None);
     while let Some(word) = words.next() {
         match word.split_once('=') {
             Some((option, value)) if REF_OPTIONS.contains(&option) => git_ref = Some(unwrapped(value)),
             _ if REF_OPTIONS.contains(&word) => git_ref = words.next(),
             _ if OTHER_OPTIONS_WITH_VALUE.contains(&word) => drop(words.next()),
-            _ if !word.starts_with('-') && word != "\\" => address = address.or(Some(word)),
+            _ if !word.starts_with('-') => address = address.or(Some(word)),
             _ => {}
         }
     }
-    Some((address.filter(|address| address.contains(['/', ':']))?, git_ref.map(str::to_owned)))
+    // `name@marketplace` names a listed plugin, even where the marketplace is written as `owner/repository`.
+    let is_address =
+        |text: &&str| text.contains(':') || text.split('@').next().is_some_and(|start| start.contains('/'));
+    Some((address.filter(is_address)?.to_owned(), git_ref.map(str::to_owned)))
 }

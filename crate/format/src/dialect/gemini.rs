@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Manifest;
 use crate::components::skills::{self, Strictness};
-use crate::components::variables::Declared;
+use crate::components::variables::{Declared, scalar_text};
 use crate::components::{disclosures, hooks, prompts, server_entry, servers, toml_commands};
 use crate::identity::identify;
 use crate::import::respell;
@@ -46,7 +46,9 @@ pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
     package.mcp_servers = load_servers(reader, manifest);
 
     report_other_parts(reader, manifest);
-    disclosures::other_parts(reader, &manifest.fields, &place);
+    let mut other_fields = manifest.fields.clone();
+    other_fields.shift_remove("settings");
+    disclosures::other_parts(reader, &other_fields, &place);
     Ok(package)
 }
 
@@ -63,7 +65,9 @@ fn respell_hooks(value: &mut Value) {
     match value {
         Value::Object(hook) if hook.contains_key("command") => {
             hook.shift_remove("name");
-            if let Some(milliseconds) = hook.get("timeout").and_then(Value::as_f64) {
+            if let Some(milliseconds) =
+                hook.get("timeout").and_then(scalar_text).and_then(|text| text.parse::<f64>().ok())
+            {
                 hook.insert("timeout".to_owned(), json!(milliseconds / 1000.0));
             }
         }
@@ -87,7 +91,16 @@ fn context_files(reader: &mut Reader, manifest: &Manifest) -> Vec<Prompt> {
         let name = file.strip_suffix(".md").unwrap_or(&file).replace('/', ":");
         let rule = prompts::file_text(reader, &file).and_then(|text| {
             let imports = text.lines().filter_map(|line| line.trim().strip_prefix('@'));
-            waiting.extend(imports.filter_map(|import| path::resolve(path::parent(&file), import)));
+            for import in imports {
+                match path::resolve(path::parent(&file), import).filter(|found| reader.view.is_file(found)) {
+                    Some(found) => waiting.push_back(found),
+                    None if import.ends_with(".md") => {
+                        let message = format!("`{file}` imports `{}`, which is not in the package.", head(import, 256));
+                        reader.report(&Place::file(&file), Finding::warning("path-missing", message));
+                    }
+                    None => {}
+                }
+            }
             prompts::read(reader, PromptKind::Rule, name, &file, &text)
         });
         let always = Object::from_iter([("alwaysApply".to_owned(), true.into())]);

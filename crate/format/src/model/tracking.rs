@@ -23,16 +23,18 @@ pub enum Pin {
 }
 
 /// The entry of a saved marketplace that the revision was installed from.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Listed {
     pub marketplace: String,
     pub name: String,
+    /// A fingerprint of the address, the ref and the folder that the entry gave.
+    pub place: String,
 }
 
 /// The parts of a Git commit that a package was made from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Contents {
-    /// The object IDs of the package's folder and of its links' targets, by path.
+    /// The object IDs of the package's folder and of what its links lead to, by the folder's or the link's path.
     pub objects: BTreeMap<String, String>,
     /// A fingerprint of the catalogue entry that served as its manifest.
     pub entry: Option<String>,

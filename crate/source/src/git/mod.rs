@@ -64,12 +64,17 @@ impl<'a> GitTree<'a> {
         let mut tree = Self::at_commits(remote, &[wanted], job)?;
         *url = tree.remote.url();
         *commit = Some(tree.commit.to_string());
-        if let Some(linked) = linked_folder {
+        if let Some(mut linked) = linked_folder {
+            // Some hosts show files and folders under the same kind of address.
+            if tree.entry_at(&linked)?.is_some_and(|entry| entry.is_file()) {
+                linked = path::parent(&linked).to_owned();
+            }
             // A folder beside a page's address may be written from that page's folder, or from the repository's root.
             let given = source.subdirectory.take().unwrap_or_default();
             let given = path::resolve("", given.trim()).unwrap_or(given);
             let joined = path::join(&linked, &given);
-            let is_from_root = !given.is_empty() && !tree.has_entry(&joined)? && tree.has_entry(&given)?;
+            let is_from_root =
+                !given.is_empty() && tree.entry_at(&joined)?.is_none() && tree.entry_at(&given)?.is_some();
             source.subdirectory = Some(if is_from_root { given } else { joined });
         }
         Ok(tree)
@@ -90,9 +95,9 @@ impl<'a> GitTree<'a> {
         Ok(())
     }
 
-    fn has_entry(&mut self, path: &str) -> Result<bool> {
+    fn entry_at(&mut self, path: &str) -> Result<Option<Entry>> {
         let job = self.job;
-        Ok(Explorer::new(Box::new(self), job).find(path)?.is_some())
+        Explorer::new(Box::new(self), job).find(path)
     }
 
     fn id(&self, node: &Node) -> ObjectId {

@@ -19,11 +19,24 @@ export function reviewScreen(ui: Manager, step: ReviewStep) {
   return html`${backButton(t('action.back'), () => flow.back(), busy)}
     ${masthead(ui, prepared, t(changes ? 'review.updateTitle' : 'review.title', { name: ui.nameOf(prepared) }))}
     ${changes ? changesSection(ui, changes) : nothing}
+    ${otherPlugins(ui, step)}
     ${sourceSection(ui, prepared)}
     ${section(t('review.choose'), choices)}
     ${findingsSection(ui, prepared.package.findingDetails, true)}
     ${messageAt(ui, 'page')}
     <div class="decision">${decision(ui, step, busy)}</div>`
+}
+
+function otherPlugins({ t, flow }: Manager, { source, prepared }: ReviewStep) {
+  if (!source || !prepared.otherPlugins) return nothing
+  const browse = () => {
+    flow.back()
+    flow.browse(source)
+  }
+  return html`<div class="decision">
+    <p class="muted grow">${t('review.hasCatalogue')}</p>
+    <div class="buttons">${button(t('review.openCatalogue'), browse)}</div>
+  </div>`
 }
 
 function decision(ui: Manager, step: ReviewStep, busy: boolean) {
@@ -33,7 +46,7 @@ function decision(ui: Manager, step: ReviewStep, busy: boolean) {
   const expired = message && 'failure' in message && message.failure.code === 'NOT_FOUND'
   const again = () => {
     flow.back()
-    flow.review(prepared.source)
+    flow.review(step.source ?? prepared.source)
   }
   const install = () => ui.run('install', 'page', () => flow.install(step))
   const { help, action } = decisionTexts(changes, Boolean(expired))

@@ -23,6 +23,8 @@ export interface PickerStep {
 }
 export interface ReviewStep {
   name: 'review'
+  /** As it was asked for. The prepared source also names a commit, which would pin the plugin. */
+  source?: Source
   prepared: Prepared
   /** Present for an update. */
   changes?: Changes
@@ -141,7 +143,7 @@ export class InstallFlow {
     const { api, plugin } = this.#ui
     if (!plugin) {
       const { prepared } = await api.invoke('plugins.inspectSource', { source: source as Source, requestId })
-      return { name: 'review', prepared, selection: { skills: true, hooks: false, mcp: false } }
+      return { name: 'review', source, prepared, selection: { skills: true, hooks: false, mcp: false } }
     }
     const { prepared, changes } = await api.invoke('plugins.reviewUpdate', { pluginId: plugin.id, requestId, source })
     // Consent applies to one revision, so the user must allow hooks and servers again if anything changed.
