@@ -4,6 +4,7 @@ import fs from 'node:fs'
 import os from 'node:os'
 import path from 'node:path'
 import { test } from 'node:test'
+import { createSession } from 'agent-plugin-engine/agent'
 import { rejection } from '../support/engine.mjs'
 import { folders, sample, startHost } from './support.mjs'
 
@@ -109,6 +110,14 @@ test('what a session leaves out, its children and theirs leave out', async (t) =
   for (const sessionId of ['child', 'grandchild']) {
     assert.deepEqual([await app.skills({ sessionId }), await app.decision({ sessionId })], [[], 'pass'])
   }
+})
+
+test("a child's menu leaves it out before the child's first turn", async (t) => {
+  const { engine } = await startFamily(t)
+  const commands = (parentSessionId) =>
+    createSession(engine, { sessionId: 'new', parentSessionId, approve: () => true }).commands()
+  assert.notDeepEqual(await commands(undefined), [])
+  assert.deepEqual(await commands('s'), [])
 })
 
 test('a grandchild that resumes after a restart still leaves it out', async (t) => {
