@@ -165,3 +165,26 @@ test('a root plugin says how many others its catalogue lists, and they can be re
   const { source } = (await browse(engine, repository.source)).find(({ name }) => name === 'a')
   assert.equal((await inspect(engine, source)).package.name, 'a')
 })
+
+test('a repository in a group named `src` is not taken for a page', async (t) => {
+  const { url, expectAll } = await start(t, 'org/team/src/tool')
+  await expectAll('root 1', [url])
+})
+
+test("an SSH address's port is tried, and a failure says what to paste", async (t) => {
+  const { engine, server, expectAll } = await start(t)
+  const ssh = (name) => `ssh://git@127.0.0.1:${server.port}/${name}.git`
+  await expectAll('root 1', [ssh('acme/tools')])
+  const { message } = await rejection(inspect(engine, { kind: 'git', url: ssh('acme/other') }), 'SOURCE_UNAVAILABLE')
+  assert.match(message, /guessed from an SSH one/)
+})
+
+test("a page of the folder `.agents/plugins` gives that folder, and its catalogue's page the root", async (t) => {
+  const { url, repository, expectAll } = await start(t)
+  repository.commit({
+    ...tree('3'),
+    ...under('.agents/plugins/inner', pluginFiles({}, { name: 'inner', version: '3' })),
+  })
+  await expectAll('inner 3', [`${url}/tree/main/.agents/plugins`])
+  await expectAll('root 3', [`${url}/blob/main/.agents/plugins/marketplace.json`])
+})

@@ -178,7 +178,10 @@ test('the host is told when a page chose the repository', async (t) => {
   const request = { source: repository.source, requestId: 'r' }
   const fromPage = ['plugins.inspectSource', 'plugins.browseSource', 'marketplaces.add']
   for (const channel of fromPage) await engine.invoke(channel, request, { confirmed: null })
-  await engine.plugins.inspectSource(request)
-  const { url } = repository
-  assert.deepEqual(requests, [...fromPage.map(() => ({ url, fromPage: true })), { url }])
+  await install(engine, repository.source)
+  const [{ id: marketplaceId }] = (await engine.marketplaces.list()).marketplaces
+  await engine.invoke('marketplaces.refresh', { marketplaceId }, { confirmed: null })
+  await engine.invoke('plugins.checkUpdates', {}, { confirmed: null })
+  const [byHost, byPage] = [{ url: repository.url }, { url: repository.url, fromPage: true }]
+  assert.deepEqual(requests, [byPage, byPage, byPage, byHost, byPage, byPage])
 })

@@ -1,8 +1,9 @@
 //! The one table of calls. Dispatch, validation, consent and the generated JavaScript and TypeScript all come from it.
 //!
-//! Each entry gives a channel's name, its reach, its consent rule and its handler. The rule is one of two:
+//! Each entry gives a channel's name, its reach, its consent rule and its handler. The rule is one of three:
 //!
 //! - `unconfirmed`: the user is not asked.
+//! - `unconfirmed with caller`: the same, but the handler takes a [`Consent`] to learn whether a page is calling.
 //! - `confirmed by METHOD`: a page's call needs the user's confirmation of the facts that `METHOD` gives. The handler
 //!   then takes a [`Consent`], which it checks at the moment it acts.
 
@@ -30,10 +31,13 @@ macro_rules! rule {
     (call [unconfirmed] $engine:ident $($handler:ident).+ ($request:expr, $cancel:ident, $consent:ident)) => {
         $engine.$($handler).+($request, $cancel)
     };
+    (call [unconfirmed with caller] $engine:ident $($handler:ident).+ ($request:expr, $cancel:ident, $consent:ident)) => {
+        $engine.$($handler).+($request, $cancel, $consent)
+    };
     (call [confirmed by $($facts:ident).+] $engine:ident $($handler:ident).+ ($request:expr, $cancel:ident, $consent:ident)) => {
         $engine.$($handler).+($request, $cancel, $consent)
     };
-    (facts [unconfirmed] $engine:ident $request:expr) => {
+    (facts [unconfirmed $(with caller)?] $engine:ident $request:expr) => {
         $request.map(|_| None)
     };
     (facts [confirmed by $($facts:ident).+] $engine:ident $request:expr) => {
@@ -100,7 +104,7 @@ macro_rules! channels {
             vec![$(Channel {
                 name: $name,
                 reach: Reach::$reach,
-                is_confirmed: stringify!($($rule)+) != "unconfirmed",
+                is_confirmed: stringify!($($rule)+).starts_with("confirmed"),
                 description: concat!($($doc),*),
                 request_type: <$request>::name(config),
                 // The name after `as`, if there is one, comes first.
@@ -160,7 +164,7 @@ channels! {
     "plugins.readFile" [Renderer, unconfirmed]
         files.read_file(ReadFileRequest) -> ReadFileReply;
     /// Asks the plugins' repositories whether they have changed. Stages and runs nothing.
-    "plugins.checkUpdates" [Renderer, unconfirmed]
+    "plugins.checkUpdates" [Renderer, unconfirmed with caller]
         updates.check(CheckUpdatesRequest) -> UpdatesReply;
     /// Changes which of the reviewed components may run. Needs no source.
     "plugins.setSelection" [Renderer, confirmed by plugins.describe_set_selection]
@@ -175,7 +179,7 @@ channels! {
     "marketplaces.list" [Renderer, unconfirmed]
         marketplaces.list(SearchRequest) -> RawReply as "SearchReply";
     /// Fetches a list again. If that fails, the saved one stays.
-    "marketplaces.refresh" [Renderer, unconfirmed]
+    "marketplaces.refresh" [Renderer, unconfirmed with caller]
         marketplaces.refresh(MarketplaceRequest) -> EmptyReply;
     /// Forgets a list. The plugins that were installed from it stay.
     "marketplaces.remove" [Renderer, unconfirmed]

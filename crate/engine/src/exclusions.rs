@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::task::Storage;
 
-/// A host need not delete its sessions, so beyond this many, the children whose parents leave out nothing are forgotten.
+/// A host need not delete its sessions, so beyond this many, the children that inherit no exclusion are forgotten.
 const MAX_CHILDREN: usize = 10_000;
 /// Twice what the store keeps.
 const MAX_SAVED_PLACES: usize = 20_000;
@@ -32,10 +32,11 @@ impl Exclusions {
         Self { storage, by_session, parents, saved_places, saving: Default::default() }
     }
 
-    /// Saves the place of a session's input if that decides what applies there. `has_scopes` says whether any plugin
-    /// has a scope. A place that was saved before is kept current, so that a stale one never decides.
-    pub async fn save_place(&self, session: SessionId, place: SessionPlace, has_scopes: bool) {
-        let matters = has_scopes || (place.parent.is_some() && !self.by_session.lock().is_empty());
+    /// Saves a session's parent, and its folder if any plugin has a scope. A place that was saved before is kept current,
+    /// so that a stale one never decides.
+    pub async fn save_place(&self, session: SessionId, mut place: SessionPlace, has_scopes: bool) {
+        place.cwd = place.cwd.filter(|_| has_scopes);
+        let matters = place.cwd.is_some() || place.parent.is_some();
         {
             let mut saved = self.saved_places.lock();
             if saved.get(&session).map_or(!matters, |known| *known == place) {
@@ -77,16 +78,26 @@ impl Exclusions {
 
     pub fn note_parent(&self, session: &SessionId, parent: &SessionId) {
         let mut parents = self.parents.lock();
-        if parents.len() >= MAX_CHILDREN {
+        let is_new = parents.insert(session.clone(), parent.clone()).is_none();
+        if is_new && parents.len().is_multiple_of(MAX_CHILDREN) {
             let by_session = self.by_session.lock();
-            parents.retain(|_, parent| by_session.contains_key(parent));
+            let inherits = |child: &SessionId| lineage(&parents, child).any(|session| by_session.contains_key(session));
+            let kept = parents.iter().filter(|(child, _)| *child == session || inherits(child));
+            *parents = kept.map(|(child, parent)| (child.clone(), parent.clone())).collect();
         }
-        parents.insert(session.clone(), parent.clone());
     }
 
     pub fn leaves_out(&self, session: &SessionId, plugin: &PluginId) -> bool {
         let (parents, by_session) = (self.parents.lock(), self.by_session.lock());
-        let mut lineage = std::iter::successors(Some(session), |child| parents.get(child)).take(MAX_DEPTH);
-        lineage.any(|session| by_session.get(session).is_some_and(|plugins| plugins.contains(plugin)))
+        lineage(&parents, session)
+            .any(|session| by_session.get(session).is_some_and(|plugins| plugins.contains(plugin)))
     }
+}
+
+/// The session, and then its ancestors.
+fn lineage<'a>(
+    parents: &'a HashMap<SessionId, SessionId>,
+    session: &'a SessionId,
+) -> impl Iterator<Item = &'a SessionId> {
+    std::iter::successors(Some(session), |child| parents.get(child)).take(MAX_DEPTH)
 }

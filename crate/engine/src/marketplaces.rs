@@ -54,7 +54,7 @@ impl Marketplaces {
         cancel: CancellationToken,
     ) -> Result<Vec<CatalogueEntry>> {
         let pin = source.version().map(str::to_owned);
-        let entries = self.inspections.look_at(source, Some(caller), cancel, ape_source::browse).await?;
+        let entries = self.inspections.look_at(source, caller, cancel, ape_source::browse).await?;
         self.note_versions(&entries, pin.as_deref());
         Ok(entries.iter().map(|entry| under_policy(entry, self.inspections.policy())).collect())
     }
@@ -75,7 +75,7 @@ impl Marketplaces {
         caller: Caller<'_>,
         cancel: CancellationToken,
     ) -> Result<Arc<MarketplaceRecord>> {
-        let (record, _) = self.fetch(source, Some(caller), cancel).await?;
+        let (record, _) = self.fetch(source, caller, cancel).await?;
         let mut saved = self.lock().await?;
         if saved.len() >= MAX_MARKETPLACES && position(&saved, &record.id).is_err() {
             let message = format!("{MAX_MARKETPLACES} marketplaces are saved, which is the limit. Remove one first.");
@@ -84,10 +84,10 @@ impl Marketplaces {
         self.save(&mut saved, record).await
     }
 
-    pub async fn refresh(&self, id: &str, cancel: CancellationToken) -> Result<()> {
+    pub async fn refresh(&self, id: &str, caller: Caller<'_>, cancel: CancellationToken) -> Result<()> {
         let before = self.all().await?;
         let before = &before[position(&before, id)?];
-        let fetched = self.fetch(before.source.clone(), None, cancel).await.and_then(|(record, broken)| {
+        let fetched = self.fetch(before.source.clone(), caller, cancel).await.and_then(|(record, broken)| {
             // Where one of several catalogues is broken, its entries must not pass for delisted.
             let names: HashSet<_> = record.entries.iter().map(|entry| &entry.name).collect();
             let has_lost_entries = before.entries.iter().any(|entry| !names.contains(&entry.name));
@@ -121,7 +121,7 @@ impl Marketplaces {
     async fn fetch(
         &self,
         source: Source,
-        caller: Option<Caller<'_>>,
+        caller: Caller<'_>,
         cancel: CancellationToken,
     ) -> Result<(MarketplaceRecord, Option<Error>)> {
         let is_pinned = source.version().is_some();

@@ -38,7 +38,7 @@ impl Scope {
     }
 }
 
-/// What one plugin may run for a scope. It holds for as long as `run.permit` is not cancelled.
+/// What one plugin may run for a scope. It holds until it is withdrawn.
 #[derive(Clone)]
 pub struct Allowed {
     pub plugin: Arc<Plugin>,
@@ -46,11 +46,13 @@ pub struct Allowed {
     pub run: Run,
     /// Components that are permitted, but not for this scope's agent.
     withheld: HashSet<ComponentId>,
-    hook_support: Arc<HookSupport>,
+    /// These let it notice that the plugin has since been left out of the session or the project.
+    scope: Arc<Scope>,
+    resolver: Resolver,
 }
 
 impl Allowed {
-    fn new(plugin: &Arc<Plugin>, run: Run, scope: &Scope, hook_support: &Arc<HookSupport>) -> Self {
+    fn new(plugin: &Arc<Plugin>, run: Run, scope: &Scope, resolver: &Resolver) -> Self {
         let state = plugin.state();
         let mut withheld = HashSet::new();
         if let Some(agent) = &scope.agent {
@@ -62,7 +64,8 @@ impl Allowed {
             loaded: state.current.clone(),
             run,
             withheld,
-            hook_support: hook_support.clone(),
+            scope: Arc::new(scope.clone()),
+            resolver: resolver.clone(),
         }
     }
 
@@ -81,13 +84,18 @@ impl Allowed {
     }
 
     pub fn is_withdrawn(&self) -> bool {
-        self.run.permit.is_cancelled()
+        self.run.permit.is_cancelled() || self.resolver.obstacle(&self.plugin, &self.scope).is_some()
+    }
+
+    /// Switching a skill or a prompt off withdraws nothing else, so whoever uses one must ask again.
+    pub fn is_still_on(&self, component: &ComponentId) -> bool {
+        self.plugin.current().permitted.allows(component)
     }
 
     /// Why the plugin is stopped, if it is stopped although the user has it enabled.
     pub fn fault(&self) -> Option<Error> {
         let state = self.plugin.state();
-        state.fault.clone().filter(|_| state.enabled && !state.removed && self.is_withdrawn())
+        state.fault.clone().filter(|_| state.enabled && !state.removed && self.run.permit.is_cancelled())
     }
 
     pub fn name(&self) -> &str {
@@ -114,7 +122,7 @@ impl Allowed {
     pub fn hooks(&self) -> impl Iterator<Item = &Hook> {
         let hooks = self.loaded.revision.package.hooks.iter().zip(&self.loaded.hook_ids);
         // The plugin may have been reviewed under a host that supported more than this one.
-        let support = &self.hook_support;
+        let support = &self.resolver.hook_support;
         let is_supported = |hook: &Hook| support.reports(hook.event) && (support.has_decisions() || !hook.is_async());
         hooks.filter(move |(hook, id)| is_supported(hook) && self.allows(id)).map(|(hook, _)| hook)
     }
@@ -123,7 +131,7 @@ impl Allowed {
     pub fn obstacle_to_embedded(&self, path: &str, command: &str) -> Option<&'static str> {
         let revision = &self.loaded.revision;
         let mut reviewed = revision.package.embedded_commands.iter();
-        if !self.hook_support.has_decisions() {
+        if !self.resolver.hook_support.has_decisions() {
             Some("this app does not run embedded commands")
         } else if !reviewed.any(|reviewed| reviewed.path == path && reviewed.command == command) {
             Some("the plugin's review did not cover it")
@@ -198,7 +206,7 @@ impl Resolver {
     /// `None` if the plugin may run nothing.
     fn allowed(&self, plugin: &Arc<Plugin>, scope: &Scope) -> Option<Allowed> {
         let run = plugin.run().filter(|_| self.obstacle(plugin, scope).is_none())?;
-        Some(Allowed::new(plugin, run, scope, &self.hook_support))
+        Some(Allowed::new(plugin, run, scope, self))
     }
 
     /// Fails if the policy, the session or the project keeps the plugin from running.
@@ -250,7 +258,7 @@ impl Resolver {
 
     pub fn guards_now(&self, scope: &Scope) -> Vec<Allowed> {
         let with_stopped = |plugin: &Arc<Plugin>| {
-            let allowed = Allowed::new(plugin, plugin.run().unwrap_or_else(Run::ended), scope, &self.hook_support);
+            let allowed = Allowed::new(plugin, plugin.run().unwrap_or_else(Run::ended), scope, self);
             (!allowed.is_withdrawn() || allowed.fault().is_some()).then_some(allowed)
         };
         let applies = |plugin: &&Arc<Plugin>| {

@@ -36,8 +36,16 @@ impl MarketplaceCalls {
         Ok(MarketplaceReply { marketplace: described(&record, &self.installed(), &self.policy) })
     }
 
-    pub async fn refresh(&self, request: MarketplaceRequest, cancel: CancellationToken) -> Result<EmptyReply> {
-        self.marketplaces.refresh(&request.marketplace_id, cancel).await.map(|()| EmptyReply {})
+    pub async fn refresh(
+        &self,
+        request: MarketplaceRequest,
+        cancel: CancellationToken,
+        consent: Consent,
+    ) -> Result<EmptyReply> {
+        self.marketplaces
+            .refresh(&request.marketplace_id, Caller::without_id(&consent), cancel)
+            .await
+            .map(|()| EmptyReply {})
     }
 
     pub async fn remove(&self, request: MarketplaceRequest, _: CancellationToken) -> Result<EmptyReply> {

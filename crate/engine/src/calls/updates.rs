@@ -11,9 +11,10 @@ use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
+use crate::consent::Consent;
 use crate::marketplaces::{Marketplaces, id_of, listed_source};
 use crate::plugins::registry::Registry;
-use crate::review::inspection::Inspections;
+use crate::review::inspection::{Caller, Inspections};
 
 pub struct UpdateCalls {
     pub(crate) registry: Arc<Registry>,
@@ -27,7 +28,12 @@ enum Check {
 }
 
 impl UpdateCalls {
-    pub async fn check(&self, request: CheckUpdatesRequest, cancel: CancellationToken) -> Result<UpdatesReply> {
+    pub async fn check(
+        &self,
+        request: CheckUpdatesRequest,
+        cancel: CancellationToken,
+        consent: Consent,
+    ) -> Result<UpdatesReply> {
         tokio::join!(self.registry.after_earlier_installs(), self.registry.after_earlier_changes());
         let plugins = match request.plugin_ids {
             Some(ids) => ids.iter().map(|id| self.registry.get(id)).collect::<Result<_>>()?,
@@ -50,7 +56,8 @@ impl UpdateCalls {
             };
             updates.push(PluginUpdate { plugin_id: plugin.id.clone(), status, error: None });
         }
-        let answers = join_all(by_repository.into_values().map(|packages| self.ask(packages, cancel.clone()))).await;
+        let answers =
+            join_all(by_repository.into_values().map(|packages| self.ask(packages, &consent, cancel.clone()))).await;
         for (index, has_changed) in answers.into_iter().flatten() {
             match has_changed {
                 Ok(true) => updates[index].status = UpdateStatus::Available,
@@ -64,11 +71,16 @@ impl UpdateCalls {
     }
 
     /// `packages` come from one repository. Each has its place in the reply, which comes back with its answer.
-    async fn ask(&self, packages: Vec<(usize, Installed)>, cancel: CancellationToken) -> Vec<(usize, Result<bool>)> {
+    async fn ask(
+        &self,
+        packages: Vec<(usize, Installed)>,
+        consent: &Consent,
+        cancel: CancellationToken,
+    ) -> Vec<(usize, Result<bool>)> {
         let (places, packages): (Vec<_>, Vec<_>) = packages.into_iter().unzip();
         let repository = packages[0].source.clone();
         let ask = move |source: &Source, job: &Job| ape_source::have_changed(source.place(), &packages, job);
-        match self.inspections.look_at(repository, None, cancel, ask).await {
+        match self.inspections.look_at(repository, Caller::without_id(consent), cancel, ask).await {
             Ok(answers) => places.into_iter().zip(answers).collect(),
             Err(error) => places.into_iter().map(|place| (place, Err(error.clone()))).collect(),
         }

@@ -35,8 +35,15 @@ pub fn enable(plugin_id: &PluginId, current: &Revision) -> Confirmation {
 
 pub fn update(plugin_id: &PluginId, current: &Revision, new: WouldRun) -> Confirmation {
     let message = format!("Update {} to {}?", label(&current.package), label(new.package));
-    if !is_other_plugin((&current.source, &current.package), (new.source, new.package)) {
-        return about_revision(ConfirmAction::Update, &message, plugin_id, new);
+    let carried = new.selection.with_off(current.selection.switches_carried(&current.package, new.package));
+    let gains = new.selection.gains_over(&carried);
+    let (source, package) = (new.source, new.package);
+    let mut update = about_revision(ConfirmAction::Update, &message, plugin_id, new);
+    if !gains.is_empty() {
+        update.detail = format!("{}\n{}", gain_lines(&gains), update.detail);
+    }
+    if !is_other_plugin((&current.source, &current.package), (source, package)) {
+        return update;
     }
     let whose = |package: &Package, source: &Source| {
         format!("\"{}\" from {}", head(&package.name, 80), head(source.origin(), 256))
@@ -44,9 +51,8 @@ pub fn update(plugin_id: &PluginId, current: &Revision, new: WouldRun) -> Confir
     let warning = format!(
         "This may be a different plugin: {} would be replaced by {}, which gets its data folder.",
         whose(&current.package, &current.source),
-        whose(new.package, new.source)
+        whose(package, source)
     );
-    let update = about_revision(ConfirmAction::Update, &message, plugin_id, new);
     Confirmation { detail: format!("{}\n{}", visible(&warning), update.detail), other_plugin: Some(true), ..update }
 }
 
@@ -61,10 +67,18 @@ pub fn is_other_plugin((old_source, old): (&Source, &Package), (new_source, new)
 /// `None` if `selection` allows nothing new.
 pub fn set_selection(plugin_id: &PluginId, current: &Revision, selection: &Selection) -> Option<Confirmation> {
     let message = format!("Allow more of {}?", label(&current.package));
-    let would_run = WouldRun { selection, ..current.into() };
-    selection
-        .is_wider_than(&current.selection)
-        .then(|| about_revision(ConfirmAction::SetSelection, &message, plugin_id, would_run))
+    let gains = selection.gains_over(&current.selection);
+    if gains.is_empty() {
+        return None;
+    }
+    let confirmation =
+        about_revision(ConfirmAction::SetSelection, &message, plugin_id, WouldRun { selection, ..current.into() });
+    Some(Confirmation { detail: format!("{}\n{}", gain_lines(&gains), confirmation.detail), ..confirmation })
+}
+
+/// Each has a line of its own, so that none is hidden among many.
+fn gain_lines(gains: &[&str]) -> String {
+    join_lines(gains.iter().map(|gain| format!("Switches on: {gain}")))
 }
 
 /// `None` if `scope` adds no project.

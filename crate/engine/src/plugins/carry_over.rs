@@ -1,6 +1,6 @@
 //! What the user's choices become when a plugin moves to another revision.
 
-use ape_format::{Hook, Package, Result, Selection};
+use ape_format::{ComponentId, Package, Result, Selection};
 use ape_store::{Assignments, Revision};
 
 /// An update that gives no `off`, or gives the current one back, keeps the same components off. Any other `off` is
@@ -19,11 +19,13 @@ pub fn selection_for_rollback(current: &Revision, previous: &Revision) -> Select
     }
     let mut off = current.selection.switches_carried(&current.package, &previous.package);
     // The user has had no way to switch on a hook that the current revision lacks.
-    let earlier = previous.selection.switched_off();
-    let is_gone =
-        |hook: &&Hook| !current.package.hooks.iter().any(|other| other.event == hook.event && other.is_copy_of(hook));
-    let gone = previous.package.hooks.iter().filter(is_gone).map(|hook| format!("hook:{}", hook.id));
-    off.extend(gone.filter(|switch| earlier.contains(switch.as_str())));
+    let (were_off, current_ids) =
+        (previous.selection.components_off(&previous.package), ComponentId::of_hooks(&current.package.hooks));
+    for (hook, id) in previous.package.hooks.iter().zip(ComponentId::of_hooks(&previous.package.hooks)) {
+        if were_off.contains(&id) && !current_ids.contains(&id) {
+            off.push(format!("hook:{}", hook.id));
+        }
+    }
     previous.selection.with_off(off)
 }
 

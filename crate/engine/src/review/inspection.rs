@@ -44,13 +44,18 @@ pub struct Inspections {
 /// The call that an inspection is for.
 #[derive(Clone, Copy)]
 pub struct Caller<'a> {
-    pub request_id: &'a str,
-    pub is_page: bool,
+    /// Without one, there are no progress events.
+    request_id: Option<&'a str>,
+    is_page: bool,
 }
 
 impl<'a> Caller<'a> {
     pub fn new(request_id: &'a HostId, consent: &Consent) -> Self {
-        Self { request_id: &request_id.0, is_page: consent.is_for_page() }
+        Self { request_id: Some(&request_id.0), is_page: consent.is_for_page() }
+    }
+
+    pub fn without_id(consent: &Consent) -> Self {
+        Self { request_id: None, is_page: consent.is_for_page() }
     }
 }
 
@@ -62,7 +67,9 @@ struct Registration<'a> {
 
 impl Drop for Registration<'_> {
     fn drop(&mut self) {
-        self.inspections.running.lock().remove(self.caller.request_id);
+        if let Some(request_id) = self.caller.request_id {
+            self.inspections.running.lock().remove(request_id);
+        }
     }
 }
 
@@ -88,7 +95,7 @@ impl Inspections {
         let registration = self.register(caller, &cancel)?;
         let (source, tracking) = unless_cancelled(&cancel, source).await?;
         self.check_local(&source)?;
-        let package = Arc::new(self.stage(source, tracking, Some(registration), cancel).await?);
+        let package = Arc::new(self.stage(source, tracking, registration, cancel).await?);
         if let Err(denial) = self.policy().check_digest(&package.digest) {
             self.prepared.remove_files(package).await;
             return Err(denial);
@@ -100,14 +107,15 @@ impl Inspections {
     /// Stages a plugin that ships with the app. The policy's rules for sources are not meant for the app itself.
     pub async fn stage_builtin(&self, path: String) -> Result<PreparedPackage> {
         let tracking = Tracking { is_builtin: true, ..Tracking::default() };
-        self.stage(Location::Directory { path }.into(), tracking, None, CancellationToken::new()).await
+        let registration = Registration { inspections: self, caller: Caller::without_id(&Consent::Host) };
+        self.stage(Location::Directory { path }.into(), tracking, registration, CancellationToken::new()).await
     }
 
     async fn stage(
         &self,
         source: Source,
         tracking: Tracking,
-        registration: Option<Registration<'_>>,
+        registration: Registration<'_>,
         cancel: CancellationToken,
     ) -> Result<PreparedPackage> {
         let settings = self.settings.clone();
@@ -121,15 +129,15 @@ impl Inspections {
         Ok(PreparedPackage::new(staged, tracking, scratch))
     }
 
-    /// Lets `read` look at `source`, and keeps none of its files. With a `caller`, it reports its progress.
+    /// Lets `read` look at `source`, and keeps none of its files.
     pub async fn look_at<T: Send + 'static>(
         &self,
         source: Source,
-        caller: Option<Caller<'_>>,
+        caller: Caller<'_>,
         cancel: CancellationToken,
         read: impl FnOnce(&Source, &Job) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let registration = caller.map(|caller| self.register(caller, &cancel)).transpose()?;
+        let registration = self.register(caller, &cancel)?;
         self.check_local(&source)?;
         let (found, scratch) = self.run(registration, cancel, move |job| read(&source, job)).await?;
         self.prepared.remove_files(scratch).await;
@@ -152,27 +160,29 @@ impl Inspections {
     }
 
     fn register<'a>(&'a self, caller: Caller<'a>, cancel: &CancellationToken) -> Result<Registration<'a>> {
-        let mut running = self.running.lock();
-        if running.contains_key(caller.request_id) {
-            return Err(Error::invalid_request("requestId", "an inspection with this ID is still running"));
+        if let Some(request_id) = caller.request_id {
+            let mut running = self.running.lock();
+            if running.contains_key(request_id) {
+                return Err(Error::invalid_request("requestId", "an inspection with this ID is still running"));
+            }
+            running.insert(request_id.to_owned(), cancel.clone());
         }
-        running.insert(caller.request_id.to_owned(), cancel.clone());
         Ok(Registration { inspections: self, caller })
     }
 
     /// Runs `work` on a pool thread, in a new staging folder.
     async fn run<T: Send + 'static>(
         &self,
-        registration: Option<Registration<'_>>,
+        registration: Registration<'_>,
         cancel: CancellationToken,
         work: impl FnOnce(&Job) -> Result<T> + Send + 'static,
     ) -> Result<(T, Scratch)> {
         let _slot = unless_cancelled(&cancel, async { self.slots.acquire().await.map_err(Error::internal) }).await?;
-        let progress = match &registration {
-            Some(registration) => self.progress_reporter(registration.caller.request_id.to_owned()),
+        let progress = match registration.caller.request_id {
+            Some(request_id) => self.progress_reporter(request_id.to_owned()),
             None => Arc::new(|_, _, _| ()),
         };
-        let is_for_page = registration.as_ref().is_some_and(|registration| registration.caller.is_page);
+        let is_for_page = registration.caller.is_page;
         let (settings, job_cancel) = (self.settings.clone(), cancel.clone());
         let done = self.storage.run(move |store| {
             let scratch = store.new_staging_folder()?;

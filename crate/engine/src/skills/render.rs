@@ -60,6 +60,7 @@ impl Skills {
                 }
                 Step::Command { written, line } => (written, line),
             };
+            check_still_on(allowed, document)?;
             let (output, problem) = match allowed.obstacle_to_embedded(&document.file(), &written) {
                 Some(obstacle) => (String::new(), Some(format!("was not run: {obstacle}."))),
                 None => {
@@ -76,6 +77,7 @@ impl Skills {
             }
         }
         check_still_wanted(allowed, rendering)?;
+        check_still_on(allowed, document)?;
         let messages = Some(messages).filter(|messages| !messages.is_empty());
         Ok(RenderReply { content, front_matter: fields.0, messages })
     }
@@ -114,6 +116,13 @@ impl Skills {
         };
         Ok((String::new(), Some(format!("was not run: {obstacle}."))))
     }
+}
+
+fn check_still_on(allowed: &Allowed, document: &Document) -> Result<()> {
+    if allowed.is_withdrawn() || allowed.is_still_on(&document.id()) {
+        return Ok(());
+    }
+    Err(Error::not_found(format!("`{}` was switched off while it was being rendered.", visible(document.name()))))
 }
 
 fn check_still_wanted(allowed: &Allowed, rendering: &Rendering) -> Result<()> {

@@ -16,6 +16,10 @@ pub struct GitAddress {
     pub r#ref: Option<String>,
     /// A folder that is given apart from any ref.
     pub folder: Option<String>,
+    /// The whole address, where what looks like a page could also be a repository in nested groups.
+    pub literal: Option<Url>,
+    /// It was an SSH address, and the HTTPS one need not have the same host, port or path.
+    pub is_guessed: bool,
 }
 
 const NOT_HTTPS: &str = "must be an HTTPS address such as https://github.com/owner/repository";
@@ -44,6 +48,7 @@ pub fn parse_git(text: &str) -> Result<GitAddress, &'static str> {
     }
     let mut address = pages::read(&url);
     address.r#ref = ref_from_option.or(address.r#ref);
+    address.is_guessed = text.contains("ssh://") || (!text.contains("://") && text.contains(':') && text.contains('@'));
     Ok(address)
 }
 
@@ -112,12 +117,13 @@ fn from_ssh(text: &str) -> Result<String, &'static str> {
     if let Some((_, web_host)) = SSH_HOSTS.iter().find(|(ssh_host, _)| *ssh_host == host) {
         return Ok(format!("https://{web_host}{path}"));
     }
-    // Another account is most likely a login on a plain server, and another port says nothing about the web server's.
+    // Another account is most likely a login on a plain server.
     let is_hosting_account = matches!(url.username(), "git" | "gitea" | "forgejo") || host == "github.com";
-    if !is_hosting_account || url.password().is_some() || !matches!(url.port(), None | Some(22 | 443)) {
+    if !is_hosting_account || url.password().is_some() {
         return Err(UNCERTAIN_SSH);
     }
-    Ok(format!("https://{host}{path}"))
+    let port = url.port().filter(|port| *port != 22).map(|port| format!(":{port}")).unwrap_or_default();
+    Ok(format!("https://{host}{port}{path}"))
 }
 
 pub(crate) fn percent_decode(text: &str) -> String {
@@ -130,7 +136,7 @@ mod tests {
 
     /// The repository, and then whichever of the ref, the tree path and the folder the address has.
     fn parsed(text: &str) -> Result<String, &'static str> {
-        let GitAddress { repository, tree_path, r#ref, folder } = parse_git(text)?;
+        let GitAddress { repository, tree_path, r#ref, folder, .. } = parse_git(text)?;
         let parts = [("ref", r#ref), ("tree", tree_path), ("folder", folder)];
         let parts = parts.into_iter().filter_map(|(name, value)| Some(format!(" {name}={}", value?)));
         Ok(repository.as_str().trim_start_matches("https://").to_owned() + &parts.collect::<String>())
@@ -180,7 +186,7 @@ mod tests {
 
     #[test]
     fn local_plain_and_uncertain_addresses_are_refused() {
-        let uncertain = ["ssh://git@h.example:7999/k/r.git", "me@h.example:r.git", "/plugin install a@o/r"];
+        let uncertain = ["ssh://me@h.example:7999/k/r.git", "me@h.example:r.git", "/plugin install a@o/r"];
         let others = ["http://h/o/r", "file:///r", "./r", "/srv/r", "C:/r", "https://token@h/o/r", "word"];
         for text in uncertain.into_iter().chain(others) {
             assert!(parse_git(text).is_err(), "{text}");

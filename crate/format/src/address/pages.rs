@@ -13,7 +13,14 @@ const LINKED_FILES: [&str; 6] =
 pub fn read(url: &Url) -> GitAddress {
     let parts: Vec<&str> = url.path().split('/').filter(|part| !part.is_empty()).collect();
     let query = |key: &str| url.query_pairs().find(|(name, _)| name == key).map(|(_, value)| value.into_owned());
-    let mut address = GitAddress { repository: url.clone(), tree_path: None, r#ref: None, folder: None };
+    let mut address = GitAddress {
+        repository: url.clone(),
+        tree_path: None,
+        r#ref: None,
+        folder: None,
+        literal: None,
+        is_guessed: false,
+    };
     let host = url.host_str().unwrap_or_default();
     let repository = match &parts[..] {
         // Azure DevOps marks a branch with `GB`, a tag with `GT` and a commit with `GC`.
@@ -51,6 +58,9 @@ pub fn read(url: &Url) -> GitAddress {
         }
         _ => {
             let (repository, page) = parts.split_at(page_start(host, &parts));
+            if page.first() == Some(&"src") && !HOSTS_WITHOUT_GROUPS.contains(&host) {
+                address.literal = url.join(url.path().trim_end_matches('/')).ok();
+            }
             read_page(page.strip_prefix(&["-"]).unwrap_or(page), &mut address);
             // On a web page, a fragment such as `#readme` is an anchor and not a ref.
             if page.is_empty() && query("tab").is_none() {
@@ -82,6 +92,7 @@ fn page_start(host: &str, parts: &[&str]) -> usize {
 
 fn read_page(page: &[&str], address: &mut GitAddress) {
     let tree_path = match page {
+        ["blob", path @ ..] if path.len() > 1 && path.ends_with(&["marketplace.json"]) => path,
         // These pages show a file, so use the folder that contains it.
         ["raw" | "blame", "branch" | "tag" | "commit", path @ .., _file] => path,
         ["blob" | "raw" | "blame" | "edit", path @ .., _file] if !path.is_empty() => path,
@@ -111,8 +122,8 @@ fn without_ref_kind<'a>(path: &'a [&'a str]) -> &'a [&'a str] {
 /// A link to a manifest, or to its folder, refers to the package that contains it.
 fn package_folder(path: &[&str]) -> Option<String> {
     let mut path: Vec<_> = path.iter().copied().filter(|part| !part.is_empty()).collect();
-    path.pop_if(|file| LINKED_FILES.contains(file));
+    let is_catalogue = path.pop_if(|file| LINKED_FILES.contains(file)) == Some("marketplace.json");
     path.pop_if(|folder| folder.starts_with('.') && folder.ends_with("-plugin"));
-    let path = path.strip_suffix(&[".agents", "plugins"]).unwrap_or(&path);
+    let path = path.strip_suffix(&[".agents", "plugins"]).filter(|_| is_catalogue).unwrap_or(&path);
     Some(path.join("/")).filter(|path| !path.is_empty())
 }

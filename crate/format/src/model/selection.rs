@@ -103,11 +103,19 @@ impl Selection {
         }
     }
 
-    /// Whether it allows anything that `earlier` did not.
-    pub fn is_wider_than(&self, earlier: &Self) -> bool {
-        let kinds = |it: &Self| [it.skills, it.hooks, it.mcp, it.approve_tools == Some(true)];
-        kinds(self).into_iter().zip(kinds(earlier)).any(|(is_on, was_on)| is_on && !was_on)
-            || !earlier.switched_off().is_subset(&self.switched_off())
+    /// Names what it allows that `earlier` did not: kinds in words, and components by their switches.
+    pub fn gains_over<'a>(&self, earlier: &'a Self) -> Vec<&'a str> {
+        let kinds = [
+            ("skills", self.skills, earlier.skills),
+            ("hooks", self.hooks, earlier.hooks),
+            ("MCP servers", self.mcp, earlier.mcp),
+            ("approving tool calls", self.approve_tools == Some(true), earlier.approve_tools == Some(true)),
+        ];
+        let (kinds, off) = (kinds.into_iter().filter(|(_, is_on, was_on)| *is_on && !was_on), self.switched_off());
+        kinds
+            .map(|(name, ..)| name)
+            .chain(earlier.switched_off().into_iter().filter(|switch| !off.contains(switch)))
+            .collect()
     }
 
     /// The switches that keep off in `new` what this selection has off in `old`.
@@ -115,14 +123,12 @@ impl Selection {
     /// A hook's ID is its position, so a hook is followed by what it runs. If one that was off has been changed or
     /// removed, it cannot be told from a new one, so every new hook of its event is off.
     pub fn switches_carried(&self, old: &Package, new: &Package) -> Vec<String> {
-        let off = self.switched_off();
+        let were_off = self.components_off(old);
         let (old_ids, new_ids) = (ComponentId::of_hooks(&old.hooks), ComponentId::of_hooks(&new.hooks));
-        let were_off: Vec<_> =
-            old.hooks.iter().zip(&old_ids).filter(|(hook, _)| off.contains(hook_switch(hook).as_str())).collect();
+        let lost = old.hooks.iter().zip(&old_ids).filter(|(_, id)| were_off.contains(id) && !new_ids.contains(id));
+        let events_of_lost: Vec<_> = lost.map(|(hook, _)| hook.event).collect();
         let stays_off = |(hook, id): &(&Hook, &ComponentId)| {
-            were_off.iter().any(|(old_hook, old_id)| {
-                old_id == id || (old_hook.event == hook.event && !new_ids.contains(old_id) && !old_ids.contains(id))
-            })
+            were_off.contains(id) || (events_of_lost.contains(&hook.event) && !old_ids.contains(id))
         };
         let named = self.off.iter().flatten().filter(|switch| !switch.starts_with("hook:")).cloned();
         named.chain(new.hooks.iter().zip(&new_ids).filter(stays_off).map(|(hook, _)| hook_switch(hook))).collect()

@@ -11,7 +11,7 @@ mod remote;
 use std::collections::BTreeSet;
 use std::io::{self, Read};
 
-use ape_format::address::parse_git;
+use ape_format::address::{GitAddress, parse_git};
 use ape_format::{Error, ErrorCode, Location, Result, Source, path};
 use gix::ObjectId;
 use gix::objs::tree::EntryKind;
@@ -41,12 +41,12 @@ impl<'a> GitTree<'a> {
         let Location::Git { url, r#ref, commit } = &mut source.location else {
             return Err(Error::internal("not a Git source"));
         };
-        let address =
+        let mut address =
             parse_git(url).map_err(|why| Error::invalid_request("source.url", format!("the address {why}")))?;
         let pinned = commit.as_deref().map(parse_commit_id).transpose()?;
-        *r#ref = r#ref.take().or(address.r#ref).map(|name| name.trim().to_owned());
+        *r#ref = r#ref.take().or(address.r#ref.take()).map(|name| name.trim().to_owned());
 
-        let mut remote = Remote::connect(address.repository.as_str(), job)?;
+        let mut remote = connect(&mut address, job)?;
         let (mut tip, mut linked_folder) = (None, address.folder);
         if let Some(tree_path) = &address.tree_path {
             let (name, id) = remote.resolve_prefix(tree_path)?;
@@ -106,6 +106,23 @@ impl<'a> GitTree<'a> {
             Node::Path(_) | Node::Index(_) => self.root,
         }
     }
+}
+
+/// If the address turns out to be a repository's own and not a page's, this removes its `tree_path`.
+fn connect<'a>(address: &mut GitAddress, job: &'a Job<'a>) -> Result<Remote<'a>> {
+    let mut error = match Remote::connect(address.repository.as_str(), job) {
+        Err(error) if matches!(error.code, ErrorCode::SourceUnavailable | ErrorCode::AuthRequired) => error,
+        connected => return connected,
+    };
+    if let Some(Ok(remote)) = address.literal.as_ref().map(|literal| Remote::connect(literal.as_str(), job)) {
+        address.tree_path = None;
+        return Ok(remote);
+    }
+    if address.is_guessed {
+        error.message +=
+            " That address was guessed from an SSH one. Paste the HTTPS address from the repository's Clone button.";
+    }
+    Err(error)
 }
 
 pub fn parse_commit_id(text: &str) -> Result<ObjectId> {

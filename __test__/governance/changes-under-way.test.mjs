@@ -1,0 +1,85 @@
+import assert from 'node:assert/strict'
+import fs from 'node:fs'
+import path from 'node:path'
+import { test } from 'node:test'
+import { startBridge } from '../support/bridge.mjs'
+import {
+  ALL,
+  directorySource,
+  install,
+  pluginFiles,
+  rejection,
+  skillFile,
+  startEngine,
+  succeeded,
+  tempDir,
+  until,
+} from '../support/engine.mjs'
+import { waitFor } from '../support/hooks.mjs'
+import { NEEDS_SH } from '../support/shell-plugin.mjs'
+
+const WAIT = `touch started; ${waitFor('go')}`
+const group = (command, matcher) => ({ matcher, hooks: [{ type: 'command', command, timeout: 30 }] })
+const withHooks = (t, hooks) => directorySource(t, pluginFiles({ 'hooks/hooks.json': { hooks } }))
+
+/** Makes `change` while a command waits in `cwd`, and then lets that command end. */
+async function during(cwd, change) {
+  await until(() => fs.existsSync(path.join(cwd, 'started')))
+  await change()
+  fs.writeFileSync(path.join(cwd, 'go'), '')
+}
+
+for (const [name, change] of Object.entries({
+  'an exclusion': (engine, pluginId) => engine.sessions.exclude({ sessionId: 's', pluginIds: [pluginId] }),
+  'a new scope': (engine, pluginId, cwd) => succeeded(engine.plugins.setScope({ pluginId, except: [cwd] })),
+})) {
+  test(`no further hook of an input starts after ${name}`, NEEDS_SH, async (t) => {
+    const [{ engine }, cwd] = [await startEngine(t, { preset: 'full' }), tempDir(t)]
+    const { id } = await install(
+      engine,
+      withHooks(t, { SessionStart: [group(WAIT)], UserPromptSubmit: [group('touch ran')] }),
+    )
+    const input = engine.sessions.acceptInput({ sessionId: 's', messageId: 'm', prompt: 'Hi', cwd })
+    await during(cwd, () => change(engine, id, cwd))
+    await input
+    assert.deepEqual(fs.readdirSync(cwd).sort(), ['go', 'started'])
+  })
+}
+
+test('a skill that is switched off while it is rendered starts no further command', NEEDS_SH, async (t) => {
+  const [{ engine }, cwd] = [await startEngine(t, { preset: 'full' }), tempDir(t)]
+  const files = pluginFiles({ 'skills/a/SKILL.md': skillFile('a', `!\`${WAIT}\`\n!\`touch ran\``) })
+  const { id: pluginId } = await install(engine, directorySource(t, files))
+  const refused = rejection(engine.skills.render({ pluginId, name: 'a', cwd }), 'NOT_FOUND')
+  await during(cwd, () => succeeded(engine.plugins.setSelection({ pluginId, selection: { ...ALL, off: ['skill:a'] } })))
+  await refused
+  assert.deepEqual(fs.readdirSync(cwd).sort(), ['go', 'started'])
+})
+
+test("a child that began before its parent's exclusion still leaves the plugin out after a restart", async (t) => {
+  const { engine, dataDir } = await startEngine(t)
+  const { id } = await install(engine, directorySource(t, pluginFiles({ 'skills/a/SKILL.md': skillFile('a') })))
+  await engine.sessions.acceptInput({ sessionId: 'child', parentSessionId: 's', messageId: 'm', prompt: 'Hi' })
+  await engine.sessions.exclude({ sessionId: 's', pluginIds: [id] })
+  await engine.close()
+  const { skills } = (await startEngine(t, { dataDir })).engine
+  const count = async (sessionId) => (await skills.list({ sessionId })).skills.length
+  assert.deepEqual([await count('child'), await count('other')], [0, 1])
+})
+
+test('a rollback keeps off a hook that differs from a current one only in its matcher', async (t) => {
+  const { engine } = await startEngine(t, { preset: 'full' })
+  const guards = (...tools) => withHooks(t, { PreToolUse: tools.map((tool) => group('exit 2', tool)) })
+  const selection = { ...ALL, off: ['hook:PreToolUse:0'] }
+  const { id: pluginId } = await install(engine, guards('Bash', 'Edit'), { selection })
+  assert.deepEqual((await install(engine, guards('Edit'), { pluginId })).userPlugin.selection, ALL)
+  assert.deepEqual((await succeeded(engine.plugins.rollback({ pluginId }))).userPlugin.selection, selection)
+})
+
+test('the confirmation starts with what would be switched on', async (t) => {
+  const { engine, api, dialogs } = await startBridge(t)
+  const source = directorySource(t, pluginFiles({ 'skills/a/SKILL.md': skillFile('a') }))
+  const { id: pluginId } = await install(engine, source, { selection: { ...ALL, mcp: false, off: ['skill:a'] } })
+  await api.invoke('plugins.setSelection', { pluginId, selection: ALL })
+  assert.match(dialogs[0].request.detail, /^Switches on: MCP servers\nSwitches on: skill:a\n/)
+})
