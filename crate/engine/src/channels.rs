@@ -73,7 +73,7 @@ macro_rules! channels {
             cancel: CancellationToken,
             consent: Consent,
         ) -> Result<String> {
-            if matches!(consent, Consent::Page { .. }) {
+            if consent.is_for_page() {
                 check_reachable_by_page(channel)?;
             }
             match channel {

@@ -345,6 +345,15 @@ pub fn text_of<'v>(object: &'v Object, key: &str) -> Option<&'v str> {
     object.get(key)?.as_str().map(str::trim).filter(|text| !text.is_empty())
 }
 
+/// Replaces the first of each pair with the second, in the order given, in every string of `value`.
+pub fn replace_in_texts(value: &mut Value, spellings: &[(&str, &str)]) {
+    for_each_text(value, &mut |text| {
+        for (theirs, ours) in spellings {
+            *text = text.replace(theirs, ours);
+        }
+    });
+}
+
 /// Calls `change` with every string in `value`, at any depth.
 pub fn for_each_text(value: &mut Value, change: &mut impl FnMut(&mut String)) {
     match value {

@@ -80,7 +80,7 @@ impl Store {
                 let current = self.revision(db, &id, true)?.unwrap_or_else(|| self.missing_revision());
                 let previous = self.revision(db, &id, false)?.filter(|previous| previous.fault.is_none());
                 let has = |column: usize| row.get_ref(column).is_ok_and(|value| value != ValueRef::Null);
-                // A scope that cannot be read lets the plugin apply in no project by mistake.
+                // An unreadable scope becomes an empty one, so that damage never widens where the plugin applies.
                 let scope = has(2).then(|| json_column(row, 2).unwrap_or_else(|_| ProjectScope::nowhere()));
                 records.push(PluginRecord {
                     scope: scope.unwrap_or_default(),

@@ -127,3 +127,9 @@ replies! {
         pub scope: Option<ProjectScope>,
     }
 }
+
+impl LostSetup {
+    pub fn is_empty(&self) -> bool {
+        !self.sign_in && self.variables.is_empty()
+    }
+}

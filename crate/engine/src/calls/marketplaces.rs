@@ -58,7 +58,7 @@ impl MarketplaceCalls {
             return Err(Error::invalid_request("query", format!("expected up to {MAX_QUERY_BYTES} bytes")));
         }
         let saved = self.marketplaces.all().await?;
-        tokio::join!(self.registry.after_earlier_installs(), self.registry.after_earlier_changes());
+        self.registry.after_earlier_installs_and_changes().await;
         let (installed, policy) = (self.installed(), self.policy.clone());
         blocking(move || search(&saved, &query, &installed, &policy).into_json().map(RawReply)).await
     }

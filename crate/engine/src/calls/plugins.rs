@@ -27,7 +27,7 @@ pub struct PluginCalls {
 
 impl PluginCalls {
     pub async fn list(&self, _: EmptyRequest, _: CancellationToken) -> Result<PluginsReply> {
-        tokio::join!(self.registry.after_earlier_installs(), self.registry.after_earlier_changes());
+        self.registry.after_earlier_installs_and_changes().await;
         Ok(PluginsReply { plugins: self.statuses.of(&self.registry.all()).await? })
     }
 

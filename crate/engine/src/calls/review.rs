@@ -139,7 +139,8 @@ impl ReviewCalls {
         } else {
             Vec::new()
         };
-        let (source, pin) = match (listed_source(&saved, &revision), &revision.source.location, revision.tracking.pin) {
+        let in_catalogue = listed_source(&saved, &revision);
+        let (source, pin) = match (&in_catalogue, &revision.source.location, revision.tracking.pin) {
             (Some(listed), ..) => (listed.clone(), listed.version().map(|_| Pin::Catalogue)),
             (_, Location::Directory { path }, _) if path.is_empty() => {
                 return Err(Error::invalid_request(
@@ -152,7 +153,7 @@ impl ReviewCalls {
             }
             _ => (revision.source.at_version(None), None),
         };
-        let listed = revision.tracking.listed.clone().map(|listed| match listed_source(&saved, &revision) {
+        let listed = revision.tracking.listed.clone().map(|listed| match in_catalogue {
             Some(source) => Listed { place: id_of(&source), ..listed },
             None => listed,
         });

@@ -34,7 +34,7 @@ impl UpdateCalls {
         cancel: CancellationToken,
         consent: Consent,
     ) -> Result<UpdatesReply> {
-        tokio::join!(self.registry.after_earlier_installs(), self.registry.after_earlier_changes());
+        self.registry.after_earlier_installs_and_changes().await;
         let plugins = match request.plugin_ids {
             Some(ids) => ids.iter().map(|id| self.registry.get(id)).collect::<Result<_>>()?,
             None => self.registry.all(),

@@ -58,10 +58,8 @@ pub fn update(plugin_id: &PluginId, current: &Revision, new: WouldRun) -> Confir
 
 /// Whether a package has another name or origin than the one that it would replace.
 pub fn is_other_plugin((old_source, old): (&Source, &Package), (new_source, new): (&Source, &Package)) -> bool {
-    // An imported file's package is named after its servers, so its name changes when one is added.
-    let is_same_file =
-        matches!(old_source.location, Location::Config { path: Some(_), .. }) && old_source == new_source;
-    old_source.origin() != new_source.origin() || (old.name != new.name && !is_same_file)
+    old_source.origin() != new_source.origin()
+        || (old.name != new.name && !old_source.is_same_imported_file(new_source))
 }
 
 /// `None` if `selection` allows nothing new.
@@ -171,7 +169,7 @@ pub fn with_supplied_values(
 }
 
 fn with_losses(mut confirmation: Confirmation, mut losses: Vec<LostSetup>) -> Confirmation {
-    losses.retain(|lost| lost.sign_in || !lost.variables.is_empty());
+    losses.retain(|lost| !lost.is_empty());
     for lost in &losses {
         let values = lost.variables.iter().map(|name| format!("the saved {}", head(name, 128)));
         let items: Vec<_> = values.chain(lost.sign_in.then(|| "your sign-in".to_owned())).collect();

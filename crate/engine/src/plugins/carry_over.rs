@@ -23,7 +23,7 @@ pub fn selection_for_rollback(current: &Revision, previous: &Revision) -> Select
         (previous.selection.components_off(&previous.package), ComponentId::of_hooks(&current.package.hooks));
     for (hook, id) in previous.package.hooks.iter().zip(ComponentId::of_hooks(&previous.package.hooks)) {
         if were_off.contains(&id) && !current_ids.contains(&id) {
-            off.push(format!("hook:{}", hook.id));
+            off.push(hook.switch_name());
         }
     }
     previous.selection.with_off(off)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ape_format::{Location, PluginId, Result, Source};
+use ape_format::{PluginId, Result, Source};
 use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::{RwLock, RwLockWriteGuard};
@@ -32,11 +32,8 @@ impl Registry {
         let is_own_name = !source.is_config() || !ape_format::import::is_stand_in_name(name);
         let is_same = |plugin: &Arc<Plugin>| {
             let revision = plugin.current().revision.clone();
-            // An imported file's package is named after its servers, so its name changes when one is added.
-            let is_same_file =
-                matches!(&source.location, Location::Config { path: Some(_), .. }) && revision.source == *source;
             let place = |source: &Source| (source.origin().to_owned(), source.subdirectory.clone(), source.is_config());
-            is_same_file
+            source.is_same_imported_file(&revision.source)
                 || (place(&revision.source) == place(source)
                     && revision.package.name == name
                     && (is_own_name || revision.digest == digest))
@@ -63,8 +60,8 @@ impl Registry {
         join_all(plugins.iter().map(|plugin| plugin.after_earlier_changes())).await;
     }
 
-    pub async fn after_earlier_installs(&self) {
-        drop(self.installing.read().await);
+    pub async fn after_earlier_installs_and_changes(&self) {
+        tokio::join!(async { drop(self.installing.read().await) }, self.after_earlier_changes());
     }
 
     /// Installs are made one at a time, so that the order in memory is the order in the store.

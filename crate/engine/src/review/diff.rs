@@ -147,7 +147,7 @@ pub fn add_supplied_values(
             changes.unchanged = false;
         }
     }
-    changes.needs_setup.retain(|lost| lost.sign_in || !lost.variables.is_empty());
+    changes.needs_setup.retain(|lost| !lost.is_empty());
     changes.needs_setup.extend(new.losses(plugin_id, credentials));
 }
 

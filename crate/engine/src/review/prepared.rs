@@ -67,7 +67,7 @@ impl PreparedPackage {
             let Losses { variables, sign_in } = saved.losses(server, &given_texts(values.clone())).ok()?;
             Some(LostSetup { server_name: plugin_id.server_id(&server.name), variables, sign_in })
         });
-        lost.filter(|lost| lost.sign_in || !lost.variables.is_empty()).collect()
+        lost.filter(|lost| !lost.is_empty()).collect()
     }
 
     pub fn reply(&self, installed_as: Option<PluginId>) -> Prepared {

@@ -12,7 +12,7 @@ use crate::components::variables::{Declared, scalar_text};
 use crate::components::{disclosures, hooks, prompts, server_entry, servers, toml_commands};
 use crate::identity::identify;
 use crate::import::respell;
-use crate::reader::{Object, Place, Reader, Refusal, for_each_text, text_of};
+use crate::reader::{Object, Place, Reader, Refusal, replace_in_texts, text_of};
 use crate::template::is_variable_name;
 use crate::text::{head, some_of};
 use crate::{Dialect, Finding, McpServer, Package, Prompt, PromptKind, Result, Variable, path};
@@ -53,11 +53,7 @@ pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
 }
 
 fn respell_placeholders(value: &mut Value) {
-    for_each_text(value, &mut |text| {
-        for (theirs, ours) in SPELLINGS {
-            *text = text.replace(theirs, ours);
-        }
-    });
+    replace_in_texts(value, &SPELLINGS);
 }
 
 /// A timeout is in milliseconds, and a hook's `name` is only a label.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Manifest;
 use crate::components::{server_entry, servers, variables};
 use crate::identity::identify;
-use crate::reader::{Object, Reader, Refusal, for_each_text, parse_json, text_of};
+use crate::reader::{Object, Reader, Refusal, parse_json, replace_in_texts, text_of};
 use crate::template::expand;
 use crate::text::{head, some_of};
 use crate::{Dialect, Finding, McpServer, Package, Result};
@@ -40,11 +40,7 @@ pub fn is_bundle_manifest(bytes: &[u8]) -> bool {
 pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
     let name = manifest.name()?;
     let mut fields = Value::Object(manifest.fields.clone());
-    for_each_text(&mut fields, &mut |text| {
-        for (theirs, ours) in SPELLINGS {
-            *text = text.replace(theirs, ours);
-        }
-    });
+    replace_in_texts(&mut fields, &SPELLINGS);
     if !fields["server"].is_object() {
         return Err(manifest.invalid("server", "needs a `server` object"));
     }

@@ -30,8 +30,10 @@ pub struct Selection {
     pub off: Option<Vec<String>>,
 }
 
-fn hook_switch(hook: &Hook) -> String {
-    format!("hook:{}", hook.id)
+impl Hook {
+    pub fn switch_name(&self) -> String {
+        format!("hook:{}", self.id)
+    }
 }
 
 /// Each component of `package`, with the name of its switch.
@@ -48,7 +50,7 @@ fn switches(package: &Package) -> Vec<(ComponentId, String)> {
         };
         all.push((ComponentId::of_prompt(prompt), format!("{kind}:{}", prompt.name)));
     }
-    all.extend(ComponentId::of_hooks(&package.hooks).into_iter().zip(package.hooks.iter().map(hook_switch)));
+    all.extend(ComponentId::of_hooks(&package.hooks).into_iter().zip(package.hooks.iter().map(Hook::switch_name)));
     for server in &package.mcp_servers {
         all.push((ComponentId::Server(server.name.clone()), format!("server:{}", server.name)));
     }
@@ -131,7 +133,7 @@ impl Selection {
             were_off.contains(id) || (events_of_lost.contains(&hook.event) && !old_ids.contains(id))
         };
         let named = self.off.iter().flatten().filter(|switch| !switch.starts_with("hook:")).cloned();
-        named.chain(new.hooks.iter().zip(&new_ids).filter(stays_off).map(|(hook, _)| hook_switch(hook))).collect()
+        named.chain(new.hooks.iter().zip(&new_ids).filter(stays_off).map(|(hook, _)| hook.switch_name())).collect()
     }
 
     /// The same kinds with other switches.

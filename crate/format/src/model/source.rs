@@ -205,6 +205,11 @@ impl Source {
         source
     }
 
+    /// An imported file's package is named after its servers, so only its source says that it is the same plugin.
+    pub fn is_same_imported_file(&self, other: &Self) -> bool {
+        matches!(self.location, Location::Config { path: Some(_), .. }) && self == other
+    }
+
     pub fn is_config(&self) -> bool {
         matches!(self.location, Location::Config { .. })
     }
