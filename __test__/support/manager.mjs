@@ -4,8 +4,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { registerPluginIpc } from 'agent-plugin-engine/electron'
-import { registerPlayground } from '../../examples/electron-app/playground-ipc.mjs'
-import { bundle, openBrowserWindow, pickFile, ROOT } from './browser.mjs'
+import { openBrowserWindow, pickFile } from './browser.mjs'
 import { IpcMain } from './electron-stand-in.mjs'
 import { defer, startEngine, until } from './engine.mjs'
 
@@ -32,7 +31,7 @@ export const AGENTS = `agents='[{"id":"coder","name":"Coder"},{"id":"writer","na
  * The main process. `asked` lists the action of each confirmation, and `answer` gives the user's reply to it.
  * `opened` lists the addresses that went to the user's browser.
  */
-async function startHost(t, engineOptions, bridgeOptions) {
+export async function startHost(t, engineOptions, bridgeOptions) {
   const started = await startEngine(t, engineOptions)
   const host = { ...started, ipcMain: new IpcMain(), asked: [], opened: [], answer: () => true }
   host.connect = () =>
@@ -49,7 +48,7 @@ async function startHost(t, engineOptions, bridgeOptions) {
 }
 
 /** Adds helpers that operate and read the page as a user would. Each waits until its element is ready. */
-function asUser(host, page) {
+export function asUser(host, page) {
   const named = (role) => (name) => page.getByRole(role, { name, exact: true })
   const ui = Object.assign(host, {
     page,
@@ -99,19 +98,4 @@ export async function openManager(t, { attributes = '', expose = 'webUtils', bri
     PAGE_STYLE,
   )
   return asUser(host, page)
-}
-
-/** The example app's own page, preload and playground. */
-export async function openExample(t, pageOptions) {
-  const host = await startHost(t)
-  registerPlayground(host.engine, { ipcMain: host.ipcMain, isTrustedSender: () => true })
-  const read = (name) => fs.readFileSync(path.join(ROOT, 'examples/electron-app/renderer', name))
-  const files = {
-    'index.html': read('index.html'),
-    'style.css': read('style.css'),
-    'dist/main.js': bundle("import './examples/electron-app/renderer/main.mjs'", 'esm'),
-  }
-  const preload = "import './examples/electron-app/preload.mjs'"
-  const options = { files, preload, viewport: { width: 1280, height: 840 }, ...pageOptions }
-  return asUser(host, await openBrowserWindow(t, host.ipcMain, options))
 }

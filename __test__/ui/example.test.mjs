@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { audit, test } from '../support/browser.mjs'
 import { install } from '../support/engine.mjs'
-import { openExample } from '../support/manager.mjs'
+import { openExample } from '../support/example.mjs'
 import { FIELD_NOTES } from './plugins.mjs'
 
 test('the example’s playground shows the context, skills and tools of what the manager enables', async (t) => {
