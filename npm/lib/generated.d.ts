@@ -23,6 +23,8 @@ export interface Channels {
   'plugins.configureMcp': { request: ConfigureRequest; reply: ResultReply }
   /** Saves values for the settings that a plugin's hooks are given. They can never be read back. */
   'plugins.configureHooks': { request: ConfigureHooksRequest; reply: ResultReply }
+  /** Checks values for a server or for hooks, and says what saving them would remove. Saves nothing. */
+  'plugins.previewSetup': { request: PreviewSetupRequest; reply: PreviewSetupReply }
   /** Runs a failed or uncertain hook again, which may repeat its side effects. */
   'plugins.retryHook': { request: RetryHookRequest; reply: EmptyReply }
   /** Stages the next revision and says what it changes. */
@@ -35,6 +37,10 @@ export interface Channels {
   'plugins.readIcon': { request: IconRequest; reply: IconReply }
   /** The files of an installed plugin or a prepared package, or the text of one, for the user to look at. */
   'plugins.readFile': { request: ReadFileRequest; reply: ReadFileReply }
+  /** Checks the files of every enabled plugin now, and stops each plugin whose files have changed. */
+  'plugins.checkFiles': { request: EmptyRequest; reply: EmptyReply }
+  /** What the host's policy forbids. */
+  'plugins.getPolicy': { request: EmptyRequest; reply: PolicyReply }
   /** Asks the plugins' repositories whether they have changed. Stages and runs nothing. */
   'plugins.checkUpdates': { request: CheckUpdatesRequest; reply: UpdatesReply }
   /** Changes which of the reviewed components may run. Needs no source. */
@@ -138,12 +144,15 @@ export type RendererChannel =
   | 'plugins.uninstallUser'
   | 'plugins.configureMcp'
   | 'plugins.configureHooks'
+  | 'plugins.previewSetup'
   | 'plugins.retryHook'
   | 'plugins.reviewUpdate'
   | 'plugins.rollback'
   | 'plugins.browseSource'
   | 'plugins.readIcon'
   | 'plugins.readFile'
+  | 'plugins.checkFiles'
+  | 'plugins.getPolicy'
   | 'plugins.checkUpdates'
   | 'plugins.setSelection'
   | 'plugins.setScope'
@@ -426,7 +435,12 @@ export type DescribeRequest = { channel: string, request: unknown, };
 /**
  * One run of a hook.
  */
-export type Diagnostic = { invocationId: RunId, pluginId: PluginId, hookId: string, event: HookEvent, sessionId: SessionId,
+export type Diagnostic = { invocationId: RunId, pluginId: PluginId, hookId: string,
+/**
+ * Present, and true, in a plugin's `diagnostics` if an update or a rollback has come since. `hookId` may then
+ * name another hook.
+ */
+otherRevision?: boolean, event: HookEvent, sessionId: SessionId,
 /**
  * Milliseconds since 1970.
  */
@@ -435,6 +449,10 @@ at: number, status: HookStatus,
  * For a hook that can decide, and did not fail. For a stop hook, `deny` means that the agent had to go on.
  */
 decision?: Decision,
+/**
+ * Present, and true, if it ended the turn.
+ */
+halted?: boolean,
 /**
  * What went wrong, what was ignored or cut, and the hook's `systemMessage`.
  */
@@ -1074,7 +1092,11 @@ export type McpServerDetails = { state: McpServerState, lastError?: string,
 /**
  * What the server says about how to use it.
  */
-instructions?: string, tools: Array<ListedTool>, variables: Array<McpVariableState>,
+instructions?: string, tools: Array<ListedTool>,
+/**
+ * The tools that are switched off. Absent when there is none.
+ */
+toolsOff?: Array<ListedTool>, variables: Array<McpVariableState>,
 /**
  * Its latest stderr and log messages, oldest first: masked, and without terminal codes.
  */
@@ -1328,6 +1350,15 @@ denyDigests?: string[],
 deny?: Array<DeniedKind>, };
 
 /**
+ * What the host's policy forbids, in the host's own spelling. Its list of forbidden digests is not shown.
+ */
+export type PolicyReply = {
+/**
+ * Absent if every source that is not denied is allowed.
+ */
+allowSources?: Array<string>, denySources: Array<string>, deny: Array<DeniedKind>, };
+
+/**
  * A package that is staged and awaits the user's decision.
  */
 export type Prepared = { operationId: string, source: Source,
@@ -1351,6 +1382,17 @@ otherPlugins?: number, };
 export type PreparedReply = { prepared: Prepared, };
 
 export type Preset = "strict" | "full";
+
+/**
+ * What saving some values would remove besides, because they send the secrets to another address.
+ */
+export type PreviewSetupReply = { lostVariables: Array<string>, losesSignIn: boolean, };
+
+export type PreviewSetupRequest = { pluginId: PluginId,
+/**
+ * The server's ID, or its declared name. Without it, the values are the settings of the plugin's hooks.
+ */
+serverName?: string, values: Record<string, string | number | boolean | string[] | null>, };
 
 /**
  * Each folder is absolute, has no link in it, and stands for all that is below it.
@@ -1684,6 +1726,10 @@ assignments: Record<string, string[]>,
  * The settings that the hooks require and that have no value. Absent when there is none.
  */
 hookSetup?: Array<string>,
+/**
+ * The hooks' settings that have a saved value. Absent when there is none.
+ */
+savedHookSettings?: Array<string>,
 /**
  * Present if this app supports more of the plugin's hooks than its review covered. It says so in a sentence.
  */

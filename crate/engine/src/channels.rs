@@ -145,6 +145,9 @@ channels! {
     /// Saves values for the settings that a plugin's hooks are given. They can never be read back.
     "plugins.configureHooks" [Renderer, confirmed by plugins.describe_configure_hooks]
         plugins.configure_hooks(ConfigureHooksRequest) -> ResultReply;
+    /// Checks values for a server or for hooks, and says what saving them would remove. Saves nothing.
+    "plugins.previewSetup" [Renderer, unconfirmed]
+        mcp_setup.preview(PreviewSetupRequest) -> PreviewSetupReply;
     /// Runs a failed or uncertain hook again, which may repeat its side effects.
     "plugins.retryHook" [Renderer, confirmed by sessions.describe_retry]
         sessions.retry_hook(RetryHookRequest) -> EmptyReply;
@@ -163,6 +166,12 @@ channels! {
     /// The files of an installed plugin or a prepared package, or the text of one, for the user to look at.
     "plugins.readFile" [Renderer, unconfirmed]
         files.read_file(ReadFileRequest) -> ReadFileReply;
+    /// Checks the files of every enabled plugin now, and stops each plugin whose files have changed.
+    "plugins.checkFiles" [Renderer, unconfirmed]
+        files.check(EmptyRequest) -> EmptyReply;
+    /// What the host's policy forbids.
+    "plugins.getPolicy" [Renderer, unconfirmed]
+        plugins.get_policy(EmptyRequest) -> PolicyReply;
     /// Asks the plugins' repositories whether they have changed. Stages and runs nothing.
     "plugins.checkUpdates" [Renderer, unconfirmed with caller]
         updates.check(CheckUpdatesRequest) -> UpdatesReply;

@@ -6,7 +6,7 @@ use std::task::Poll;
 use ape_format::text::{head, visible};
 use ape_format::{Error, PluginId, Result};
 use ape_hooks::{ToolName, plugin_tool_prefix};
-use ape_mcp::{GivenValues, Lease, Server, Status};
+use ape_mcp::{GivenValues, Lease, Server, Status, Tool};
 
 use crate::api::{ListedTool, PluginChange};
 use crate::consent::{Consent, facts};
@@ -30,11 +30,27 @@ pub fn listed_tools(
     server: &Server,
     status: &Status,
 ) -> impl Iterator<Item = ListedTool> {
-    let (plugin_name, off) = (&loaded.revision.package.name, loaded.permitted.tools_off(&server.config.name));
-    status.tools().iter().filter(move |tool| !off.contains(tool.name.as_str())).cloned().map(move |tool| ListedTool {
+    let off = loaded.permitted.tools_off(&server.config.name);
+    let tools = status.tools().iter().filter(move |tool| !off.contains(tool.name.as_str()));
+    tools.map(|tool| listed(plugin_id, loaded, server, tool.clone()))
+}
+
+pub fn switched_off_tools(
+    plugin_id: &PluginId,
+    loaded: &Loaded,
+    server: &Server,
+    status: &Status,
+) -> impl Iterator<Item = ListedTool> {
+    let off = loaded.permitted.tools_off(&server.config.name);
+    let tools = status.tools().iter().filter(move |tool| off.contains(tool.name.as_str()));
+    tools.map(|tool| listed(plugin_id, loaded, server, tool.clone()))
+}
+
+fn listed(plugin_id: &PluginId, loaded: &Loaded, server: &Server, tool: Tool) -> ListedTool {
+    ListedTool {
         plugin_id: plugin_id.clone(),
         server_name: server.id.clone(),
-        hook_name: ToolName::of_plugin(plugin_name, &server.config.name, &tool.name).name,
+        hook_name: ToolName::of_plugin(&loaded.revision.package.name, &server.config.name, &tool.name).name,
         name: tool.name,
         alias: tool.alias,
         title: tool.title,
@@ -43,7 +59,7 @@ pub fn listed_tools(
         output_schema: tool.output_schema,
         annotations: tool.annotations,
         meta: tool.meta,
-    })
+    }
 }
 
 impl Servers {

@@ -22,8 +22,14 @@ pub struct Statuses {
     pub policy: Arc<Policy>,
 }
 
-/// A status that lacks what must be read from disk, with the revision that a rollback would give.
-type Partial = (api::Plugin, Option<Arc<Revision>>);
+/// A status that lacks what must be read from disk.
+#[derive(Clone)]
+struct Partial {
+    status: api::Plugin,
+    /// The revision that a rollback would give.
+    previous: Option<Arc<Revision>>,
+    journal_key: String,
+}
 
 impl Statuses {
     pub async fn of(&self, plugins: &[Arc<Plugin>]) -> Result<Vec<api::Plugin>> {
@@ -34,14 +40,19 @@ impl Statuses {
         let policy = self.policy.clone();
         let read = self.storage.run(move |store| {
             let mut statuses = Vec::new();
-            for (mut status, previous) in partial {
+            for Partial { mut status, previous, journal_key } in partial {
                 if previous
                     .is_some_and(|previous| check_policy(&previous, &policy).is_err() || store.is_damaged(&previous))
                 {
                     status.user_plugin.previous_digest = None;
                 }
                 let runs = store.runs_of_plugin(&status.id, RECENT_RUNS)?;
-                status.user_plugin.diagnostics = runs.into_iter().map(diagnostic).collect();
+                let described = runs.into_iter().map(|run| {
+                    // An earlier release left the revision of some runs empty.
+                    let is_other = !run.revision.is_empty() && run.revision != journal_key;
+                    Diagnostic { other_revision: is_other.then_some(true), ..diagnostic(run) }
+                });
+                status.user_plugin.diagnostics = described.collect();
                 statuses.push(status);
             }
             Ok(statuses)
@@ -61,7 +72,7 @@ impl Statuses {
                 // The change is made, so a fault in reading the plugin's history must not say otherwise.
                 let status = match self.complete(partial.iter().cloned().collect()).await {
                     Ok(mut complete) => complete.pop(),
-                    Err(_) => partial.map(|(status, _)| status),
+                    Err(_) => partial.map(|partial| partial.status),
                 };
                 Outcome { ok: true, status, error: None, code: None, warning }
             }
@@ -86,12 +97,14 @@ pub fn diagnostic(run: RunRecord) -> Diagnostic {
         invocation_id: run.id,
         plugin_id: run.plugin_id,
         hook_id: run.hook_id,
+        other_revision: None,
         event: run.event,
         session_id: run.session_id,
         at: run.started_at,
         message: if sentences.is_empty() { None } else { Some(sentences.join(" ")) },
         retryable: run.input.is_some() && status != RunStatus::Started,
         status,
+        halted: verdict.as_ref().is_some_and(|verdict| verdict.halts).then_some(true),
         decision: verdict.filter(|_| status == RunStatus::Completed).map(|verdict| verdict.decision),
         duration_ms,
         exit_code,
@@ -125,6 +138,7 @@ fn status(plugin: &Plugin, hook_support: &HookSupport) -> Option<Partial> {
     let mut assignments = state.assignments.clone();
     assignments.retain(|name, _| package.skills.iter().any(|skill| skill.name == *name));
     let missing_settings = state.current.hook_settings.as_ref().map(|settings| settings.missing(servers));
+    let saved_settings = state.current.hook_settings.as_ref().map(|settings| settings.credentials.value_names());
     let permitted = &state.current.permitted;
     let status = api::Plugin {
         id: plugin.id.clone(),
@@ -147,9 +161,10 @@ fn status(plugin: &Plugin, hook_support: &HookSupport) -> Option<Partial> {
             setup: servers.iter().map(|server| (server.id.clone(), server.missing_variables())).collect(),
             assignments,
             hook_setup: missing_settings.filter(|names| !names.is_empty()),
+            saved_hook_settings: saved_settings.filter(|names| !names.is_empty()),
             review_again: would_load_more(package, hook_support).then(|| REVIEW_AGAIN.to_owned()),
             diagnostics: Vec::new(),
         },
     };
-    Some((status, state.previous.clone()))
+    Some(Partial { status, previous: state.previous.clone(), journal_key: state.current.journal_key.clone() })
 }

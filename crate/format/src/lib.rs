@@ -38,7 +38,7 @@ pub use files::{PackageFile, digest, fingerprint};
 pub use ids::{ComponentId, HostId, PluginId, RunId, SessionId};
 pub use limits::{LimitOverrides, Limits};
 pub use model::*;
-pub use policy::Policy;
+pub use policy::{DeniedKind, Policy};
 pub use reader::for_each_text;
 pub use secret::Secret;
 pub use view::PackageView;

@@ -1,6 +1,6 @@
 //! What a host forbids, whatever its user chooses.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 use url::Url;
 
@@ -27,7 +27,7 @@ pub struct Policy {
     deny: Option<Vec<DeniedKind>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum DeniedKind {
     Hooks,
@@ -48,10 +48,13 @@ impl TryFrom<String> for Digest {
     }
 }
 
-/// A host with its port, and then the parts of a path. `local` is a single part that no host can equal.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-struct SourcePrefix(Vec<String>);
+struct SourcePrefix {
+    written: String,
+    /// A host with its port, and then the parts of a path. `local` is a single part that no host can equal.
+    parts: Vec<String>,
+}
 
 const LOCAL: &str = "local";
 
@@ -59,11 +62,13 @@ impl TryFrom<String> for SourcePrefix {
     type Error = &'static str;
 
     /// A rule that cannot be read is refused, since it would otherwise forbid nothing.
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let address = if text == LOCAL || text.contains("://") { text } else { format!("https://{text}") };
+    fn try_from(written: String) -> Result<Self, Self::Error> {
+        let has_scheme = written == LOCAL || written.contains("://");
+        let address = if has_scheme { written.clone() } else { format!("https://{written}") };
         let is_plain = !address.contains(['*', '?', '#', '@']);
         let parts = parts_of(&address).filter(|_| is_plain);
-        parts.map(Self).ok_or("expected `local`, or the start of an HTTPS address with no wildcard")
+        let parts = parts.ok_or("expected `local`, or the start of an HTTPS address with no wildcard")?;
+        Ok(Self { written, parts })
     }
 }
 
@@ -89,7 +94,24 @@ fn denied(message: String, rule: &str) -> Error {
     Error::new(ErrorCode::PolicyDenied, message).with("rule", rule)
 }
 
+fn as_written(prefixes: &[SourcePrefix]) -> Vec<String> {
+    prefixes.iter().map(|prefix| prefix.written.clone()).collect()
+}
+
 impl Policy {
+    /// `None` if every source that is not denied is allowed.
+    pub fn allowed_sources(&self) -> Option<Vec<String>> {
+        self.allow_sources.as_deref().map(as_written)
+    }
+
+    pub fn denied_sources(&self) -> Vec<String> {
+        as_written(self.deny_sources.as_deref().unwrap_or_default())
+    }
+
+    pub fn denied_kinds(&self) -> &[DeniedKind] {
+        self.deny.as_deref().unwrap_or_default()
+    }
+
     pub fn check_source(&self, source: &Source) -> Result<()> {
         self.check_address(source.address().unwrap_or(LOCAL))
     }
@@ -100,7 +122,7 @@ impl Policy {
             return Ok(());
         }
         let parts = parts_of(address);
-        let is_under = |prefix: &SourcePrefix| parts.as_ref().map(|parts| parts.starts_with(&prefix.0));
+        let is_under = |prefix: &SourcePrefix| parts.as_ref().map(|parts| parts.starts_with(&prefix.parts));
         let rule = if self.deny_sources.iter().flatten().any(|prefix| is_under(prefix) != Some(false)) {
             "denySources"
         } else if self
@@ -141,7 +163,7 @@ impl Policy {
     }
 
     fn check_kind(&self, kind: DeniedKind, what: &str) -> Result<()> {
-        if self.deny.iter().flatten().any(|denied| *denied == kind) {
+        if self.denied_kinds().contains(&kind) {
             return Err(denied(format!("This app's policy does not allow {what}."), "deny"));
         }
         Ok(())

@@ -66,6 +66,14 @@ pub fn visible(text: &str) -> String {
     shown
 }
 
+/// A program's output as a terminal would show it, without its colour and cursor codes. A colour code may stand in
+/// the middle of a secret, and a secret may hold a tab or a line break, so mask the text both before and after.
+pub fn without_terminal_codes(text: &str) -> String {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\t', "  ");
+    // Line by line, so that a code which is never closed hides only the rest of its own line.
+    text.split('\n').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\n")
+}
+
 pub fn size(bytes: u64) -> String {
     let (unit, name) = match bytes {
         0..1024 => return format!("{bytes} bytes"),

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use ape_format::text::{decode_lossy, head, visible};
+use ape_format::text::{decode_lossy, head, visible, without_terminal_codes};
 use parking_lot::Mutex;
 
 use crate::mask::Mask;
@@ -43,12 +43,9 @@ impl Log {
     }
 }
 
-/// A process's output without terminal codes, and masked. A colour code may stand in the middle of a secret, and a
-/// secret may hold a tab or a line break, so it is masked both before and after.
+/// A process's output without terminal codes, and masked.
 pub fn readable(output: &[u8], mask: &Mask) -> String {
-    let text = mask.text(&decode_lossy(output)).replace("\r\n", "\n").replace('\r', "\n").replace('\t', "  ");
-    // Line by line, so that a code which is never closed hides only the rest of its own line.
-    mask.text(&text.split('\n').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\n"))
+    mask.text(&without_terminal_codes(&mask.text(&decode_lossy(output))))
 }
 
 /// Joins the pieces of one process's stderr into lines, so that no other writer's text can split a line.

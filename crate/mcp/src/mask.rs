@@ -1,5 +1,6 @@
 use ape_format::Error;
 use ape_format::secrecy::secret_parts;
+use ape_format::text::{head, without_terminal_codes};
 use parking_lot::Mutex;
 
 /// Shorter values are usually flags or ports, and hiding them would only garble the message.
@@ -74,6 +75,7 @@ impl Mask {
         let mut details = serde_json::Value::Object(*error.details);
         ape_format::for_each_text(&mut details, &mut |text| *text = self.text(text));
         let details = Box::new(details.as_object().cloned().unwrap_or_default());
-        Error { message: ape_format::text::head(&self.text(&error.message), 4_096), details, ..error }
+        let message = self.text(&without_terminal_codes(&self.text(&error.message)));
+        Error { message: head(&message, 4_096), details, ..error }
     }
 }

@@ -14,6 +14,7 @@ pub struct NewOutcome {
     pub id: RunId,
     pub session_id: SessionId,
     pub plugin_id: PluginId,
+    pub revision: String,
     pub hook_id: String,
     pub event: HookEvent,
     pub started_at: i64,
@@ -44,15 +45,16 @@ impl Store {
 
 fn insert(db: &Connection, outcomes: &[NewOutcome]) -> rusqlite::Result<()> {
     const INSERT: &str = "INSERT INTO hook_runs (invocation_id, session_id, plugin_id, revision, hook_id, event, batch,
-        started_at, status, duration_ms, exit_code, message, verdict, allowance) VALUES (?, ?, ?, '', ?, ?, '', ?, ?, ?, ?, ?, ?, 0)";
+        started_at, status, duration_ms, exit_code, message, verdict, allowance) VALUES (?, ?, ?, ?, ?, ?, '', ?, ?, ?, ?, ?, ?, 0)";
     const TRIM: &str = "DELETE FROM hook_runs WHERE seq IN (SELECT seq FROM hook_runs INDEXED BY outcomes_by_plugin
         WHERE plugin_id = ? AND batch = '' ORDER BY seq DESC LIMIT -1 OFFSET ?)";
     let mut plugins = HashSet::new();
-    for NewOutcome { id, session_id, plugin_id, hook_id, event, started_at, result, most } in outcomes {
+    for NewOutcome { id, session_id, plugin_id, revision, hook_id, event, started_at, result, most } in outcomes {
         db.prepare_cached(INSERT)?.execute(params![
             id.as_str(),
             session_id.as_str(),
             plugin_id.as_str(),
+            revision,
             hook_id,
             event.name(),
             started_at,

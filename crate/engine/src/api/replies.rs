@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ape_format::{
-    CatalogueEntry, Decision, ErrorCode, HookEvent, Package, PluginId, ProjectScope, RunId, Selection, SessionId,
-    Source,
+    CatalogueEntry, Decision, DeniedKind, ErrorCode, HookEvent, Package, PluginId, ProjectScope, RunId, Selection,
+    SessionId, Source,
 };
 use ape_mcp::ServerState;
 use ape_store::RunStatus;
@@ -118,6 +118,8 @@ replies! {
         pub assignments: BTreeMap<String, Vec<String>>,
         /// The settings that the hooks require and that have no value. Absent when there is none.
         pub hook_setup: Option<Vec<String>>,
+        /// The hooks' settings that have a saved value. Absent when there is none.
+        pub saved_hook_settings: Option<Vec<String>>,
         /// Present if this app supports more of the plugin's hooks than its review covered. It says so in a sentence.
         pub review_again: Option<String>,
         /// The latest 50 hook runs, newest first.
@@ -129,6 +131,9 @@ replies! {
         pub invocation_id: RunId,
         pub plugin_id: PluginId,
         pub hook_id: String,
+        /// Present, and true, in a plugin's `diagnostics` if an update or a rollback has come since. `hookId` may then
+        /// name another hook.
+        pub other_revision: Option<bool>,
         pub event: HookEvent,
         pub session_id: SessionId,
         /// Milliseconds since 1970.
@@ -137,6 +142,8 @@ replies! {
         pub status: RunStatus,
         /// For a hook that can decide, and did not fail. For a stop hook, `deny` means that the agent had to go on.
         pub decision: Option<Decision>,
+        /// Present, and true, if it ended the turn.
+        pub halted: Option<bool>,
         /// What went wrong, what was ignored or cut, and the hook's `systemMessage`.
         pub message: Option<String>,
         #[ts(type = "number", optional)]
@@ -151,6 +158,14 @@ replies! {
 
     pub struct PluginsReply {
         pub plugins: Vec<Plugin>,
+    }
+
+    /// What the host's policy forbids, in the host's own spelling. Its list of forbidden digests is not shown.
+    pub struct PolicyReply {
+        /// Absent if every source that is not denied is allowed.
+        pub allow_sources: Option<Vec<String>>,
+        pub deny_sources: Vec<String>,
+        pub deny: Vec<DeniedKind>,
     }
 
     pub struct PluginReply {

@@ -22,6 +22,14 @@ requests! {
         pub values: GivenValues,
     }
 
+    pub struct PreviewSetupRequest {
+        pub plugin_id: PluginId,
+        /// The server's ID, or its declared name. Without it, the values are the settings of the plugin's hooks.
+        pub server_name: Option<String>,
+        #[ts(type = "Record<string, string | number | boolean | string[] | null>")]
+        pub values: GivenValues,
+    }
+
     pub struct ServerRequest {
         /// `<pluginId>.<declared name>`
         pub server_name: String,
@@ -126,6 +134,8 @@ replies! {
         /// What the server says about how to use it.
         pub instructions: Option<String>,
         pub tools: Vec<ListedTool>,
+        /// The tools that are switched off. Absent when there is none.
+        pub tools_off: Option<Vec<ListedTool>>,
         pub variables: Vec<VariableState>,
         /// Its latest stderr and log messages, oldest first: masked, and without terminal codes.
         pub log: Vec<String>,
@@ -137,6 +147,12 @@ replies! {
         pub saved: bool,
         /// The saved value, if it holds no secret.
         pub value: Option<String>,
+    }
+
+    /// What saving some values would remove besides, because they send the secrets to another address.
+    pub struct PreviewSetupReply {
+        pub lost_variables: Vec<String>,
+        pub loses_sign_in: bool,
     }
 
     pub struct ServerReply {

@@ -1,4 +1,4 @@
-//! Showing the user the files of an installed plugin or of a prepared package.
+//! Showing the user the files of an installed plugin or of a prepared package, and checking them.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use crate::api::*;
 use crate::plugins::integrity::Integrity;
 use crate::plugins::registry::Registry;
 use crate::review::prepared::PreparedPackages;
-use crate::task::{Storage, blocking};
+use crate::task::{Storage, blocking, unless_cancelled};
 
 const MAX_SHOWN_BYTES: u64 = 2 << 20;
 
@@ -45,6 +45,18 @@ impl FileCalls {
             }
             _ => Err(Error::invalid_request("pluginId", "give either `pluginId` or `operationId`")),
         }
+    }
+
+    /// Without this call, a change is found only when the plugin is next used.
+    pub async fn check(&self, _: EmptyRequest, cancel: CancellationToken) -> Result<EmptyReply> {
+        let check_each = async {
+            self.registry.after_earlier_changes().await;
+            for plugin in self.registry.all().into_iter().filter(|plugin| plugin.run().is_some()) {
+                self.integrity.stop_if_changed(&plugin).await?;
+            }
+            Ok(EmptyReply {})
+        };
+        unless_cancelled(&cancel, check_each).await
     }
 
     pub async fn read_icon(&self, request: IconRequest, _: CancellationToken) -> Result<IconReply> {

@@ -10,7 +10,7 @@ use crate::consent::{Consent, facts};
 use crate::plugins::lifecycle::Changed;
 use crate::plugins::registry::Registry;
 use crate::resolver::{Resolver, Scope};
-use crate::servers::{Servers, listed_tools};
+use crate::servers::{Servers, listed_tools, switched_off_tools};
 use crate::status::Statuses;
 use crate::task::unless_cancelled;
 
@@ -41,10 +41,12 @@ impl McpSetupCalls {
                 saved: saved.contains(&variable.name),
                 value: readable.get(&variable.name).map(|value| value.expose().to_owned()),
             });
+            let tools_off: Vec<_> = switched_off_tools(&plugin.id, &loaded, &server, &status).collect();
             let server = ServerDetails {
                 state: status.state,
                 instructions: status.instructions().map(str::to_owned),
                 tools: listed_tools(&plugin.id, &loaded, &server, &status).collect(),
+                tools_off: Some(tools_off).filter(|tools| !tools.is_empty()),
                 last_error: status.last_error,
                 variables: variables.collect(),
                 log,
@@ -69,6 +71,21 @@ impl McpSetupCalls {
         let server = loaded.server(&request.server_name)?;
         self.closing.run_until_cancelled(server.credentials.load_key()).await;
         facts::configure(&request.plugin_id, &loaded.revision, &server, &request.values).map(Some)
+    }
+
+    pub async fn preview(&self, request: PreviewSetupRequest, cancel: CancellationToken) -> Result<PreviewSetupReply> {
+        let preview = async {
+            let loaded = self.registry.get_in_order(&request.plugin_id).await?.current();
+            let server = request.server_name.as_deref().map(|name| loaded.server(name)).transpose()?;
+            let (config, credentials) = match &server {
+                Some(server) => (&server.config, &server.credentials),
+                None => loaded.hook_settings().map(|settings| (&settings.config, &settings.credentials))?,
+            };
+            credentials.load_key().await;
+            let losses = credentials.losses(config, &request.values)?;
+            Ok(PreviewSetupReply { lost_variables: losses.variables, loses_sign_in: losses.sign_in })
+        };
+        unless_cancelled(&cancel, preview).await
     }
 
     pub async fn restart(&self, request: ServerRequest, _: CancellationToken) -> Result<ResultReply> {

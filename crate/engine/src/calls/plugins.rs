@@ -36,6 +36,15 @@ impl PluginCalls {
         Ok(PluginReply { plugin: self.statuses.of(plugin.as_slice()).await?.pop() })
     }
 
+    pub async fn get_policy(&self, _: EmptyRequest, _: CancellationToken) -> Result<PolicyReply> {
+        let policy = &self.statuses.policy;
+        Ok(PolicyReply {
+            allow_sources: policy.allowed_sources(),
+            deny_sources: policy.denied_sources(),
+            deny: policy.denied_kinds().to_vec(),
+        })
+    }
+
     pub async fn install(
         &self,
         request: InstallRequest,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ape_format::template::placeholders;
-use ape_format::text::{head, tail, visible};
+use ape_format::text::{head, tail, visible, without_terminal_codes};
 use ape_format::{Decision, Hook, Result, RunId, Secret, Sight};
 use ape_hooks::output::Rules;
 use ape_hooks::{Deadline, Input, Outcome, Setting, budget};
@@ -145,6 +145,12 @@ impl Dispatcher {
             ];
             for text in texts.into_iter().flatten().chain([&mut outcome.stderr]) {
                 *text = settings.masked(&loaded.servers, text);
+            }
+        }
+        if outcome.stderr.contains('\u{1b}') {
+            outcome.stderr = without_terminal_codes(&outcome.stderr);
+            if let Some(settings) = &loaded.hook_settings {
+                outcome.stderr = settings.masked(&loaded.servers, &outcome.stderr);
             }
         }
         outcome.stderr = tail(&outcome.stderr, STDERR_KEPT);

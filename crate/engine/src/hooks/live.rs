@@ -151,6 +151,7 @@ impl LiveHooks {
             id: run.id.clone(),
             session_id: job.batch.session_id.clone(),
             plugin_id: run.allowed.plugin.id.clone(),
+            revision: run.allowed.loaded.journal_key.clone(),
             hook_id: run.hook.id.clone(),
             event: run.hook.event,
             started_at,

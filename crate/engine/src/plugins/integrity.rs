@@ -27,6 +27,16 @@ impl Integrity {
         verified.inspect_err(|error| self.stop_if_damaged(plugin, revision, error))
     }
 
+    /// Damage is not an error here, since it shows in the plugin's status.
+    pub async fn stop_if_changed(&self, plugin: &Plugin) -> Result<()> {
+        let revision = plugin.current().revision.clone();
+        let checked = revision.clone();
+        if self.storage.run(move |store| Ok(store.is_damaged(&checked))).await? {
+            self.verify(plugin, &revision).await.ok();
+        }
+        Ok(())
+    }
+
     /// The bytes of one reviewed file.
     pub async fn read(&self, plugin: &Plugin, revision: &Arc<Revision>, path: String) -> Result<Vec<u8>> {
         let source = revision.clone();
