@@ -1,27 +1,19 @@
-import { html, LitElement, type PropertyValues, unsafeCSS } from 'lit'
+import { html, LitElement, type PropertyValues } from 'lit'
 import { keyed } from 'lit/directives/keyed.js'
 import type { PluginApi } from '../../lib/preload.js'
 import { Locale } from './locale.js'
+import { DropTarget } from './parts/drop-target.js'
 import { notice } from './parts/notice.js'
-import { detailsScreen } from './screens/details.js'
-import { listScreen } from './screens/list.js'
-import { pickerScreen } from './screens/picker.js'
-import { progressScreen } from './screens/progress.js'
-import { reviewScreen } from './screens/review.js'
-import { gitScreen, pathScreen, zipInput } from './screens/sources.js'
+import { currentScreen } from './screens/index.js'
 import { Manager, type Message, type View } from './state/manager.js'
 import type { Strings } from './strings.js'
-import content from './styles/content.css'
-import controls from './styles/controls.css'
-import layout from './styles/layout.css'
-import theme from './styles/theme.css'
+import { styles } from './styles/index.js'
 import type { Agent, AgentPluginsElement } from './types.js'
 
 const DEFAULT_KEY = 'agentPlugins'
 
 export class AgentPlugins extends LitElement implements AgentPluginsElement, View {
-  // Lit turns these into constructed style sheets, which work under a CSP without `unsafe-inline`.
-  static override styles = [theme, layout, controls, content].map(unsafeCSS)
+  static override styles = styles
 
   static override properties = {
     api: { attribute: false },
@@ -30,6 +22,7 @@ export class AgentPlugins extends LitElement implements AgentPluginsElement, Vie
     strings: { attribute: false },
     theme: { reflect: true },
     pluginId: { attribute: 'plugin-id', reflect: true },
+    checkUpdates: { attribute: 'check-updates', type: Boolean },
     lang: { noAccessor: true },
   }
 
@@ -38,14 +31,15 @@ export class AgentPlugins extends LitElement implements AgentPluginsElement, Vie
   declare agents: readonly Agent[]
   declare strings: Partial<Strings>
   declare theme: 'light' | 'dark' | undefined
+  declare checkUpdates: boolean | undefined
 
   locale = new Locale(undefined, {})
 
   #ui: Manager | undefined
   #pluginId: string | null = null
-  #lastOpened: string | null = null
+  #drop = new DropTarget(this, () => this.#ui)
   #announcement = ''
-  #screenWantsFocus = false
+  #wantedFocus: { key: string | undefined } | undefined
   #shownMessage: Message | undefined
 
   constructor() {
@@ -60,7 +54,6 @@ export class AgentPlugins extends LitElement implements AgentPluginsElement, Vie
 
   set pluginId(pluginId: string | null) {
     if ((pluginId || null) === this.#pluginId) return
-    this.#lastOpened = this.#pluginId
     this.#pluginId = pluginId || null
     this.#ui?.reset()
   }
@@ -85,8 +78,12 @@ export class AgentPlugins extends LitElement implements AgentPluginsElement, Vie
     this.requestUpdate()
   }
 
-  focusScreen(): void {
-    this.#screenWantsFocus = true
+  get focusedKey(): string | undefined {
+    return this.shadowRoot?.activeElement?.closest<HTMLElement>('[data-key]')?.dataset.key
+  }
+
+  moveFocus(key?: string): void {
+    this.#wantedFocus = { key }
     this.requestUpdate()
   }
 
@@ -108,11 +105,9 @@ export class AgentPlugins extends LitElement implements AgentPluginsElement, Vie
   protected override willUpdate(): void {
     // An attribute that is removed or is not JSON arrives as null.
     if (!Array.isArray(this.agents)) this.agents = []
-    this.locale = new Locale(
-      this.closest<HTMLElement>('[lang]')?.lang ?? document.documentElement.lang,
-      this.strings ?? {},
-    )
+    this.locale = this.locale.updatedFor(this, this.strings)
     this.#connect(this.isConnected ? (this.api ?? Reflect.get(window, this.#key)) : undefined)
+    if (this.checkUpdates) this.#ui?.updates.check.use()
   }
 
   protected override render() {
@@ -121,59 +116,45 @@ export class AgentPlugins extends LitElement implements AgentPluginsElement, Vie
     const missing = () =>
       notice('error', t('list.notConnected'), html`<p>${t('list.notConnectedHelp', { key: this.#key })}</p>`)
     // Lit recreates the inputs when the key changes, so text typed for one plugin or revision is not saved for another.
-    const key = ui?.flow.step ?? `${ui?.plugin?.id}/${ui?.plugin?.userPlugin.digest}`
-    return html`<div class="screen" part="screen">${keyed(key, ui ? screen(ui) : missing())}</div>
-      ${ui && zipInput(ui)}
+    const key = ui?.steps.top ?? `${ui?.plugin?.id}/${ui?.plugin?.userPlugin.digest}`
+    return html`<div class="screen" part="screen">${keyed(key, ui ? currentScreen(ui) : missing())}</div>
+      ${this.#drop.hint()}
       <div class="offscreen" role="status">${this.#announcement}</div>`
   }
 
   protected override update(changes: PropertyValues): void {
     const focused = this.shadowRoot?.activeElement
+    const { focusedKey } = this
     const section = focused?.closest('section')
     const summary = focused?.closest('details')?.querySelector('summary')
     super.update(changes)
 
-    if (this.#screenWantsFocus) {
-      this.#focusFirst()
+    if (this.#wantedFocus) {
+      this.#focus(this.#wantedFocus.key)
     } else if (focused && !focused.isConnected) {
       // The focused control was removed, as "Sign in" is once it succeeds, so move the focus to something nearby.
-      const nearby = [summary, section?.querySelector('h3'), this.#find('#title')]
+      const nearby = [this.#withKey(focusedKey), summary, section?.querySelector('h3'), this.#find('#title')]
       nearby.find((element) => element?.isConnected)?.focus({ preventScroll: true })
     }
     if (this.#ui?.message !== this.#shownMessage) this.#find('.message')?.scrollIntoView({ block: 'nearest' })
     this.#shownMessage = this.#ui?.message
   }
 
-  #focusFirst(): void {
-    this.#screenWantsFocus = false
-    const cameFrom = this.#lastOpened && this.#find(`[data-plugin="${CSS.escape(this.#lastOpened)}"]`)
-    this.#lastOpened = null
+  #focus(key: string | undefined): void {
+    this.#wantedFocus = undefined
     // Leave the focus alone if the user is elsewhere on the page, as they may be when a download finishes.
     if (!this.matches(':focus-within') && document.activeElement !== document.body) return
-    if (!cameFrom) this.#find('.screen > *')?.scrollIntoView({ block: 'nearest' })
-    const target = cameFrom || this.#find('[data-first]') || this.#find('#title')
+    const wanted = this.#withKey(key)
+    if (!wanted) this.#find('.screen > *')?.scrollIntoView({ block: 'nearest' })
+    const target = wanted ?? this.#find('[data-first]') ?? this.#find('#title')
     target?.focus()
+  }
+
+  #withKey(key: string | undefined): HTMLElement | null {
+    return key ? this.#find(`[data-key="${CSS.escape(key)}"]`) : null
   }
 
   #find(selector: string): HTMLElement | null {
     return this.renderRoot.querySelector(selector)
-  }
-}
-
-function screen(ui: Manager) {
-  const { step } = ui.flow
-  switch (step?.name) {
-    case 'git':
-      return gitScreen(ui, step)
-    case 'path':
-      return pathScreen(ui, step)
-    case 'progress':
-      return progressScreen(ui, step)
-    case 'picker':
-      return pickerScreen(ui, step)
-    case 'review':
-      return reviewScreen(ui, step)
-    case undefined:
-      return ui.plugin ? detailsScreen(ui, ui.plugin) : listScreen(ui)
   }
 }

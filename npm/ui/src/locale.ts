@@ -9,12 +9,23 @@ export class Locale {
   readonly #strings: Partial<Strings>
   readonly #plurals: Intl.PluralRules
   readonly #times: Intl.DateTimeFormat
+  readonly #numbers: Intl.NumberFormat
+  readonly #lists: Intl.ListFormat
 
   constructor(language: string | undefined, strings: Partial<Strings>) {
     this.#language = validLanguage(language)
     this.#strings = strings
     this.#plurals = new Intl.PluralRules(this.#language)
     this.#times = new Intl.DateTimeFormat(this.#language, { dateStyle: 'medium', timeStyle: 'medium' })
+    this.#numbers = new Intl.NumberFormat(this.#language)
+    this.#lists = new Intl.ListFormat(this.#language)
+  }
+
+  /** The locale for `element` now. It is this same object if nothing has changed, so that rows need no redrawing. */
+  updatedFor(element: HTMLElement, strings: Partial<Strings> | null | undefined): Locale {
+    const language = element.closest<HTMLElement>('[lang]')?.lang ?? document.documentElement.lang
+    const isSame = validLanguage(language) === this.#language && strings === this.#strings
+    return isSame ? this : new Locale(language, strings ?? {})
   }
 
   readonly t: Translate = (key, values = {}) => {
@@ -22,12 +33,12 @@ export class Locale {
     const text = typeof entry === 'string' ? entry : (entry[this.#plurals.select(Number(values.count))] ?? entry.other)
     return text.replace(/\{(\w+)\}/g, (mark, name: string) => {
       const value = Object.hasOwn(values, name) ? values[name] : mark
-      return typeof value === 'string' ? plain(value) : Number(value).toLocaleString(this.#language)
+      return typeof value === 'string' ? plain(value) : this.#numbers.format(Number(value))
     })
   }
 
   list(items: readonly string[]): string {
-    return new Intl.ListFormat(this.#language).format(items)
+    return this.#lists.format(items)
   }
 
   time(at: number): string {

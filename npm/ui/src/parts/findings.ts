@@ -2,9 +2,10 @@ import { html, nothing } from 'lit'
 import type { Finding } from '../../../../index.js'
 import type { Manager } from '../state/manager.js'
 import { code, sentence } from '../text.js'
-import { disclosure, section, someRows } from './controls.js'
+import { disclosure, section } from './controls.js'
 import { icon } from './icons.js'
 import { dotted } from './identity.js'
+import { someRows } from './lists.js'
 
 const SEVERITIES = ['error', 'warning', 'info'] as const
 

@@ -2,8 +2,10 @@
 import { html, nothing } from 'lit'
 import type { Package, Plugin, Prepared, Source } from '../../../../index.js'
 import type { Manager } from '../state/manager.js'
+import type { FileOwner } from '../state/steps.js'
 import { code, plain, prose } from '../text.js'
-import { badge, facts, section, title } from './controls.js'
+import { allowsNothing } from './allowed.js'
+import { badge, button, facts, section, title } from './controls.js'
 
 const HUES = 6
 
@@ -14,9 +16,9 @@ export function monogram(name: string) {
 }
 
 export function avatar(ui: Manager, owner: Plugin | Prepared) {
-  const image = ui.store.icon(owner)
+  const image = ui.icons.of(owner)
   if (!image) return monogram(ui.nameOf(owner))
-  return html`<img class="avatar" src=${image} alt="" @error=${() => ui.store.dropIcon(image)} />`
+  return html`<img class="avatar" src=${image} alt="" @error=${() => ui.icons.drop(image)} />`
 }
 
 export function byline(ui: Manager, { version, publisher }: Package) {
@@ -28,13 +30,19 @@ export function byline(ui: Manager, { version, publisher }: Package) {
 export const dotted = (parts: readonly unknown[]) =>
   html`<span class="dotted">${parts.filter(Boolean).map((part) => html`<span><bdi>${part}</bdi></span> `)}</span>`
 
+export const isBlocked = (plugin: Plugin): boolean => plugin.activationError?.startsWith('POLICY_DENIED') ?? false
+
 /** A plugin's status badge. If several states apply, it shows the most serious. */
-export function pluginBadge({ t }: Manager, plugin: Plugin) {
+export function pluginBadge(ui: Manager, plugin: Plugin) {
+  const { t } = ui
+  const { package: contents, selection, hookSetup } = plugin.userPlugin
   const has = (state: string) => plugin.mcpServers.some((server) => server.state === state)
+  if (isBlocked(plugin)) return badge('error', t('plugin.blocked'))
   if (!plugin.enabled) return badge('neutral', t('plugin.disabled'))
   if (plugin.activationError) return badge('error', t('plugin.stopped'))
+  if (allowsNothing(ui, contents, selection)) return badge('warning', t('plugin.nothingAllowed'))
   if (has('failed')) return badge('error', t('plugin.serverFailed'))
-  if (has('needs-setup')) return badge('warning', t('state.needs-setup'))
+  if (has('needs-setup') || (selection.hooks && hookSetup)) return badge('warning', t('state.needs-setup'))
   if (plugin.mcpServers.some((server) => server.keyRefused)) return badge('warning', t('server.keyRefused'))
   if (has('needs-auth')) return badge('warning', t('state.needs-auth'))
   if (has('starting')) return badge('info', t('state.starting'))
@@ -53,15 +61,20 @@ export function masthead(ui: Manager, owner: Plugin | Prepared, heading: unknown
 
 export const locationOf = (source: Source) => ('url' in source ? source.url : (source.path ?? ''))
 
+export const fileOwner = (owner: Plugin | Prepared): FileOwner =>
+  'userPlugin' in owner ? { pluginId: owner.id } : { operationId: owner.operationId }
+
 const LINKS = ['homepage', 'documentation', 'support', 'privacyPolicy', 'termsOfService'] as const
 
 /** Shows where a revision came from. The package's links are untrusted, so they are shown as plain text. */
-export function sourceSection({ t }: Manager, revision: Pick<Prepared, 'source' | 'digest' | 'package'>) {
+export function sourceSection(ui: Manager, owner: Plugin | Prepared) {
+  const { t } = ui
+  const revision = 'userPlugin' in owner ? owner.userPlugin : owner
   const { source, digest } = revision
   const { display, dialect } = revision.package
   const git = source.kind === 'git' ? source : undefined
   const rows = facts([
-    [t(`source.${source.kind}`), code(locationOf(source))],
+    [t(`source.${source.kind}`), locationOf(source) ? code(locationOf(source)) : t('source.pasted')],
     [t('source.ref'), git?.ref && git.ref !== git.commit && code(git.ref)],
     [t('source.folder'), source.subdirectory && code(source.subdirectory)],
     [t('source.commit'), git?.commit && code(git.commit)],
@@ -70,5 +83,7 @@ export function sourceSection({ t }: Manager, revision: Pick<Prepared, 'source' 
     [t('source.license'), display.license && prose(display.license)],
     ...LINKS.map((link) => [t(`source.${link}`), display[link] && code(display[link])] as const),
   ])
-  return section(t('source.title'), html`<div class="card padded">${rows}</div>`)
+  const viewFiles = () => ui.steps.push({ name: 'files', owner: fileOwner(owner), packageName: ui.nameOf(owner) })
+  const files = button(t('files.view'), viewFiles, { look: 'link', key: 'files' })
+  return section(t('source.title'), html`<div class="card padded">${rows}</div>`, files)
 }

@@ -1,11 +1,13 @@
 import { html, nothing } from 'lit'
 import type { Diagnostic, Plugin } from '../../../../index.js'
-import { badge, button, disclosure, section, someRows } from '../parts/controls.js'
+import { badge, button, disclosure, section } from '../parts/controls.js'
+import { hookName } from '../parts/hook-facts.js'
 import { icon } from '../parts/icons.js'
 import { dotted } from '../parts/identity.js'
+import { someRows } from '../parts/lists.js'
 import { messageAt } from '../parts/notice.js'
 import type { Manager } from '../state/manager.js'
-import { lines, sentence } from '../text.js'
+import { lines, prose, sentence } from '../text.js'
 
 const TONES = { started: 'info', completed: 'success', failed: 'error', uncertain: 'warning' } as const
 
@@ -24,18 +26,33 @@ function runRow(ui: Manager, plugin: Plugin, run: Diagnostic) {
   const { t, locale } = ui
   const { invocationId, status, message, stderr, exitCode, durationMs } = run
   const figures = [
+    t(`hook.${run.event}`),
     locale.time(run.at),
     durationMs !== undefined && locale.duration(durationMs),
-    exitCode && t('activity.exitCode', { code: String(exitCode) }),
+    status !== 'completed' && exitCode && t('activity.exitCode', { code: String(exitCode) }),
   ]
   const output = (text: string) => () => html`<p class="output">${lines(text.replaceAll('\r\n', '\n').trimEnd())}</p>`
-  return html`<div class="spread">
-      <p class="line"><span class="strong">${t(`hook.${run.event}`)}</span> ${badge(TONES[status], t(`activity.${status}`))}</p>
+  // A hook's ID is its position, which may be another hook's after an update.
+  const hook = run.otherRevision ? undefined : plugin.userPlugin.package.hooks.find(({ id }) => id === run.hookId)
+  return html`<div>
+      <p class="line">
+        <span class="strong">${hook ? prose(hookName(hook)) : t('activity.otherRevision')}</span>
+        ${badge(TONES[status], t(`activity.${status}`))} ${decisionBadge(ui, run)}
+      </p>
       <p class="muted small">${dotted(figures)}</p>
     </div>
     ${message ? html`<p class="text">${sentence(message)}</p>` : nothing}
     ${stderr ? disclosure(ui, `stderr/${invocationId}`, t('activity.stderr'), output(stderr)) : nothing}
     ${run.retryable && plugin.enabled ? retry(ui, run) : nothing}`
+}
+
+function decisionBadge({ t }: Manager, { decision, event, halted }: Diagnostic) {
+  if (halted) return badge('warning', t('activity.halted'))
+  if (!decision) return nothing
+  if (decision !== 'deny') return badge(decision === 'pass' ? 'neutral' : 'info', t(`activity.${decision}`))
+  if (event === 'Stop' || event === 'SubagentStop') return badge('warning', t('activity.resumed'))
+  // Once a tool has run there is nothing left to block, so the agent only hears the objection.
+  return badge('warning', t(event.startsWith('Post') ? 'activity.objected' : 'activity.deny'))
 }
 
 /** The warning is shown beside the button and not in a dialog, because the host's `confirm` already asks the user. */

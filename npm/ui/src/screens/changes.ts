@@ -1,7 +1,8 @@
 // The part of a review that compares an update with the installed revision.
 import { html, nothing } from 'lit'
-import type { ChangeKind, Changes, ComponentChange, FileChange, Transition } from '../../../../index.js'
-import { badge, disclosure, facts, rows, section, someRows } from '../parts/controls.js'
+import type { ChangeKind, Changes, ComponentChange, FileChange, Plugin, Transition } from '../../../../index.js'
+import { badge, disclosure, facts, section } from '../parts/controls.js'
+import { rows, someRows } from '../parts/lists.js'
 import { notice } from '../parts/notice.js'
 import type { Manager } from '../state/manager.js'
 import { code, lines, prose, words } from '../text.js'
@@ -10,10 +11,10 @@ const TONES = { added: 'success', removed: 'error', modified: 'info' } as const
 
 const changeBadge = ({ t }: Manager, change: ChangeKind) => badge(TONES[change], t(`changes.${change}`))
 
-export function changesSection(ui: Manager, changes: Changes) {
+export function changesSection(ui: Manager, changes: Changes, plugin: Plugin | undefined) {
   const { t } = ui
   // A repair fetches the installed commit, so it cannot say that there is no newer one.
-  const same = t(ui.plugin?.activationError ? 'changes.repair' : 'changes.none')
+  const same = t(plugin?.activationError ? 'changes.repair' : 'changes.none')
   if (changes.unchanged) return notice('success', same, html`<p>${t('changes.noneHelp')}</p>`)
   const transition = (change: Transition | undefined) => change && t('changes.transition', { ...change })
   const labels = facts([
@@ -26,13 +27,14 @@ export function changesSection(ui: Manager, changes: Changes) {
     list.map((change) => componentRow(ui, t(`changes.${kind as keyof typeof lists}`), change)),
   )
   const summary = labels === nothing ? components : [labels, ...components]
-  const body = html`${cautions(ui, changes)}
+  const body = html`${cautions(ui, changes, plugin)}
     ${summary.length > 0 ? html`<div class="card">${rows(summary, (row) => row)}</div>` : nothing}
     ${changes.files.length > 0 ? files(ui, changes.files) : nothing}`
   return section(t('changes.title'), body)
 }
 
-function cautions({ t, locale, plugin }: Manager, { origin, needsSetup, newVariables }: Changes) {
+function cautions({ t, locale }: Manager, changes: Changes, plugin: Plugin | undefined) {
+  const { origin, otherPlugin, needsSetup, newVariables } = changes
   const values = (entry: { serverName: string; variables: string[] }) => ({
     server: entry.serverName.replace(`${plugin?.id}.`, ''),
     variables: locale.list(entry.variables),
@@ -47,7 +49,8 @@ function cautions({ t, locale, plugin }: Manager, { origin, needsSetup, newVaria
     [t('changes.after'), origin && code(origin.to)],
   ])
   const setupLines = setup.map((text) => html`<p>${text}</p>`)
-  return html`${origin ? notice('warning', t('changes.origin'), origins) : nothing}
+  return html`${otherPlugin ? notice('warning', t('changes.otherPlugin'), html`<p>${t('changes.otherPluginHelp')}</p>`) : nothing}
+    ${origin ? notice('warning', t('changes.origin'), origins) : nothing}
     ${setup.length > 0 ? notice('info', t('changes.setup'), setupLines) : nothing}`
 }
 

@@ -1,22 +1,26 @@
 import { html, nothing } from 'lit'
-import type { Plugin } from '../../../../index.js'
-import { countOf, hookRows, type Kind } from '../parts/components.js'
+import type { Plugin, Selection } from '../../../../index.js'
+import { allowedText } from '../parts/allowed.js'
 import { backButton, badge, button, section } from '../parts/controls.js'
+import { setEnabled } from '../parts/entry-row.js'
 import { findingsSection } from '../parts/findings.js'
-import { masthead, pluginBadge, sourceSection } from '../parts/identity.js'
-import { messageAt, notice } from '../parts/notice.js'
-import { succeeded } from '../state/failure.js'
+import { isBlocked, masthead, pluginBadge, sourceSection } from '../parts/identity.js'
+import { loadFailure, messageAt } from '../parts/notice.js'
+import { selectionSwitch } from '../parts/switches.js'
 import type { Manager } from '../state/manager.js'
-import { prose, sentence } from '../text.js'
+import { countOf, isForbidden, type Kind } from '../state/selection.js'
+import { prose } from '../text.js'
 import { activitySection } from './activity.js'
-import { loadFailure } from './list.js'
+import { hookRows } from './hooks.js'
 import { manageSection } from './manage.js'
+import { pluginNotices } from './plugin-notices.js'
+import { scopeSection } from './scope.js'
 import { serverRows } from './servers.js'
 import { skillRows } from './skills.js'
 
 export function detailsScreen(ui: Manager, plugin: Plugin) {
   const { t } = ui
-  const { package: contents, selection, diagnostics } = plugin.userPlugin
+  const { package: contents, selection, diagnostics, builtin } = plugin.userPlugin
   const toggle = button(
     t(plugin.enabled ? 'details.disable' : 'details.enable'),
     () => setEnabled(ui, plugin, !plugin.enabled),
@@ -25,43 +29,44 @@ export function detailsScreen(ui: Manager, plugin: Plugin) {
       busy: ui.isBusy(`enable/${plugin.id}`),
     },
   )
-
-  const components = (kind: Kind, draw: () => unknown) => {
-    if (countOf(contents, kind) === 0) return nothing
-    if (selection[kind]) return section(t(`review.${kind}`), html`<div class="card">${draw()}</div>`)
-    const help = html`<p class="card padded muted">${t('details.notAllowedHelp')}</p>`
-    return section(t(`review.${kind}`), help, badge('neutral', t('details.notAllowed')))
-  }
-
+  const status = html`<div class="buttons">
+    ${builtin ? badge('neutral', t('plugin.builtin')) : nothing} ${pluginBadge(ui, plugin)}
+    ${isBlocked(plugin) && !plugin.enabled ? nothing : toggle}
+  </div>`
   return html`${backButton(t('details.back'), () => ui.open(null))}
-    ${masthead(ui, plugin, prose(ui.nameOf(plugin)), html`<div class="buttons">${pluginBadge(ui, plugin)} ${toggle}</div>`)}
-    ${messageAt(ui, 'page')} ${loadFailure(ui)} ${activationNotice(ui, plugin)}
-    ${components('mcp', () => serverRows(ui, plugin))}
-    ${components('skills', () => skillRows(ui, plugin))}
-    ${components('hooks', () => hookRows(ui, contents))}
+    ${masthead(ui, plugin, prose(ui.nameOf(plugin)), status)}
+    <p class="muted allowed">${allowedText(ui, contents, selection) || nothing}</p>
+    ${messageAt(ui, 'page')} ${loadFailure(ui, 'list', ui.store.list, t('list.loadFailed'))} ${pluginNotices(ui, plugin)}
+    ${kindSection(ui, plugin, 'mcp', serverRows)}
+    ${kindSection(ui, plugin, 'skills', skillRows)}
+    ${kindSection(ui, plugin, 'hooks', hookRows)}
     ${diagnostics.length > 0 || (selection.hooks && contents.hooks.length > 0) ? activitySection(ui, plugin) : nothing}
+    ${scopeSection(ui, plugin)}
     ${findingsSection(ui, contents.findingDetails, false)}
-    ${sourceSection(ui, plugin.userPlugin)}
+    ${sourceSection(ui, plugin)}
     ${manageSection(ui, plugin)}`
 }
 
-function setEnabled(ui: Manager, plugin: Plugin, enabled: boolean) {
-  return ui.run(`enable/${plugin.id}`, 'page', async () => {
-    await succeeded(ui.api.invoke(enabled ? 'plugins.enable' : 'plugins.disable', { pluginId: plugin.id }))
-    ui.announce(ui.t(enabled ? 'done.enabled' : 'done.disabled', { name: ui.nameOf(plugin) }))
-  })
-}
-
-function activationNotice(ui: Manager, plugin: Plugin) {
-  if (!plugin.activationError) return nothing
+/** The components are listed even while their kind is off, so that the user sees what the switch would allow. */
+function kindSection(ui: Manager, plugin: Plugin, kind: Kind, draw: (ui: Manager, plugin: Plugin) => unknown) {
   const { t } = ui
-  // The saved source holds the commit, so a repair fetches the reviewed revision and not the newest.
-  const repair = () => ui.flow.review(plugin.userPlugin.source)
-  const body = html`<p class="text">${sentence(plugin.activationError)}</p>
-    <p>${t('details.repairHelp')}</p>
-    <div class="buttons">
-      ${button(t('details.repair'), repair, { look: 'primary' })}
-      ${button(t('details.checkAgain'), () => setEnabled(ui, plugin, true), { blocked: ui.isBusy(`enable/${plugin.id}`) })}
-    </div>`
-  return html`<div role="alert">${notice('error', t('details.stopped'), body)}</div>`
+  const { package: contents, selection } = plugin.userPlugin
+  if (countOf(contents, kind) === 0) return nothing
+  const key = `kind/${plugin.id}/${kind}`
+  const change = (current: Selection, isOn: boolean): Selection => ({
+    ...current,
+    [kind]: isOn,
+    ...(kind === 'hooks' && { approveTools: undefined }),
+  })
+  const forbidden = isForbidden(ui.policy, contents, kind)
+  const isOn = selection[kind]
+  const control = forbidden
+    ? badge('warning', t('plugin.blocked'))
+    : html`${isOn ? nothing : badge('neutral', t('details.notAllowed'))}
+        ${selectionSwitch(ui, plugin, { key, label: t(`details.allow.${kind}`), isOn, change })}`
+  const whyOff = forbidden ? t('policy.kindForbidden') : !isOn && t('details.notAllowedHelp')
+  const body = html`<p class="muted">${t(`review.${kind}Help`)} ${whyOff || nothing}</p>
+    ${messageAt(ui, key)}
+    <div class="card">${draw(ui, plugin)}</div>`
+  return section(t(`review.${kind}`), body, html`<div class="buttons">${control}</div>`)
 }

@@ -1,14 +1,17 @@
-import { html } from 'lit'
+import { html, nothing } from 'lit'
 import type { Plugin } from '../../../../index.js'
-import { button, rows, section } from '../parts/controls.js'
+import { button, section } from '../parts/controls.js'
+import { rows } from '../parts/lists.js'
 import { messageAt } from '../parts/notice.js'
 import { succeeded } from '../state/failure.js'
 import type { Manager } from '../state/manager.js'
-import { chooseZip } from './sources.js'
+import { askForGit } from './sources.js'
+import { reviewUpdate } from './updates.js'
 
 export function manageSection(ui: Manager, plugin: Plugin) {
-  const { t, flow } = ui
-  const { source, previousDigest } = plugin.userPlugin
+  const { t } = ui
+  const { source, previousDigest, builtin } = plugin.userPlugin
+  if (builtin) return section(t('manage.title'), html`<p class="card padded muted">${t('manage.builtinHelp')}</p>`)
   const request = { pluginId: plugin.id }
   const name = ui.nameOf(plugin)
   const busy = (action: string) => ui.isBusy(`${action}/${plugin.id}`)
@@ -22,7 +25,7 @@ export function manageSection(ui: Manager, plugin: Plugin) {
   const uninstall = () =>
     ui.run(`uninstall/${plugin.id}`, 'manage', async () => {
       await succeeded(ui.api.invoke('plugins.uninstallUser', request))
-      await ui.store.refresh()
+      await ui.store.refresh(plugin.id)
       if (!ui.plugin) ui.open(null)
       ui.succeed('page', t('done.uninstalled', { name }))
     })
@@ -30,12 +33,14 @@ export function manageSection(ui: Manager, plugin: Plugin) {
 
   const row = (help: string, ...buttons: unknown[]) =>
     html`<div class="spread"><p class="muted grow">${help}</p><div class="buttons">${buttons}</div></div>`
-  const isZip = source.kind === 'zip'
+  const isPasted = source.kind === 'config' && !source.path
+  const updateHelp = t(source.kind === 'zip' ? 'manage.updateZipHelp' : 'manage.updateHelp')
+  const changeSource = button(t('manage.changeSource'), () => askForGit(ui, plugin), { blocked, key: 'source' })
   const actions = [
     row(
-      t(isZip ? 'manage.updateZipHelp' : 'manage.updateHelp'),
-      button(t('manage.update'), isZip ? chooseZip(ui) : () => flow.review(), { blocked }),
-      button(t('manage.changeSource'), () => flow.askForGit(source), { blocked }),
+      isPasted ? t('manage.editHelp') : updateHelp,
+      button(t(isPasted ? 'manage.edit' : 'manage.update'), reviewUpdate(ui, plugin), { blocked, key: 'update' }),
+      source.kind === 'config' ? nothing : changeSource,
     ),
     previousDigest &&
       row(

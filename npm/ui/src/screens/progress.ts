@@ -4,16 +4,16 @@ import { keyed } from 'lit/directives/keyed.js'
 import { button, title } from '../parts/controls.js'
 import { icon } from '../parts/icons.js'
 import { locationOf } from '../parts/identity.js'
-import type { ProgressStep } from '../state/flow.js'
 import type { Manager } from '../state/manager.js'
+import type { ProgressStep } from '../state/steps.js'
 import { code } from '../text.js'
 
-export function progressScreen(ui: Manager, { progress, source = ui.plugin?.userPlugin.source }: ProgressStep) {
+export function progressScreen(ui: Manager, { progress, source, isList }: ProgressStep) {
   const { t } = ui
   const share = progress?.total ? progress.done / progress.total : undefined
   return html`<div class="card invitation">
     <span class="emblem">${icon(source?.kind === 'git' ? 'git' : 'zip')}</span>
-    ${title(t('progress.title'))}
+    ${title(t(isList ? 'progress.listTitle' : 'progress.title'))}
     <p class="muted">${source ? code(locationOf(source)) : nothing}</p>
     <div class="meter">
       ${keyed(share === undefined, html`<progress aria-labelledby="phase" value=${ifDefined(share)}></progress>`)}
@@ -22,7 +22,7 @@ export function progressScreen(ui: Manager, { progress, source = ui.plugin?.user
         <span class="muted">${amount(ui, progress)}</span>
       </p>
     </div>
-    ${button(t('action.cancel'), () => ui.flow.back())}
+    ${button(t('action.cancel'), () => ui.flow.cancel())}
   </div>`
 }
 

@@ -1,102 +1,90 @@
 import { html, nothing } from 'lit'
-import type { Package } from '../../../../index.js'
-import { countOf, hookRows, KINDS, type Kind, serverFacts, serverName, skillSummary } from '../parts/components.js'
-import { backButton, badge, button, rows, section, someRows } from '../parts/controls.js'
+import type { Plugin } from '../../../../index.js'
+import { allowedText, allowsNothing } from '../parts/allowed.js'
+import { backButton, button } from '../parts/controls.js'
 import { findingsSection } from '../parts/findings.js'
+import { icon } from '../parts/icons.js'
 import { masthead, sourceSection } from '../parts/identity.js'
 import { messageAt, notice } from '../parts/notice.js'
-import type { ReviewStep } from '../state/flow.js'
 import type { Manager } from '../state/manager.js'
+import type { ReviewStep } from '../state/steps.js'
 import { changesSection } from './changes.js'
+import { choicesSection } from './choices.js'
 
 export function reviewScreen(ui: Manager, step: ReviewStep) {
-  const { t, flow } = ui
-  const { prepared, changes } = step
-  const busy = ui.isBusy('install')
-  const offered = KINDS.filter((kind) => countOf(prepared.package, kind) > 0)
-  const choices =
-    offered.length > 0 ? offered.map((kind) => choice(ui, step, kind)) : notice('warning', t('review.nothing'))
-  return html`${backButton(t('action.back'), () => flow.back(), busy)}
-    ${masthead(ui, prepared, t(changes ? 'review.updateTitle' : 'review.title', { name: ui.nameOf(prepared) }))}
-    ${changes ? changesSection(ui, changes) : nothing}
+  const { t } = ui
+  const { prepared, changes, request } = step
+  const back = backButton(t('action.back'), () => ui.steps.back(), ui.isBusy('install'))
+  const head = masthead(ui, prepared, t(changes ? 'review.updateTitle' : 'review.title', { name: ui.nameOf(prepared) }))
+  const duplicate = ui.flow.duplicateOf(step)
+  if (duplicate) {
+    return html`${back} ${head} ${alreadyInstalled(ui, step, duplicate)} ${otherPlugins(ui, step)} ${sourceSection(ui, prepared)}`
+  }
+  return html`${back} ${head}
+    ${step.ended === 'stale' ? staleNotice(ui) : nothing}
+    ${changes ? changesSection(ui, changes, ui.store.find(request.pluginId)) : nothing}
     ${otherPlugins(ui, step)}
-    ${sourceSection(ui, prepared)}
-    ${section(t('review.choose'), choices)}
+    ${choicesSection(ui, step)}
     ${findingsSection(ui, prepared.package.findingDetails, true)}
+    ${sourceSection(ui, prepared)}
     ${messageAt(ui, 'page')}
-    <div class="decision">${decision(ui, step, busy)}</div>`
+    <div class="decision">${decision(ui, step)}</div>`
 }
 
-function otherPlugins({ t, flow }: Manager, { source, prepared }: ReviewStep) {
-  if (!source || !prepared.otherPlugins) return nothing
+function staleNotice({ t }: Manager) {
+  return html`<div role="alert">${notice('warning', t('error.STALE_REVIEW'), html`<p>${t('errorHelp.STALE_REVIEW')}</p>`)}</div>`
+}
+
+/** A second copy would run every hook twice, so only the update is offered. */
+function alreadyInstalled(ui: Manager, { prepared, request }: ReviewStep, plugin: Plugin) {
+  const { t } = ui
+  const isConfig = prepared.source.kind === 'config'
+  const canUpdate = !plugin.userPlugin.builtin
+  // Two configurations can have the same files and differ in their values.
+  const isSame = plugin.userPlugin.digest === prepared.digest && !isConfig
+  const update = () => {
+    ui.steps.back()
+    ui.flow.review({ source: request.source, pluginId: plugin.id })
+  }
+  const body = html`<p>${t(isSame ? 'review.sameHelp' : 'review.differentHelp')} ${isConfig ? t('review.renameHelp') : nothing}</p>
+    <div class="buttons">
+      ${canUpdate ? button(t('manage.update'), update, { look: isSame ? undefined : 'primary' }) : nothing}
+      ${button(t('review.openInstalled'), () => ui.open(plugin.id), { look: isSame ? 'primary' : undefined })}
+    </div>`
+  return notice('info', t('review.alreadyInstalled', { name: ui.nameOf(plugin) }), body)
+}
+
+function otherPlugins({ t, flow, steps }: Manager, { request: { source, pluginId }, prepared }: ReviewStep) {
+  if (!source || pluginId || !prepared.otherPlugins || steps.find('picker')) return nothing
   const browse = () => {
-    flow.back()
+    steps.back()
     flow.browse(source)
   }
-  return html`<div class="decision">
+  return html`<div class="card padded slim spread">
     <p class="muted grow">${t('review.hasCatalogue')}</p>
-    <div class="buttons">${button(t('review.openCatalogue'), browse)}</div>
+    ${button(t('review.openCatalogue'), browse)}
   </div>`
 }
 
-function decision(ui: Manager, step: ReviewStep, busy: boolean) {
-  const { t, flow, message } = ui
-  const { changes, prepared } = step
-  const cancel = button(t('action.cancel'), () => flow.back(), { blocked: busy })
-  const expired = message && 'failure' in message && message.failure.code === 'NOT_FOUND'
-  const again = () => {
-    flow.back()
-    flow.review(step.source ?? prepared.source)
-  }
+function decision(ui: Manager, step: ReviewStep) {
+  const { t, flow } = ui
+  const { prepared, selection, ended } = step
+  const busy = ui.isBusy('install')
   const install = () => ui.run('install', 'page', () => flow.install(step))
-  const { help, action } = decisionTexts(changes, Boolean(expired))
-  return html`<p class="muted grow">${t(help)}</p>
+  const { help, action } = decisionTexts(step)
+  const outcome = allowsNothing(ui, prepared.package, selection)
+    ? html`<p class="remark warning strong">${icon('warning')}${t('review.nothingTicked')}</p>`
+    : html`<p>${allowedText(ui, prepared.package, selection)}</p>`
+  return html`<div class="grow" role="status">${ended ? nothing : outcome}<p class="muted">${t(help)}</p></div>
     <div class="buttons">
-      ${cancel} ${button(t(action), expired ? again : install, { look: 'primary', busy })}
+      ${button(t('action.cancel'), () => ui.steps.back(), { blocked: busy })}
+      ${button(t(action), ended ? () => flow.reviewAgain(step) : install, { look: 'primary', busy })}
     </div>`
 }
 
-function decisionTexts(changes: ReviewStep['changes'], expired: boolean) {
-  if (expired) return { help: 'review.expired', action: 'review.again' } as const
+function decisionTexts({ changes, ended }: ReviewStep) {
+  if (ended === 'failed') return { help: 'review.failed', action: 'action.tryAgain' } as const
+  if (ended) return { help: `review.${ended}`, action: 'review.again' } as const
   if (!changes) return { help: 'review.installHelp', action: 'review.install' } as const
   return { help: 'review.applyHelp', action: changes.unchanged ? 'review.reinstall' : 'review.apply' } as const
-}
-
-function choice(ui: Manager, { prepared, selection }: ReviewStep, kind: Kind) {
-  const { t } = ui
-  const installed = ui.plugin?.userPlugin
-  const turnsOff = !selection[kind] && installed?.selection[kind] && countOf(installed.package, kind) > 0
-  const ticked = (event: Event) => {
-    selection[kind] = (event.target as HTMLInputElement).checked
-    ui.changed()
-  }
-  return html`<div class="card choice">
-    <div class="choice-head">
-      <input id="allow-${kind}" type="checkbox" aria-describedby="allow-${kind}-help" .checked=${selection[kind]} @change=${ticked} />
-      <div class="grow">
-        <label for="allow-${kind}" class="strong">${t(`review.${kind}`)}</label>
-        <div id="allow-${kind}-help">
-          <p class="muted">${t(`review.${kind}Help`)}</p>
-          ${turnsOff ? html`<p class="warning small strong">${t('review.turnsOff')}</p>` : nothing}
-        </div>
-      </div>
-      ${badge('neutral', String(countOf(prepared.package, kind)))}
-    </div>
-    ${components(ui, prepared.package, kind)}
-  </div>`
-}
-
-/** Hooks and servers are never collapsed, because the user must see everything that would run. */
-function components(ui: Manager, contents: Package, kind: Kind) {
-  switch (kind) {
-    case 'skills':
-      return someRows(ui, 'review/skills', [...contents.skills, ...contents.prompts], (item) => skillSummary(ui, item))
-    case 'hooks':
-      return hookRows(ui, contents)
-    case 'mcp':
-      return rows(
-        contents.mcpServers,
-        (server) => html`<p class="line">${serverName(ui, server)}</p>${serverFacts(ui, server)}`,
-      )
-  }
 }

@@ -1,14 +1,18 @@
 import { html, nothing } from 'lit'
 import type { McpServer, McpServerStatus, Plugin } from '../../../../index.js'
-import { serverFacts, serverName } from '../parts/components.js'
-import { badge, button, disclosure, rows } from '../parts/controls.js'
+import { badge, button, disclosure } from '../parts/controls.js'
 import { icon } from '../parts/icons.js'
+import { rows } from '../parts/lists.js'
 import { messageAt } from '../parts/notice.js'
+import { serverFacts, serverName } from '../parts/server-facts.js'
+import { switchRow } from '../parts/switches.js'
 import { succeeded } from '../state/failure.js'
 import type { Manager } from '../state/manager.js'
+import { serverSwitch } from '../state/selection.js'
 import { prose, sentence } from '../text.js'
-import { setupForm } from './setup.js'
-import { pendingSignIn, signIn } from './sign-in.js'
+import { serverPanels } from './server-panels.js'
+import { serverSetup } from './setup.js'
+import { pendingSignIn, signInButton } from './sign-in.js'
 
 const TONES = {
   stopped: 'neutral',
@@ -21,45 +25,80 @@ const TONES = {
 } as const
 
 export function serverRows(ui: Manager, plugin: Plugin) {
-  return rows(plugin.userPlugin.package.mcpServers, (server) => {
-    const status = plugin.mcpServers.find(({ serverId }) => serverId === `${plugin.id}.${server.name}`)
-    return status ? serverRow(ui, plugin, server, status) : nothing
-  })
+  return rows(plugin.userPlugin.package.mcpServers, (server) => serverRow(ui, plugin, server))
 }
 
-function serverRow(ui: Manager, plugin: Plugin, server: McpServer, status: McpServerStatus) {
+/** A server that is not allowed has no status, so only its configuration is shown. */
+function serverRow(ui: Manager, plugin: Plugin, server: McpServer) {
   const { t } = ui
-  const { serverId, state, lastError, warnings = [] } = status
-  const problem = (text: string) =>
-    state === 'failed' ? html`<p class="output">${prose(text)}</p>` : html`<p class="text muted">${sentence(text)}</p>`
-  return html`<div class="spread">
-      <p class="line">
-        ${serverName(ui, server)} ${badge(TONES[state], t(status.keyRefused ? 'server.keyRefused' : `state.${state}`))}
-        ${status.signedIn ? badge('neutral', t('server.signedIn')) : nothing}
-      </p>
-      <div class="buttons">${actions(ui, plugin, server, status)}</div>
-    </div>
-    ${lastError ? problem(lastError) : nothing}
-    ${state === 'needs-auth' ? pendingSignIn(ui, serverId) : nothing}
-    ${warnings.map((warning) => html`<p class="remark warning">${icon('warning')}${sentence(warning)}</p>`)}
-    ${setupForm(ui, plugin, server, serverId)} ${messageAt(ui, serverId)}
-    ${disclosure(ui, `server/${serverId}`, t('details.configuration'), () => serverFacts(ui, server))}`
+  const serverId = `${plugin.id}.${server.name}`
+  const status = plugin.mcpServers.find((other) => other.serverId === serverId)
+  const forbidden = ui.policy.forbidsServer(server)
+  const head = html`<div class="spread">
+    <p class="line">
+      ${serverName(ui, server)} ${status ? stateBadges(ui, status) : nothing}
+      ${forbidden ? badge('warning', t('plugin.blocked')) : nothing}
+    </p>
+    ${status ? html`<div class="buttons">${actions(ui, plugin, server, status)}</div>` : nothing}
+  </div>`
+  const label = t('switch.named', { kind: t('changes.server'), name: server.name })
+  const isOffered = plugin.userPlugin.selection.mcp && !forbidden
+  return html`${switchRow(ui, plugin, { name: serverSwitch(server), label, isOffered }, head)}
+    ${status ? serverBody(ui, plugin, server, status) : nothing}
+    ${disclosure(ui, `server/${serverId}`, t('details.configuration'), () => serverFacts(ui, server), !status)}`
 }
 
-function actions(ui: Manager, plugin: Plugin, server: McpServer, { serverId, state, signedIn }: McpServerStatus) {
-  const request = { serverName: serverId }
-  const action = (name: 'signIn' | 'signOut' | 'restart', work: () => Promise<unknown>) => {
+function stateBadges({ t }: Manager, { state, keyRefused, signedIn }: McpServerStatus) {
+  return html`${badge(TONES[state], t(keyRefused ? 'server.keyRefused' : `state.${state}`))}
+    ${signedIn ? badge('neutral', t('server.signedIn')) : nothing}`
+}
+
+function serverBody(ui: Manager, plugin: Plugin, server: McpServer, status: McpServerStatus) {
+  const { serverId, warnings = [] } = status
+  const details = ui.resource(`server/${serverId}`, async () => {
+    return (await ui.api.invoke('mcp.getServer', { serverName: serverId })).server
+  })
+  return html`${problem(ui, server, status)} ${pendingSignIn(ui, serverId)}
+    ${warnings.map((warning) => html`<p class="remark warning">${icon('warning')}${sentence(warning)}</p>`)}
+    ${messageAt(ui, serverId)} ${serverSetup(ui, plugin, server, status, details)}
+    ${serverPanels(ui, plugin, server, serverId, details)}`
+}
+
+function problemText(server: McpServer, { state, keyRefused, lastError }: McpServerStatus) {
+  if (keyRefused) return 'server.help.keyRefused'
+  if (state === 'failed') return server.type === 'stdio' ? 'server.help.failed' : 'server.help.unreachable'
+  if (state === 'needs-setup') return server.variables?.length ? 'server.help.needsSetup' : 'server.help.waiting'
+  if (state === 'needs-auth') return 'server.help.needsAuth'
+  if (!lastError) return undefined
+  return state === 'starting' ? 'server.help.retrying' : 'server.help.waiting'
+}
+
+function problem(ui: Manager, server: McpServer, status: McpServerStatus) {
+  const { serverId, lastError } = status
+  const text = problemText(server, status)
+  if (!text || ui.signIns.of(serverId)) return nothing
+  const output = (error: string) => () => html`<p class="output">${prose(error)}</p>`
+  return html`<p>${ui.t(text)}</p>
+    ${lastError ? disclosure(ui, `problem/${serverId}`, ui.t('error.details'), output(lastError)) : nothing}`
+}
+
+function actions(ui: Manager, plugin: Plugin, server: McpServer, status: McpServerStatus) {
+  const { serverId, state, signedIn } = status
+  const action = (name: 'signOut' | 'restart') => {
     const text = ui.t(`server.${name}`)
+    const work = async () => {
+      const { warning } = await succeeded(ui.api.invoke(`mcp.${name}`, { serverName: serverId }))
+      if (warning) ui.tell({ place: serverId, tone: 'warning', text: warning })
+    }
     return button(text, () => ui.run(`${name}/${serverId}`, serverId, work), {
-      look: name === 'signIn' ? 'primary' : undefined,
       busy: ui.isBusy(`${name}/${serverId}`),
       label: ui.t('server.action', { action: text, server: server.name }),
     })
   }
   const canRestart = plugin.enabled && ['starting', 'running', 'failed', 'idle'].includes(state)
   return [
-    state === 'needs-auth' ? action('signIn', () => signIn(ui, serverId)) : nothing,
-    signedIn ? action('signOut', () => succeeded(ui.api.invoke('mcp.signOut', request))) : nothing,
-    canRestart ? action('restart', () => succeeded(ui.api.invoke('mcp.restart', request))) : nothing,
+    signInButton(ui, server, status),
+    signedIn ? action('signOut') : nothing,
+    canRestart ? action('restart') : nothing,
   ]
 }

@@ -1,23 +1,33 @@
 import { html, nothing } from 'lit'
-import { disclosure, spinner } from '../parts/controls.js'
+import type { McpServer, McpServerStatus } from '../../../../index.js'
+import { button, disclosure, spinner } from '../parts/controls.js'
 import type { Manager } from '../state/manager.js'
 import { code } from '../text.js'
 
-export async function signIn(ui: Manager, serverName: string): Promise<void> {
-  ui.signingIn.delete(serverName)
-  const { authorizationUrl: url } = await ui.api.invoke('mcp.signIn', { serverName })
-  // The engine and the bridge check this too, but `api` may be the host's own.
-  if (!/^https?:\/\//i.test(url)) throw { code: 'SIGN_IN_FAILED', message: ui.t('server.signInUnsafe') }
-  const pending = { url, opened: false }
-  ui.signingIn.set(serverName, pending)
-  pending.opened = await ui.api.openSignIn(url)
-  ui.announce(ui.t(pending.opened ? 'server.signInPending' : 'server.signInByHand'))
+/** While a sign-in is under way the button ignores presses, so a double click neither repeats nor cancels it. */
+export function signInButton(ui: Manager, server: McpServer, { serverId, state, keyRefused }: McpServerStatus) {
+  const { t, signIns } = ui
+  if (state !== 'needs-auth' || keyRefused) return nothing
+  return button(t('server.signIn'), () => signIns.begin(serverId), {
+    look: 'primary',
+    blocked: Boolean(signIns.of(serverId)) || ui.isBusy(`cancelSignIn/${serverId}`),
+    label: t('server.action', { action: t('server.signIn'), server: server.name }),
+    key: `signIn/${serverId}`,
+  })
 }
 
-export function pendingSignIn(ui: Manager, serverName: string) {
-  const pending = ui.signingIn.get(serverName)
-  if (!pending || ui.isBusy(`signIn/${serverName}`)) return nothing
-  const address = () => html`<p class="output address">${code(pending.url)}</p>`
-  return html`<p class="line">${spinner}${ui.t(pending.opened ? 'server.signInPending' : 'server.signInByHand')}</p>
-    ${disclosure(ui, `address/${serverName}`, ui.t('server.signInAddress'), address, !pending.opened)}`
+export function pendingSignIn(ui: Manager, serverId: string) {
+  const { t, signIns } = ui
+  const attempt = signIns.of(serverId)
+  if (!attempt) return nothing
+  const { url = '', opened } = attempt
+  let progress = t('server.signInStarting')
+  if (opened !== undefined) progress = t(opened ? 'server.signInPending' : 'server.signInByHand')
+  const address = () => html`<p class="output address">${code(url)}</p>`
+  return html`<p class="remark">${spinner}${progress}</p>
+    ${opened === undefined ? nothing : disclosure(ui, `address/${serverId}`, t('server.signInAddress'), address, !opened)}
+    <div class="buttons">
+      ${button(t('server.cancelSignIn'), () => signIns.cancel(serverId), { key: `signIn/${serverId}` })}
+      ${opened ? button(t('server.reopenSignIn'), () => signIns.openBrowser(attempt)) : nothing}
+    </div>`
 }

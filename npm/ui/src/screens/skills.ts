@@ -1,17 +1,28 @@
 import { html, nothing } from 'lit'
 import { keyed } from 'lit/directives/keyed.js'
 import type { Plugin, Prompt, Skill } from '../../../../index.js'
-import { skillSummary } from '../parts/components.js'
-import { button, disclosure, someRows, submitted } from '../parts/controls.js'
+import { button, disclosure, submitted } from '../parts/controls.js'
+import { someRows } from '../parts/lists.js'
 import { messageAt } from '../parts/notice.js'
+import { skillSummary } from '../parts/skill-summary.js'
+import { switchRow } from '../parts/switches.js'
 import { succeeded } from '../state/failure.js'
 import type { Manager } from '../state/manager.js'
+import { skillSwitch } from '../state/selection.js'
 import { prose } from '../text.js'
 
 export function skillRows(ui: Manager, plugin: Plugin) {
   const { skills, prompts } = plugin.userPlugin.package
-  const row = (item: Skill | Prompt) =>
-    html`${skillSummary(ui, item)} ${'kind' in item ? nothing : assignment(ui, plugin, item)}`
+  const isOffered = plugin.userPlugin.selection.skills
+  const row = (item: Skill | Prompt) => {
+    const label = ui.t('switch.named', {
+      kind: ui.t('kind' in item ? `prompt.${item.kind}` : 'changes.skill'),
+      name: item.name,
+    })
+    const summary = skillSummary(ui, { pluginId: plugin.id }, item)
+    return html`${switchRow(ui, plugin, { name: skillSwitch(item), label, isOffered }, summary)}
+      ${'kind' in item || !isOffered ? nothing : assignment(ui, plugin, item)}`
+  }
   return someRows(ui, 'skills', [...skills, ...prompts], row)
 }
 
@@ -30,7 +41,7 @@ function assignment(ui: Manager, plugin: Plugin, { name }: Skill) {
     const agentIds = data.get('scope') === 'all' ? null : data.getAll('agent').map(String)
     return ui.run(key, key, async () => {
       await succeeded(ui.api.invoke('skills.assign', { pluginId: plugin.id, name, agentIds }))
-      ui.expanded.set(key, false)
+      ui.screen.expanded.set(key, false)
       ui.announce(t('done.saved'))
     })
   }

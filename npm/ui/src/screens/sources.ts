@@ -1,81 +1,83 @@
-// The ways to name a source: a Git form, the system's file picker, or a typed path.
+// The forms that name a source: a Git address, or a typed path.
 import { html, nothing } from 'lit'
-import type { Source } from '../../../../index.js'
-import { backButton, button, submitted, title } from '../parts/controls.js'
+import type { Plugin, Source } from '../../../../index.js'
+import { button, stepHead, submitted } from '../parts/controls.js'
+import { boundTo, textField } from '../parts/fields.js'
+import { chooseLocal, pickPath, reviewPath, typedPath } from '../parts/local-files.js'
 import { messageAt } from '../parts/notice.js'
-import type { GitStep, PathStep } from '../state/flow.js'
+import { policySummary } from '../parts/policy.js'
 import type { Manager } from '../state/manager.js'
+import type { GitStep, PathStep } from '../state/steps.js'
 
-const FIELD_TEXTS = { url: 'git.url', ref: 'git.ref', subdirectory: 'git.folder', path: 'zip.path' } as const
-
-/** What is typed goes into `fields`, so that it is still there after a failure or Back. */
-function field<Name extends keyof typeof FIELD_TEXTS>({ t }: Manager, fields: Record<Name, string>, name: Name) {
-  const text: (typeof FIELD_TEXTS)[keyof typeof FIELD_TEXTS] = FIELD_TEXTS[name]
-  const main = name === 'url' || name === 'path'
-  const typed = (event: Event) => {
-    fields[name] = (event.target as HTMLInputElement).value
-  }
-  return html`<div class="field">
-    <label for=${name}>${t(text)}</label>
-    <input
-      id=${name} type="text" dir="ltr" autocomplete="off" spellcheck="false" aria-describedby="${name}-help"
-      ?required=${main} ?data-first=${main} .value=${fields[name]} @input=${typed}
-    />
-    <p id="${name}-help" class="muted small">${t(`${text}Help`)}</p>
-  </div>`
+/** With `plugin`, the form changes that plugin's source. */
+export function askForGit(ui: Manager, plugin?: Plugin): void {
+  const source = plugin?.userPlugin.source
+  const remote = source && 'url' in source ? source : undefined
+  const ref = remote?.kind === 'git' ? remote.ref : undefined
+  const fields = { url: remote?.url ?? '', ref: ref ?? '', subdirectory: remote?.subdirectory ?? '' }
+  ui.steps.push({ name: 'git', pluginId: plugin?.id, fields })
 }
 
-const sourceForm = (ui: Manager, heading: string, source: () => Source, inputs: unknown, buttons: unknown = nothing) =>
-  html`${backButton(ui.t('action.back'), () => ui.flow.back())}
-    <div>${title(heading)}<p class="muted">${ui.t('source.intro')}</p></div>
-    ${messageAt(ui, 'page')}
-    <form class="card padded stack" @submit=${submitted(() => ui.flow.review(source()))}>
+/** An address that ends in the name of a ZIP file or a bundle is a download. Any other is a repository. */
+export function addressSource(address: string, ref?: string): Source {
+  const url = address.trim()
+  return /^https:\/\/[^?#\s]+\.(zip|mcpb|dxt)([?#]\S*)?$/i.test(url)
+    ? { kind: 'archive', url }
+    : { kind: 'git', url, ref }
+}
+
+/** A button that fills a field with the path of a folder. It is left out where the path could not be told. */
+export function chooseFolderButton(ui: Manager, place: string, fill: (path: string) => void) {
+  if (!ui.api.getPathForFile) return nothing
+  const use = (path: string) => {
+    if (!path) return ui.tell({ place, tone: 'info', text: ui.t('path.unknown') })
+    fill(path)
+    ui.dismiss()
+  }
+  return button(ui.t('path.chooseFolder'), (from) => pickPath(ui, from, 'directory', use), { icon: 'folder' })
+}
+
+export const sourceForm = (
+  ui: Manager,
+  heading: string,
+  submit: () => unknown,
+  inputs: unknown,
+  buttons: unknown = nothing,
+) =>
+  html`${stepHead(ui, heading, ui.t('source.intro'))} ${messageAt(ui, 'page')} ${policySummary(ui)}
+    <form class="card padded stack" @submit=${submitted(submit)}>
       ${inputs}
       <div class="buttons">${button(ui.t('source.submit'), undefined, { look: 'primary' })} ${buttons}</div>
     </form>`
 
-export function gitScreen(ui: Manager, { fields }: GitStep) {
-  const { t } = ui
+export function gitScreen(ui: Manager, { fields, pluginId }: GitStep) {
+  const { t, flow } = ui
   const source = (): Source => ({
-    kind: 'git',
-    url: fields.url.trim(),
-    ref: fields.ref.trim() || undefined,
+    ...addressSource(fields.url, fields.ref.trim() || undefined),
     subdirectory: fields.subdirectory.trim() || undefined,
   })
   const browse = (from: HTMLElement) => {
-    if (from.closest('form')?.reportValidity()) ui.flow.browse(source())
+    if (from.closest('form')?.reportValidity()) flow.browse(source(), pluginId)
   }
-  const inputs = html`${field(ui, fields, 'url')}
-    <div class="columns">${field(ui, fields, 'ref')} ${field(ui, fields, 'subdirectory')}</div>`
-  const buttons = [
-    button(t('git.browse'), browse),
-    ui.plugin ? button(t('git.useZip'), chooseZip(ui), { icon: 'zip' }) : nothing,
-  ]
-  return sourceForm(ui, t(ui.plugin ? 'git.updateTitle' : 'git.title'), source, inputs, buttons)
+  const inputs = html`${textField({ ...boundTo(fields, 'url'), label: t('git.url'), help: t('git.urlHelp'), isMain: true })}
+    <div class="columns">
+      ${textField({ ...boundTo(fields, 'ref'), label: t('git.ref'), help: t('git.refHelp') })}
+      ${textField({ ...boundTo(fields, 'subdirectory'), label: t('git.folder'), help: t('git.folderHelp') })}
+    </div>`
+  const local = html`${button(t('git.useZip'), chooseLocal(ui, 'zip', pluginId), { icon: 'zip' })}
+    ${button(t('git.useFolder'), chooseLocal(ui, 'directory', pluginId), { icon: 'folder' })}`
+  const buttons = [button(t('git.browse'), browse), pluginId && ui.policy.allowsLocal ? local : nothing]
+  const review = () => flow.review({ source: source(), pluginId })
+  return sourceForm(ui, t(pluginId ? 'git.updateTitle' : 'git.title'), review, inputs, buttons)
 }
 
-export function pathScreen(ui: Manager, { fields }: PathStep) {
-  // Strip the quotes that Windows Explorer's "Copy as path" adds.
-  const source = (): Source => ({ kind: 'zip', path: fields.path.trim().replace(/^"(.*)"$/, '$1') })
-  return sourceForm(ui, ui.t('zip.title'), source, field(ui, fields, 'path'))
-}
-
-/** A click listener. Without `webUtils` in the preload a picked file has no path, so the user types one. */
-export const chooseZip = (ui: Manager) => (from: HTMLElement) => {
-  if (ui.api.getPathForFile) (from.getRootNode() as ShadowRoot).querySelector<HTMLElement>('#zip')?.click()
-  else ui.flow.askForPath()
-}
-
-export function zipInput(ui: Manager) {
-  const picked = (event: Event) => {
-    const input = event.target as HTMLInputElement
-    const file = input.files?.[0]
-    if (!file) return
-    const path = ui.api.getPathForFile?.(file)
-    // Clear the input, or picking the same file again would fire no `change` event.
-    input.value = ''
-    if (path) ui.flow.review({ kind: 'zip', path })
-    else ui.fail('page', { code: 'INVALID_REQUEST', message: ui.t('zip.noPath') })
-  }
-  return html`<input id="zip" type="file" accept=".zip,application/zip" hidden @change=${picked} />`
+export function pathScreen(ui: Manager, { fields, kind, pluginId }: PathStep) {
+  const { t } = ui
+  const field = textField({
+    ...boundTo(fields, 'path'),
+    label: t(`${kind}.path`),
+    help: t('zip.pathHelp'),
+    isMain: true,
+  })
+  return sourceForm(ui, t(`${kind}.title`), () => reviewPath(ui, kind, typedPath(fields.path), pluginId), field)
 }

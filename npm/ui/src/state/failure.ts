@@ -1,9 +1,11 @@
-import type { ErrorCode, Plugin, ResultReply } from '../../../../index.js'
+import type { ErrorCode, Result, ResultReply, Source } from '../../../../index.js'
 
 export interface Failure {
   code: ErrorCode
   message: string
   details?: Record<string, unknown>
+  /** The kind of source that was being read, because the advice depends on it. */
+  sourceKind?: Source['kind']
 }
 
 /** The bridge rejects with a code and a message. Any error without a code is reported as internal. */
@@ -16,9 +18,15 @@ export function toFailure(error: unknown): Failure {
   }
 }
 
+/** Reads a text such as `activationError`, which starts with its code. */
+export function parseFailure(text: string): Failure {
+  const [, code = 'INTERNAL', message = text] = /^([A-Z_]+): (.*)$/s.exec(text) ?? []
+  return { code: code as ErrorCode, message }
+}
+
 /** Turns a failed `Result` into a rejection, so that callers handle every failure in one place. */
-export async function succeeded(call: Promise<ResultReply>): Promise<Plugin | undefined> {
+export async function succeeded(call: Promise<ResultReply>): Promise<Result> {
   const { result } = await call
   if (!result.ok) throw { code: result.code, message: result.error }
-  return result.status
+  return result
 }

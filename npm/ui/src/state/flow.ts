@@ -1,175 +1,187 @@
-import type { CatalogueEntry, Changes, EngineEvent, Prepared, Selection, Source } from '../../../../index.js'
+import type { Changes, ErrorCode, Plugin, Prepared, Selection, Source } from '../../../../index.js'
 import { type Failure, succeeded, toFailure } from './failure.js'
 import type { Manager } from './manager.js'
+import type { PickerStep, ProgressStep, ReviewRequest, ReviewStep, Step } from './steps.js'
 
-export interface GitStep {
-  name: 'git'
-  fields: { url: string; ref: string; subdirectory: string }
-}
-export interface PathStep {
-  name: 'path'
-  fields: { path: string }
-}
-export interface ProgressStep {
-  name: 'progress'
-  requestId: string
-  source: Source | undefined
-  progress?: Extract<EngineEvent, { type: 'source.progress' }>
-}
-export interface PickerStep {
-  name: 'picker'
-  source: Source
-  entries: CatalogueEntry[]
-}
-export interface ReviewStep {
-  name: 'review'
-  /** As it was asked for. The prepared source also names a commit, which would pin the plugin. */
-  source?: Source
-  prepared: Prepared
-  /** Present for an update. */
-  changes?: Changes
-  selection: Selection
-}
-export type Step = GitStep | PathStep | ProgressStep | PickerStep | ReviewStep
+/** After these failures the package is still prepared, so the same button can be pressed again. */
+const KEEPS_REVIEW: ErrorCode[] = ['TURN_ACTIVE', 'FORBIDDEN', 'SECRET_STORE_UNAVAILABLE', 'INVALID_REQUEST']
 
-/**
- * The stack of screens that leads from choosing a source to installing it. If a plugin's details are open, the flow
- * updates that plugin. Otherwise it installs a new one.
- */
+/** Leads from a source, through its download and review, to an installed plugin. */
 export class InstallFlow {
   readonly #ui: Manager
-  readonly #steps: Step[] = []
 
   constructor(ui: Manager) {
     this.#ui = ui
   }
 
-  get step(): Step | undefined {
-    return this.#steps.at(-1)
-  }
-
-  askForGit(current?: Source): void {
-    const git = current?.kind === 'git' ? current : undefined
-    this.#push({
-      name: 'git',
-      fields: { url: git?.url ?? '', ref: git?.ref ?? '', subdirectory: git?.subdirectory ?? '' },
-    })
-  }
-
-  askForPath(): void {
-    this.#push({ name: 'path', fields: { path: '' } })
-  }
-
-  /** Fetches a package and shows its review. Without `source`, an update uses the plugin's saved source. */
-  review(source?: Source): Promise<void> {
-    return this.#fetch(source, async (step) => {
+  /** Fetches a package and shows its review. The ticks of `earlier` are kept if the package is the same. */
+  review(request: ReviewRequest, earlier?: ReviewStep): Promise<void> {
+    const source = request.source ?? this.#ui.store.find(request.pluginId)?.userPlugin.source
+    return this.#fetch(source, false, async (step) => {
       try {
-        return await this.#prepare(step)
+        const review = await this.#prepare(request, step.requestId)
+        const isSame = earlier?.ended !== 'stale' && earlier?.prepared.digest === review.prepared.digest
+        return isSame ? { ...review, selection: earlier.selection } : review
       } catch (error) {
-        return this.#offerChoice(step, toFailure(error))
+        return this.#offerChoice(request, step, toFailure(error))
       }
     })
   }
 
-  browse(source: Source): Promise<void> {
-    return this.#fetch(source, ({ requestId }) => this.#catalogue(source, requestId))
+  reviewAgain(step: ReviewStep): Promise<void> {
+    this.#ui.steps.back()
+    return this.review(step.request, step)
+  }
+
+  browse(source: Source, pluginId?: string): Promise<void> {
+    return this.#fetch(source, true, ({ requestId }) => this.#catalogue(source, requestId, pluginId))
+  }
+
+  addMarketplace(source: Source): Promise<void> {
+    const ui = this.#ui
+    return this.#fetch(source, true, async (step) => {
+      const { marketplace } = await ui.api.invoke('marketplaces.add', { source, requestId: step.requestId })
+      await ui.marketplaces.showAll()
+      if (ui.steps.top !== step) return undefined
+      ui.showTab('discover')
+      ui.enterScreen()
+      ui.succeed('page', ui.t('done.marketplaceAdded', { name: marketplace.name }))
+      return undefined
+    })
+  }
+
+  cancel(): void {
+    this.#ui.steps.back()
+    this.#ui.tell({ place: 'page', tone: 'info', text: this.#ui.t('progress.cancelled') })
   }
 
   onProgress(event: NonNullable<ProgressStep['progress']>): void {
-    if (this.step?.name !== 'progress' || this.step.requestId !== event.requestId) return
-    this.step.progress = event
+    const step = this.#ui.steps.top
+    if (step?.name !== 'progress' || step.requestId !== event.requestId) return
+    step.progress = event
     this.#ui.changed()
   }
 
-  /** A failure, such as `TURN_ACTIVE`, leaves the review open for another try. */
-  async install({ prepared, selection, changes }: ReviewStep): Promise<void> {
+  /** The differences that an open review shows are no longer true once its plugin has another revision. */
+  onUpdated(pluginId: string): void {
+    const review = this.#ui.steps.find('review')
+    if (review?.request.pluginId === pluginId && !this.#ui.isBusy('install')) review.ended = 'stale'
+  }
+
+  /** The plugin of which a new install of this package would be a second copy. */
+  duplicateOf({ request, prepared }: ReviewStep): Plugin | undefined {
+    const { store } = this.#ui
+    if (request.pluginId || this.#ui.isBusy('install')) return undefined
+    // The same files may have come from another source, or from another window since the review began.
+    const isCopy = ({ name, userPlugin }: Plugin) =>
+      userPlugin.digest === prepared.digest && name === prepared.package.name
+    return store.find(prepared.installedAs) ?? store.plugins?.find(isCopy)
+  }
+
+  async install(step: ReviewStep): Promise<void> {
     const ui = this.#ui
-    const target = ui.plugin ? { pluginId: ui.plugin.id } : {}
-    const request = { operationId: prepared.operationId, selection, ...target }
-    const plugin = await succeeded(ui.api.invoke('plugins.installUser', request))
-    await ui.store.refresh()
+    const { prepared, selection, request } = step
+    const call = { operationId: prepared.operationId, selection, pluginId: request.pluginId }
+    const { status: plugin } = await succeeded(ui.api.invoke('plugins.installUser', call)).catch((error) => {
+      step.ended = endOfReview(toFailure(error).code)
+      throw error
+    })
+    if (!plugin) return
+    await ui.store.refresh(plugin.id)
+    await ui.marketplaces.refreshIfInUse()
     // The host may have moved to another plugin meanwhile.
-    if (!plugin || this.step?.name !== 'review' || this.step.prepared !== prepared) return
-    this.#steps.length = 0
-    const done = successText(changes)
-    ui.open(plugin.id)
-    ui.succeed('page', ui.t(done, { name: ui.nameOf(plugin) }))
+    if (ui.steps.top !== step) return
+    this.#showOutcome(plugin, request)
+    ui.succeed('page', ui.t(successText(step.changes), { name: ui.nameOf(plugin) }))
   }
 
-  /** Cancels a fetch, or leaves a screen. */
-  back(): void {
-    this.#release(this.#steps.pop())
-    this.#ui.enterScreen()
+  /** Returns to the list that the user chose from, since they may want more of it. Otherwise opens the plugin. */
+  #showOutcome(plugin: Plugin, { source }: ReviewRequest): void {
+    const ui = this.#ui
+    const picker = ui.steps.find('picker')
+    if (picker && source && !picker.pluginId) {
+      picker.installed.set(source, plugin.id)
+      ui.steps.close(picker)
+      ui.enterScreen()
+      return
+    }
+    const cameFromForm = (['git', 'path', 'server'] as const).some((name) => ui.steps.find(name))
+    const cameFromUpdates = ui.tab === 'updates' && !source
+    const cameFromDiscover = ui.tab === 'discover' && ui.marketplaces.hasEntryFor(plugin.id)
+    ui.steps.close()
+    if (!ui.plugin && !cameFromForm && (cameFromUpdates || cameFromDiscover)) ui.enterScreen()
+    else ui.open(plugin.id)
   }
 
-  close(): void {
-    for (const step of this.#steps.splice(0)) this.#release(step)
-  }
-
-  #push(step: Step): void {
-    this.#steps.push(step)
-    this.#ui.enterScreen()
-  }
-
-  #release(step: Step | undefined): void {
-    let operationId: string | undefined
-    if (step?.name === 'progress') operationId = step.requestId
-    if (step?.name === 'review') operationId = step.prepared.operationId
-    // A failure can be ignored, because a prepared package expires by itself.
-    if (operationId) this.#ui.api.invoke('plugins.discardPrepared', { operationId }).catch(() => {})
-  }
-
-  async #fetch(source: Source | undefined, load: (step: ProgressStep) => Promise<Step>): Promise<void> {
-    const step: ProgressStep = { name: 'progress', requestId: newRequestId(), source }
-    this.#push(step)
+  /** Shows the progress of `load`, and then the step that it gives. A failure goes back to the earlier screen. */
+  async #fetch(
+    source: Source | undefined,
+    isList: boolean,
+    load: (step: ProgressStep) => Promise<Step | undefined>,
+  ): Promise<void> {
+    const { steps } = this.#ui
+    const step: ProgressStep = { name: 'progress', requestId: newRequestId(), source, isList }
+    steps.push(step)
     try {
       const next = await load(step)
-      if (this.step !== step) {
-        // The user cancelled while the reply was on its way, so discard what was prepared.
-        this.#release(next)
-        return
-      }
-      this.#steps.pop()
-      this.#push(next)
+      // If the user cancelled while the reply was on its way, discard what was prepared.
+      if (steps.top !== step) steps.release(next)
+      else if (next) steps.replace(next)
     } catch (error) {
-      if (this.step !== step) return
-      this.#steps.pop()
-      this.#ui.enterScreen()
-      this.#ui.fail('page', toFailure(error))
+      if (steps.top !== step) return
+      steps.back()
+      const failure = { ...toFailure(error), sourceKind: source?.kind }
+      this.#ui.fail('page', failure, () => this.#fetch(source, isList, load))
     }
   }
 
-  async #prepare({ source, requestId }: ProgressStep): Promise<ReviewStep> {
-    const { api, plugin } = this.#ui
-    if (!plugin) {
+  async #prepare(request: ReviewRequest, requestId: string): Promise<ReviewStep> {
+    const { api, store, updates } = this.#ui
+    const { source, pluginId } = request
+    if (!pluginId) {
       const { prepared } = await api.invoke('plugins.inspectSource', { source: source as Source, requestId })
-      return { name: 'review', source, prepared, selection: { skills: true, hooks: false, mcp: false } }
+      return { name: 'review', request, prepared, selection: firstSelection(prepared) }
     }
-    const { prepared, changes } = await api.invoke('plugins.reviewUpdate', { pluginId: plugin.id, requestId, source })
-    // Consent applies to one revision, so the user must allow hooks and servers again if anything changed.
-    const selection = { ...plugin.userPlugin.selection }
-    if (!changes.unchanged) {
-      selection.hooks = false
-      selection.mcp = false
-      delete selection.approveTools
-    }
-    return { name: 'review', prepared, changes, selection }
+    const { prepared, changes } = await api.invoke('plugins.reviewUpdate', { pluginId, requestId, source })
+    if (!source) updates.note(pluginId, changes.unchanged ? 'current' : 'available')
+    const current = store.find(pluginId)?.userPlugin.selection ?? firstSelection(prepared)
+    return { name: 'review', request, prepared, changes, selection: updateSelection(current, changes) }
   }
 
   /** If the source holds several plugins or a catalogue, lets the user pick one. Otherwise rethrows `failure`. */
-  async #offerChoice(step: ProgressStep, failure: Failure): Promise<PickerStep> {
-    const { source, requestId } = step
+  async #offerChoice({ source, pluginId }: ReviewRequest, step: ProgressStep, failure: Failure): Promise<PickerStep> {
     const mayHoldSeveral = failure.code === 'MULTIPLE_PACKAGES' || failure.code === 'PACKAGE_NOT_FOUND'
-    if (!mayHoldSeveral || !source || source.entry || this.step !== step) throw failure
-    const picker = await this.#catalogue(source, requestId).catch(() => undefined)
+    if (!mayHoldSeveral || !source || source.entry || source.kind === 'config') throw failure
+    if (this.#ui.steps.top !== step) throw failure
+    const picker = await this.#catalogue(source, step.requestId, pluginId).catch(() => undefined)
     if (!picker?.entries.length) throw failure
     return picker
   }
 
-  async #catalogue(source: Source, requestId: string): Promise<PickerStep> {
+  async #catalogue(source: Source, requestId: string, pluginId: string | undefined): Promise<PickerStep> {
     const { entries } = await this.#ui.api.invoke('plugins.browseSource', { source, requestId })
-    return { name: 'picker', source, entries }
+    return { name: 'picker', pluginId, source, entries, installed: new Map() }
   }
+}
+
+/** Code starts out unticked, except for a server that the user has just asked to add. Enabling it is confirmed. */
+function firstSelection({ source }: Prepared): Selection {
+  return { skills: true, hooks: false, mcp: source.kind === 'config' }
+}
+
+/**
+ * Consent applies to one revision, so the user must allow hooks and servers again if anything changed. Without `off`,
+ * the engine carries the switches over.
+ */
+function updateSelection({ off: _, ...current }: Selection, changes: Changes): Selection {
+  if (changes.unchanged) return current
+  return { ...current, hooks: false, mcp: false, approveTools: undefined }
+}
+
+function endOfReview(code: ErrorCode): ReviewStep['ended'] {
+  if (KEEPS_REVIEW.includes(code)) return undefined
+  if (code === 'STALE_REVIEW') return 'stale'
+  return code === 'NOT_FOUND' ? 'expired' : 'failed'
 }
 
 function successText(changes: Changes | undefined) {

@@ -1,53 +1,86 @@
-import type { EngineEvent, Plugin, Prepared } from '../../../../index.js'
+import type { EngineEvent, Plugin, PolicyReply, Prepared } from '../../../../index.js'
 import type { PluginApi } from '../../../lib/preload.js'
 import type { Locale, Translate } from '../locale.js'
 import type { Agent, AgentPluginsEventMap } from '../types.js'
 import { type Failure, toFailure } from './failure.js'
 import { InstallFlow } from './flow.js'
+import { IconStore } from './icons.js'
+import { MarketplaceStore } from './marketplaces.js'
+import { ScreenMemory } from './memory.js'
+import { PolicyView } from './policy.js'
+import { Resource } from './resource.js'
+import { SelectionChanges } from './selection.js'
+import { SignIns } from './sign-ins.js'
+import { StepStack } from './stack.js'
 import { PluginStore } from './store.js'
+import { UpdateStore } from './updates.js'
 
 /** What the manager needs from its element. */
 export interface View {
   readonly locale: Locale
   readonly agents: readonly Agent[]
+  /** The `data-key` of the control that has the focus. */
+  readonly focusedKey: string | undefined
   pluginId: string | null
   requestUpdate(): void
   announce(text: string): void
-  /** Moves the focus to the new screen, once it is drawn. */
-  focusScreen(): void
+  /** Once the screen is drawn, moves the focus to the control with this `data-key`, or else to the screen's start. */
+  moveFocus(key?: string): void
   emit<Name extends keyof AgentPluginsEventMap>(name: Name, detail: AgentPluginsEventMap[Name]['detail']): void
 }
 
+export const TABS = ['installed', 'discover', 'updates'] as const
+
+export type Tab = (typeof TABS)[number]
+
 /** The outcome of the latest action. `place` names the part of the screen that shows it. */
-export type Message = { place: string } & ({ failure: Failure } | { success: string })
+export type Message = { place: string } & (
+  | { failure: Failure; retry?: () => unknown }
+  | { tone: 'success' | 'info' | 'warning'; text: string }
+)
 
 /** All the state behind the screens, for one connection to one API. Screens are functions of it. */
 export class Manager {
   readonly api: PluginApi
   readonly store: PluginStore
+  readonly icons: IconStore
+  readonly marketplaces: MarketplaceStore
+  readonly updates = new UpdateStore(this)
+  readonly steps = new StepStack(this)
   readonly flow = new InstallFlow(this)
-  /** For each server whose sign-in has begun, the sign-in address and whether a browser was opened on it. */
-  readonly signingIn = new Map<string, { url: string; opened: boolean }>()
-  /** Disclosures that the user opened or closed on this screen. */
-  readonly expanded = new Map<string, boolean>()
+  readonly selections = new SelectionChanges(this)
+  readonly signIns = new SignIns(this)
+  policy = new PolicyView()
+  tab: Tab = 'installed'
   message: Message | undefined
-  query = ''
 
   readonly #view: View
   readonly #busy = new Set<string>()
   readonly #unsubscribe: () => void
+  #home = new ScreenMemory()
+  #details = new ScreenMemory()
 
   constructor(api: PluginApi, view: View) {
     this.api = api
     this.#view = view
     this.store = new PluginStore(api, () => this.#loaded())
+    this.icons = new IconStore(api, () => this.changed())
+    this.marketplaces = new MarketplaceStore(api, () => this.changed())
     this.#unsubscribe = api.onEvent((event) => this.#onEvent(event))
-    this.store.refresh()
+    // A host's own `api` may not pass these two calls on, and the screens work without them.
+    api.invoke('plugins.getPolicy', {}).then(
+      (rules) => this.#setPolicy(rules),
+      () => {},
+    )
+    this.store
+      .refresh()
+      .then(() => api.invoke('plugins.checkFiles', {}))
+      .catch(() => {})
   }
 
   dispose(): void {
     this.#unsubscribe()
-    this.flow.close()
+    this.steps.close()
   }
 
   get locale(): Locale {
@@ -67,9 +100,20 @@ export class Manager {
     return this.store.find(this.#view.pluginId)
   }
 
+  get screen(): ScreenMemory {
+    return this.steps.memory ?? (this.#view.pluginId ? this.#details : this.#home)
+  }
+
   nameOf(owner: Plugin | Prepared): string {
     const contents = 'userPlugin' in owner ? owner.userPlugin.package : owner.package
     return contents.display.name ?? contents.name
+  }
+
+  /** A reply that belongs to the current screen. The first call starts to load it. */
+  resource<Value>(key: string, fetch: () => Promise<Value>): Resource<Value> {
+    const { resources } = this.screen
+    if (!resources.has(key)) resources.set(key, new Resource(fetch, () => this.changed()).use())
+    return resources.get(key) as Resource<Value>
   }
 
   changed(): void {
@@ -80,30 +124,44 @@ export class Manager {
     this.#view.announce(text)
   }
 
+  moveFocus(key: string): void {
+    this.#view.moveFocus(key)
+  }
+
   /** Shows a plugin's details, or the list. */
   open(pluginId: string | null): void {
     const moved = pluginId !== this.#view.pluginId
+    if (!this.steps.top) this.rememberFocus()
+    this.steps.close()
     this.#view.pluginId = pluginId
     this.enterScreen()
     if (moved) this.#view.emit('agent-plugins-navigate', { pluginId })
   }
 
-  /** Called when `pluginId` changes. It reloads the list, because hook events refresh only the plugin that is open. */
+  showTab(tab: Tab): void {
+    this.steps.close()
+    this.tab = tab
+    this.#home = new ScreenMemory()
+    this.dismiss()
+    if (tab === 'discover') this.marketplaces.found.reload()
+    if (tab === 'updates') this.updates.check.use()
+  }
+
+  /** Called when `pluginId` changes. It reloads that plugin, because hook events refresh only the one that is open. */
   reset(): void {
-    this.flow.close()
-    this.#forgetScreen()
-    this.store.refresh()
+    this.steps.close()
+    this.#details = new ScreenMemory()
+    this.message = undefined
+    if (this.#view.pluginId) this.store.refresh(this.#view.pluginId)
+  }
+
+  rememberFocus(): void {
+    this.screen.focusKey = this.#view.focusedKey ?? this.screen.focusKey
   }
 
   enterScreen(): void {
-    this.#forgetScreen()
-    this.#view.focusScreen()
-  }
-
-  #forgetScreen(): void {
     this.message = undefined
-    this.query = ''
-    this.expanded.clear()
+    this.#view.moveFocus(this.screen.focusKey)
   }
 
   isBusy(action: string): boolean {
@@ -115,50 +173,80 @@ export class Manager {
     if (this.#busy.has(action)) return
     this.#busy.add(action)
     this.dismiss()
+    const pluginId = this.#view.pluginId
     try {
       await work()
     } catch (error) {
-      this.fail(place, toFailure(error))
+      // If the user has gone elsewhere, `place` is no longer on the screen.
+      this.fail(this.#view.pluginId === pluginId ? place : 'page', error)
     }
-    await this.store.refresh()
+    await (pluginId ? this.#refreshPlugin(pluginId) : this.store.list.reload())
     this.#busy.delete(action)
     this.changed()
   }
 
-  fail(place: string, failure: Failure): void {
-    this.message = { place, failure }
+  fail(place: string, error: unknown, retry?: () => unknown): void {
+    const failure = { ...toFailure(error), sourceKind: Object(error).sourceKind }
+    this.message = { place, failure, retry }
+    this.screen.expanded.delete(`failure/${place}`)
     this.changed()
     this.#view.emit('agent-plugins-error', { code: failure.code, message: failure.message })
   }
 
-  succeed(place: string, success: string): void {
-    this.message = { place, success }
-    this.announce(success)
+  succeed(place: string, text: string): void {
+    this.tell({ place, tone: 'success', text })
   }
 
-  dismiss(): void {
-    this.message = undefined
+  tell(message: Extract<Message, { text: string }>): void {
+    this.message = message
+    this.announce(message.text)
+  }
+
+  /** Removes the message, or only one that is at `place`. */
+  dismiss(place = this.message?.place): void {
+    if (this.message?.place === place) this.message = undefined
     this.changed()
+  }
+
+  #setPolicy(rules: PolicyReply): void {
+    this.policy = new PolicyView(rules)
+    this.changed()
+  }
+
+  async #refreshPlugin(pluginId: string): Promise<void> {
+    await this.store.refresh(pluginId)
+    if (pluginId !== this.#view.pluginId) return
+    await Promise.all([...this.#details.resources.values()].map((resource) => resource.reload()))
   }
 
   #loaded(): void {
     // Go back to the list if the open plugin has been uninstalled, perhaps from another window.
-    const isUpToDate = this.store.plugins && !this.store.stale
+    const { list } = this.store
+    const isUpToDate = list.value && !list.isLoading && !list.failure
     if (isUpToDate && this.#view.pluginId && !this.plugin) this.open(null)
     this.changed()
   }
 
   #onEvent(event: EngineEvent): void {
-    if (event.type === 'source.progress') {
-      this.flow.onProgress(event)
-      return
-    }
     const isOpen = 'pluginId' in event && event.pluginId === this.#view.pluginId
-    if (event.type === 'mcp.state') {
-      this.signingIn.delete(event.serverName)
-      const server = event.serverName.slice(event.pluginId.length + 1)
-      if (isOpen) this.announce(this.t('server.announce', { server, state: this.t(`state.${event.state}`) }))
+    switch (event.type) {
+      case 'source.progress':
+        this.flow.onProgress(event)
+        break
+      case 'mcp.state': {
+        this.signIns.onServerState(event.serverName)
+        const server = event.serverName.slice(event.pluginId.length + 1)
+        if (isOpen) this.announce(this.t('server.announce', { server, state: this.t(`state.${event.state}`) }))
+        this.#refreshPlugin(event.pluginId)
+        break
+      }
+      case 'plugin.changed':
+        if (event.change === 'updated') this.flow.onUpdated(event.pluginId)
+        if (['installed', 'updated', 'removed'].includes(event.change)) this.marketplaces.refreshIfInUse()
+        this.#refreshPlugin(event.pluginId)
+        break
+      default:
+        if (isOpen) this.store.refresh(this.#view.pluginId)
     }
-    if (isOpen || event.type === 'mcp.state' || event.type === 'plugin.changed') this.store.refresh()
   }
 }

@@ -1,80 +1,51 @@
-import type { Plugin, Prepared } from '../../../../index.js'
+import type { Plugin } from '../../../../index.js'
 import type { PluginApi } from '../../../lib/preload.js'
-import { type Failure, toFailure } from './failure.js'
+import { Resource } from './resource.js'
 
-/** The page's copy of the installed plugins, and their icons. */
+/** If more plugins than this have changed, one call for the whole list is cheaper than a call for each. */
+const MAX_SINGLE_LOADS = 20
+
+/** The page's copy of the installed plugins. A plugin that has not changed stays the same object. */
 export class PluginStore {
-  /** Undefined until the first load. */
-  plugins: Plugin[] | undefined
-  failure: Failure | undefined
+  readonly list: Resource<Plugin[]>
 
   readonly #api: PluginApi
-  readonly #changed: () => void
-  readonly #icons = new Map<string, string | undefined>()
-  #latest: Promise<void> = Promise.resolve()
-  #queued = false
+  #outdated: Set<string> | 'all' = 'all'
 
   constructor(api: PluginApi, changed: () => void) {
     this.#api = api
-    this.#changed = changed
+    this.list = new Resource(() => this.#fetch(), changed)
   }
 
-  /** Whether a newer load is on its way. */
-  get stale(): boolean {
-    return this.#queued
+  /** Undefined until the first load. */
+  get plugins(): Plugin[] | undefined {
+    return this.list.value
   }
 
   find(pluginId: string | null | undefined): Plugin | undefined {
     return this.plugins?.find((plugin) => plugin.id === pluginId)
   }
 
-  /**
-   * Reloads the list. Loads run one at a time, so an old reply never replaces a newer one. Calls made while a load is
-   * queued share that load.
-   */
-  refresh(): Promise<void> {
-    if (!this.#queued) {
-      this.#queued = true
-      this.#latest = this.#latest.then(() => this.#load())
-    }
-    return this.#latest
+  /** Reloads one plugin, or all. */
+  refresh(pluginId?: string | null): Promise<void> {
+    if (!pluginId) this.#outdated = 'all'
+    else if (this.#outdated !== 'all') this.#outdated.add(pluginId)
+    return this.list.reload()
   }
 
-  async #load(): Promise<void> {
-    this.#queued = false
-    try {
-      this.plugins = (await this.#api.invoke('plugins.list', {})).plugins
-      this.failure = undefined
-    } catch (error) {
-      this.failure = toFailure(error)
+  async #fetch(): Promise<Plugin[]> {
+    const outdated = this.#outdated
+    this.#outdated = new Set()
+    // After a failure, it is not known what was missed.
+    if (outdated === 'all' || outdated.size > MAX_SINGLE_LOADS || this.list.failure) {
+      return (await this.#api.invoke('plugins.list', {})).plugins
     }
-    this.#changed()
-  }
-
-  /** The icon's `data:` address. The first call starts to read it. */
-  icon(owner: Plugin | Prepared): string | undefined {
-    const { digest, package: contents } = 'userPlugin' in owner ? owner.userPlugin : owner
-    if (!contents.display.icon) return undefined
-    const key = `${digest}/${contents.display.icon}`
-    if (!this.#icons.has(key)) {
-      this.#icons.set(key, undefined)
-      const request = 'userPlugin' in owner ? { pluginId: owner.id } : { operationId: owner.operationId }
-      this.#api.invoke('plugins.readIcon', request).then(
-        ({ dataUrl }) => {
-          if (dataUrl?.startsWith('data:image/')) this.#icons.set(key, dataUrl)
-          this.#changed()
-        },
-        () => {}, // If the icon cannot be read, the monogram is shown instead.
-      )
+    const byId = new Map(this.plugins?.map((plugin) => [plugin.id, plugin]))
+    for (const pluginId of outdated) {
+      const { plugin } = await this.#api.invoke('plugins.get', { pluginId })
+      if (plugin) byId.set(pluginId, plugin)
+      else byId.delete(pluginId)
     }
-    return this.#icons.get(key)
-  }
-
-  /** Forgets an icon that cannot be decoded or that the page's CSP refuses, so that the monogram is shown instead. */
-  dropIcon(dataUrl: string): void {
-    for (const [key, value] of this.#icons) {
-      if (value === dataUrl) this.#icons.set(key, undefined)
-    }
-    this.#changed()
+    return [...byId.values()]
   }
 }

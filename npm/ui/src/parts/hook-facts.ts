@@ -1,0 +1,101 @@
+// Says when a hook runs, what it can do and what it is shown, and then exactly what it runs.
+import { html, nothing } from 'lit'
+import type { EmbeddedCommand, Hook, Package } from '../../../../index.js'
+import type { Manager } from '../state/manager.js'
+import { code, prose, words } from '../text.js'
+import { facts } from './controls.js'
+
+const commandLine = (command: string, args: readonly string[] = []) => words([command, ...args])
+
+/** What `block` means at each event. At the others, it can only end the turn. */
+const BLOCKS = {
+  UserPromptSubmit: 'blockPrompt',
+  SubagentStart: 'blockPrompt',
+  PreToolUse: 'blockTool',
+  PermissionRequest: 'blockTool',
+  Stop: 'blockStop',
+  SubagentStop: 'blockStop',
+  PreCompact: 'blockCompaction',
+} as const
+
+function powers({ t }: Manager, { can, event, asyncRewake }: Hook): string[] {
+  const texts = can.map((power) => {
+    if (power === 'block') return t(`hook.can.${event in BLOCKS ? BLOCKS[event as keyof typeof BLOCKS] : 'halt'}`)
+    if (power === 'rewrite') return t(event === 'PostToolUse' ? 'hook.can.rewriteOutput' : 'hook.can.rewriteInput')
+    return t(`hook.can.${power}`)
+  })
+  if (asyncRewake) texts.push(t('hook.can.wake'))
+  return texts.length > 0 ? texts : [t('hook.can.nothing')]
+}
+
+const lines = (texts: string[]) => (texts.length > 0 ? texts.map((text) => html`<div>${text}</div>`) : undefined)
+
+/** The matchers that most hooks use, by what they mean to a user. */
+const OCCASIONS = new Map<string, 'commands' | 'edits' | 'reads' | 'web' | 'startup' | 'resume' | 'clear' | 'compact'>([
+  ['Bash', 'commands'],
+  ['Write', 'edits'],
+  ['Edit', 'edits'],
+  ['MultiEdit', 'edits'],
+  ['NotebookEdit', 'edits'],
+  ['Read', 'reads'],
+  ['Grep', 'reads'],
+  ['Glob', 'reads'],
+  ['WebFetch', 'web'],
+  ['WebSearch', 'web'],
+  ['startup', 'startup'],
+  ['resume', 'resume'],
+  ['clear', 'clear'],
+  ['compact', 'compact'],
+])
+
+/** A matcher is put into words only if all of it is understood, since half of it would mislead. */
+function matcherFact({ t, locale }: Manager, { event, matcher, declaredEvent }: Hook) {
+  if (!matcher || matcher === '*' || event === 'UserPromptSubmit' || event === 'Stop') return undefined
+  const parts = matcher.split('|')
+  const known = parts.flatMap((part) => OCCASIONS.get(part) ?? [])
+  if (known.length < parts.length || declaredEvent) return code(matcher)
+  return html`<div>${locale.list([...new Set(known)].map((occasion) => t(`hook.for.${occasion}`)))}</div>
+    <div class="muted">${code(matcher)}</div>`
+}
+
+export const canApprove = ({ hooks }: Package): boolean => hooks.some(({ can }) => can.includes('approve'))
+
+const SCRIPT = /[^\s"'/\\]+\.(?:[cm]?[jt]s|py|rb|sh|bash|ps1|cmd|bat|exe)(?=["'\s]|$)/i
+
+/** A hook has no name of its own, so its status text or its script stands in for one. */
+export function hookName({ statusMessage, command, args = [] }: Hook): string {
+  const start = [command, ...args].join(' ').slice(0, 400)
+  return statusMessage ?? SCRIPT.exec(start)?.[0] ?? (start.length > 48 ? `${start.slice(0, 48)}…` : start)
+}
+
+export function embeddedSummary({ t }: Manager, { name, command }: EmbeddedCommand) {
+  return html`<p class="strong">${t('hook.embedded')}</p>
+    ${facts([
+      [t('hook.embeddedIn'), prose(name)],
+      [t('hook.command'), commandLine(command)],
+    ])}`
+}
+
+export function hookSummary(ui: Manager, hook: Hook) {
+  const { t, locale } = ui
+  const { shellWindows: shell = t('hook.noShell'), shellWindowsFallback: fallback } = hook
+  const shells = {
+    unix: hook.shell ?? t('hook.noShell'),
+    windows: fallback ? t('hook.shellOr', { shell, fallback }) : shell,
+  }
+  const sights = hook.sees.length > 0 ? hook.sees : (['basics'] as const)
+  return html`<p class="line">
+      <span class="strong">${t(`hook.${hook.event}`)}</span>
+      ${hookName(hook) === hook.command ? nothing : html`<span class="muted">${prose(hookName(hook))}</span>`}
+    </p>
+    ${facts([
+      [t('hook.matcher'), matcherFact(ui, hook)],
+      [t('hook.if'), hook.if && code(hook.if)],
+      [t('hook.can'), lines(powers(ui, hook))],
+      [t('hook.sees'), lines(sights.map((sight) => t(`hook.sees.${sight}`)))],
+      [t('hook.command'), commandLine(hook.command, hook.args)],
+      [t('hook.commandWindows'), hook.commandWindows && commandLine(hook.commandWindows, hook.args)],
+      [t('hook.shell'), hook.shell || hook.shellWindows ? t('hook.shells', shells) : t('hook.noShell')],
+      [t('hook.timeout'), locale.duration(hook.timeout * 1000)],
+    ])}`
+}

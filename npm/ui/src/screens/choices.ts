@@ -1,0 +1,90 @@
+// The part of a review in which the user chooses what to allow.
+import { html, nothing } from 'lit'
+import type { McpServer } from '../../../../index.js'
+import { badge, section } from '../parts/controls.js'
+import { canApprove, embeddedSummary, hookSummary } from '../parts/hook-facts.js'
+import { rows, someRows } from '../parts/lists.js'
+import { notice } from '../parts/notice.js'
+import { serverFacts, serverName } from '../parts/server-facts.js'
+import { skillSummary } from '../parts/skill-summary.js'
+import type { Manager } from '../state/manager.js'
+import { countOf, isForbidden, KINDS, type Kind } from '../state/selection.js'
+import type { ReviewStep } from '../state/steps.js'
+
+export function choicesSection(ui: Manager, step: ReviewStep) {
+  const offered = KINDS.filter((kind) => countOf(step.prepared.package, kind) > 0)
+  const choices = offered.map((kind) => choice(ui, step, kind))
+  return section(ui.t('review.choose'), offered.length > 0 ? choices : notice('warning', ui.t('review.nothing')))
+}
+
+function choice(ui: Manager, step: ReviewStep, kind: Kind) {
+  const { t } = ui
+  const { prepared, selection, request } = step
+  const installed = ui.store.find(request.pluginId)?.userPlugin
+  const forbidden = isForbidden(ui.policy, prepared.package, kind)
+  const turnsOff = !selection[kind] && installed?.selection[kind] && countOf(installed.package, kind) > 0 && !forbidden
+  const ticked = (event: Event) => {
+    selection[kind] = (event.target as HTMLInputElement).checked
+    if (!selection.hooks) selection.approveTools = undefined
+    ui.changed()
+  }
+  return html`<div class="card choice">
+    <div class="choice-head">
+      <input
+        id="allow-${kind}" type="checkbox" aria-describedby="allow-${kind}-help"
+        ?disabled=${forbidden} .checked=${selection[kind] && !forbidden} @change=${ticked}
+      />
+      <div class="grow">
+        <label for="allow-${kind}" class="strong">${t(`review.${kind}`)}</label>
+        <div id="allow-${kind}-help">
+          <p class="muted">${t(`review.${kind}Help`)}</p>
+          ${turnsOff ? html`<p class="warning small strong">${t('review.turnsOff')}</p>` : nothing}
+          ${forbidden ? html`<p class="warning small strong">${t('policy.kindForbidden')}</p>` : nothing}
+        </div>
+      </div>
+      ${badge('neutral', t('count.plain', { count: countOf(prepared.package, kind) }))}
+    </div>
+    ${components(ui, step, kind)}
+    ${kind === 'hooks' && selection.hooks && canApprove(prepared.package) ? approval(ui, step) : nothing}
+  </div>`
+}
+
+function approval({ t }: Manager, { selection }: ReviewStep) {
+  const ticked = (event: Event) => {
+    selection.approveTools = (event.target as HTMLInputElement).checked || undefined
+  }
+  return html`<div class="more padded">
+    <label class="option strong">
+      <input type="checkbox" aria-describedby="approve-help" .checked=${selection.approveTools === true} @change=${ticked} />
+      ${t('hook.approveTools')}
+    </label>
+    <p id="approve-help" class="muted">${t('hook.approveToolsHelp')}</p>
+  </div>`
+}
+
+/** Hooks and servers are never collapsed, because the user must see everything that would run. */
+function components(ui: Manager, step: ReviewStep, kind: Kind) {
+  const { operationId, package: contents } = step.prepared
+  switch (kind) {
+    case 'skills': {
+      const items = [...contents.skills, ...contents.prompts]
+      return someRows(ui, 'review/skills', items, (item) => skillSummary(ui, { operationId }, item))
+    }
+    case 'hooks': {
+      // Consent to hooks also covers the commands that skills embed, so they are shown together.
+      const items = [...contents.hooks, ...(contents.embeddedCommands ?? [])]
+      return rows(items, (item) => ('event' in item ? hookSummary(ui, item) : embeddedSummary(ui, item)))
+    }
+    case 'mcp':
+      return rows(contents.mcpServers, (server) => serverSummary(ui, step, server))
+  }
+}
+
+function serverSummary(ui: Manager, { prepared }: ReviewStep, server: McpServer) {
+  const { t } = ui
+  const supplied = new Map(Object.entries(prepared.suppliedVariables ?? {})).get(server.name) ?? []
+  return html`<p class="line">
+      ${serverName(ui, server)} ${ui.policy.forbidsServer(server) ? badge('warning', t('plugin.blocked')) : nothing}
+    </p>
+    ${serverFacts(ui, server, supplied)}`
+}

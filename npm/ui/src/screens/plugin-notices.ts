@@ -1,0 +1,51 @@
+// What the user should know about a plugin before anything else.
+import { html, nothing } from 'lit'
+import type { Plugin } from '../../../../index.js'
+import { allowsNothing } from '../parts/allowed.js'
+import { button } from '../parts/controls.js'
+import { setEnabled } from '../parts/entry-row.js'
+import { failureDetails, failureNotice, notice } from '../parts/notice.js'
+import { parseFailure } from '../state/failure.js'
+import type { Manager } from '../state/manager.js'
+import { countOf, KINDS } from '../state/selection.js'
+import { sentence } from '../text.js'
+
+export function pluginNotices(ui: Manager, plugin: Plugin) {
+  if (plugin.activationError) return html`<div role="alert">${stoppedNotice(ui, plugin, plugin.activationError)}</div>`
+  const { t } = ui
+  const { withheldByPolicy, reviewAgain, builtin } = plugin.userPlugin
+  const offer = (heading: string, help: string) => {
+    const review = button(t('details.seeChanges'), () => ui.flow.review({ pluginId: plugin.id }), { key: heading })
+    return notice('info', heading, html`<p>${help}</p><div class="buttons">${review}</div>`)
+  }
+  const withheld = withheldByPolicy?.map((text) => html`<p>${sentence(text)}</p>`)
+  return [
+    idleNotice(ui, plugin),
+    withheld ? notice('warning', t('policy.withheld'), withheld) : nothing,
+    ui.updates.isAvailable(plugin) ? offer(t('updates.badge'), t('manage.updateHelp')) : nothing,
+    reviewAgain && !builtin ? offer(t('details.reviewAgain'), t('details.reviewAgainHelp')) : nothing,
+  ]
+}
+
+function idleNotice(ui: Manager, { userPlugin: { package: contents, selection } }: Plugin) {
+  const { t } = ui
+  if (KINDS.every((kind) => countOf(contents, kind) === 0)) return notice('warning', t('review.nothing'))
+  if (!allowsNothing(ui, contents, selection)) return nothing
+  return notice('warning', t('details.doesNothing'), html`<p>${t('details.doesNothingHelp')}</p>`)
+}
+
+function stoppedNotice(ui: Manager, plugin: Plugin, activationError: string) {
+  const { t } = ui
+  const failure = parseFailure(activationError)
+  if (failure.code === 'POLICY_DENIED') return failureNotice(ui, 'stopped', failure)
+  const { source, builtin } = plugin.userPlugin
+  // The saved source holds the commit, so a repair fetches the reviewed revision and not the newest.
+  const repair = () => ui.flow.review({ source, pluginId: plugin.id })
+  const body = html`<p>${t('details.stoppedHelp')} ${t(builtin ? 'details.restartHelp' : 'details.repairHelp')}</p>
+    ${failureDetails(ui, 'stopped', failure)}
+    <div class="buttons">
+      ${builtin ? nothing : button(t('details.repair'), repair, { look: 'primary', key: 'repair' })}
+      ${button(t('details.checkAgain'), () => setEnabled(ui, plugin, true), { blocked: ui.isBusy(`enable/${plugin.id}`) })}
+    </div>`
+  return notice('error', t('details.stopped'), body)
+}

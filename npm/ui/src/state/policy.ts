@@ -1,0 +1,35 @@
+import type { McpServer, PolicyReply } from '../../../../index.js'
+
+const LOCAL = 'local'
+
+/** Tells the screens what not to offer. The engine enforces the policy whatever they show. */
+export class PolicyView {
+  readonly rules: PolicyReply
+
+  constructor(rules: PolicyReply = { denySources: [], deny: [] }) {
+    this.rules = rules
+  }
+
+  get allowsLocal(): boolean {
+    const { allowSources, denySources } = this.rules
+    return !denySources.includes(LOCAL) && (allowSources?.includes(LOCAL) ?? true)
+  }
+
+  get allowsAddresses(): boolean {
+    return this.rules.allowSources?.some((source) => source !== LOCAL) ?? true
+  }
+
+  /** A pasted or imported server counts as a local source. */
+  get allowsAddingServers(): boolean {
+    const { deny } = this.rules
+    return this.allowsLocal && !(deny.includes('stdio') && deny.includes('remote'))
+  }
+
+  get forbidsHooks(): boolean {
+    return this.rules.deny.includes('hooks')
+  }
+
+  forbidsServer({ type }: McpServer): boolean {
+    return this.rules.deny.includes(type === 'stdio' ? 'stdio' : 'remote')
+  }
+}

@@ -1,0 +1,88 @@
+// Works out what a selection allows of a package, and changes an installed plugin's selection.
+import type { Hook, McpServer, Package, Plugin, Prompt, Selection, Skill } from '../../../../index.js'
+import { succeeded } from './failure.js'
+import type { Manager } from './manager.js'
+import type { PolicyView } from './policy.js'
+
+export const KINDS = ['skills', 'hooks', 'mcp'] as const satisfies (keyof Selection)[]
+
+export type Kind = (typeof KINDS)[number]
+
+export const skillSwitch = (item: Skill | Prompt) => `${'kind' in item ? item.kind : 'skill'}:${item.name}`
+export const hookSwitch = (hook: Hook) => `hook:${hook.id}`
+export const serverSwitch = (server: McpServer) => `server:${server.name}`
+export const toolSwitch = (server: McpServer, tool: string) => `tool:${server.name}/${tool}`
+
+export function countOf(contents: Package, kind: Kind): number {
+  switch (kind) {
+    case 'skills':
+      return contents.skills.length + contents.prompts.length
+    case 'hooks':
+      return contents.hooks.length + (contents.embeddedCommands?.length ?? 0)
+    case 'mcp':
+      return contents.mcpServers.length
+  }
+}
+
+export function isForbidden(policy: PolicyView, contents: Package, kind: Kind): boolean {
+  if (kind === 'mcp') return contents.mcpServers.every((server) => policy.forbidsServer(server))
+  return kind === 'hooks' && policy.forbidsHooks
+}
+
+export type Tally = Record<'skills' | 'prompts' | 'hooks' | 'servers', number>
+
+/** Counts the components that may run, and those that the selection or the policy keeps from running. */
+export function tally(policy: PolicyView, contents: Package, selection: Selection): { on: Tally; off: Tally } {
+  const on = { skills: 0, prompts: 0, hooks: 0, servers: 0 }
+  const off = { ...on }
+  const switchedOff = new Set(selection.off)
+  const add = (group: keyof Tally, isKindAllowed: boolean, name: string) => {
+    const counts = isKindAllowed && !switchedOff.has(name) ? on : off
+    counts[group]++
+  }
+  for (const skill of contents.skills) add('skills', selection.skills, skillSwitch(skill))
+  for (const prompt of contents.prompts) add('prompts', selection.skills, skillSwitch(prompt))
+  for (const hook of contents.hooks) add('hooks', selection.hooks && !policy.forbidsHooks, hookSwitch(hook))
+  for (const server of contents.mcpServers) {
+    add('servers', selection.mcp && !policy.forbidsServer(server), serverSwitch(server))
+  }
+  return { on, off }
+}
+
+export const isEmpty = (counts: Tally) => Object.values(counts).every((count) => count === 0)
+
+export function withSwitch(selection: Selection, name: string, isOn: boolean): Selection {
+  const others = selection.off?.filter((other) => other !== name) ?? []
+  return { ...selection, off: isOn ? others : [...others, name] }
+}
+
+/** A call replaces the whole selection, so changes run one at a time, each on the selection as it then is. */
+export class SelectionChanges {
+  /** For each switch whose change is under way, the position that the user asked for. */
+  readonly pending = new Map<string, boolean>()
+
+  readonly #ui: Manager
+  #last: Promise<unknown> = Promise.resolve()
+
+  constructor(ui: Manager) {
+    this.#ui = ui
+  }
+
+  /** `key` names the switch, and the place where a failure is shown. */
+  async set({ id }: Plugin, key: string, isOn: boolean, change: (selection: Selection) => Selection): Promise<void> {
+    const ui = this.#ui
+    if (this.pending.has(key)) return ui.changed()
+    this.pending.set(key, isOn)
+    const save = async () => {
+      const { plugin } = await ui.api.invoke('plugins.get', { pluginId: id })
+      if (!plugin) return
+      const selection = change(plugin.userPlugin.selection)
+      await succeeded(ui.api.invoke('plugins.setSelection', { pluginId: id, selection }))
+    }
+    const saved = this.#last.then(save)
+    this.#last = saved.catch(() => {})
+    await ui.run(key, key, () => saved)
+    this.pending.delete(key)
+    ui.changed()
+  }
+}
