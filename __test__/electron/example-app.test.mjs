@@ -34,7 +34,7 @@ async function launch(t) {
   const folder = buildExample(t)
   const userData = tempDir(t)
   const ipcMain = new IpcMain()
-  const launched = { folder, userData, buttons: [] }
+  const launched = { folder, userData, buttons: [], boxes: [] }
   const app = Object.assign(new EventEmitter(), {
     whenReady: async () => {},
     getAppPath: () => folder,
@@ -63,7 +63,11 @@ async function launch(t) {
   }
   const dialog = {
     showErrorBox: (_title, message) => app.emit('error', new Error(message)),
-    showMessageBox: async ({ buttons }) => launched.buttons.push(buttons[1]) && { response: 1 },
+    async showMessageBox(box) {
+      launched.boxes.push(box)
+      launched.buttons.push(box.buttons[1])
+      return { response: 1 }
+    },
   }
   const protocol = { registerSchemesAsPrivileged() {}, handle: (_scheme, serve) => Object.assign(launched, { serve }) }
   globalThis.electronStandIn = { app, BrowserWindow, dialog, ipcMain, protocol, shell: { openExternal() {} } }
@@ -74,7 +78,7 @@ async function launch(t) {
   return { ...launched, url, quit, window: launched.open(url) }
 }
 
-test('the example installs a plugin, shows what it gives a model, and closes the engine on quit', async (t) => {
+test('the example installs a plugin, runs its tool, and closes the engine on quit', async (t) => {
   const { window, webPreferences, buttons, userData, quit } = await launch(t)
   const { agentPlugins: api, playground } = window
   assert.deepEqual([webPreferences.sandbox, webPreferences.contextIsolation], [true, true])
@@ -85,12 +89,17 @@ test('the example installs a plugin, shows what it gives a model, and closes the
   await succeeded(api.invoke('plugins.enable', { pluginId }))
   assert.deepEqual(buttons, ['Read', 'Enable'])
 
-  const { context, skills, tools } = await playground.send('hello')
+  const entries = []
+  playground.onEntry((entry) => entries.push(entry))
+  await playground.send('call add_note {"text": "Tea is at four."}')
   assert.deepEqual(
-    [context.map(({ plugin }) => plugin), skills.map(({ qualifiedName }) => qualifiedName), tools.length],
-    [['field-notes'], ['field-notes:take-notes'], 2],
+    entries.map(({ kind }) => kind),
+    ['context', 'system', 'call', 'result', 'model'],
   )
-  await playground.reset()
+  assert.deepEqual(entries[3], { kind: 'result', text: 'Saved as note 1.' })
+  assert.deepEqual(buttons, ['Read', 'Enable', 'Run tool'])
+
+  await playground.newSession()
   await playground.send('hello again')
   const { diagnostics } = (await api.invoke('plugins.get', { pluginId })).plugin.userPlugin
   assert.equal(diagnostics.filter(({ event }) => event === 'SessionStart').length, 2)
@@ -98,6 +107,17 @@ test('the example installs a plugin, shows what it gives a model, and closes the
   await quit()
   const { engine } = await startEngine(t, { dataDir: path.join(userData, 'plugins') })
   assert.equal((await engine.plugins.list()).plugins.length, 1)
+})
+
+test('the main process asks about a tool call, showing all of its input and what is invisible in it', async (t) => {
+  const { window, boxes } = await launch(t)
+  const long = 'x'.repeat(3000)
+  await window.playground.send(`call echo ${JSON.stringify({ text: `a\u202eb${long}` })}`)
+
+  assert.deepEqual([boxes.at(-1).buttons, boxes.at(-1).defaultId], [['Cancel', 'Run tool'], 0])
+  assert.match(boxes[0].message, /^Run the tool echo\?/)
+  const shown = boxes.map(({ detail }) => detail).join('')
+  assert.ok(shown.includes(`"a\\u{202e}b${long}"`), shown)
 })
 
 test('the example serves its page and nothing else, and trusts no other origin', async (t) => {

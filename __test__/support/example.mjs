@@ -1,21 +1,75 @@
-// The example app's page in a browser, on a real engine behind the real bridge.
+// The example app's page in a browser, on its own main-process code and a real engine.
 import fs from 'node:fs'
 import path from 'node:path'
-import { registerPlayground } from '../../examples/electron-app/playground-ipc.mjs'
+import { openEngine } from 'agent-plugin-engine'
+import { createSession } from 'agent-plugin-engine/agent'
+import { createConfirm, registerPluginIpc } from 'agent-plugin-engine/electron'
+import { startHost } from '../../examples/electron-app/host/start.mjs'
 import { bundle, openBrowserWindow, ROOT } from './browser.mjs'
-import { asUser, startHost } from './manager.mjs'
+import { IpcMain } from './electron-stand-in.mjs'
+import { defer, SECRET_KEY, tempDir } from './engine.mjs'
+import { asUser } from './manager.mjs'
 
-/** The example app's own page, preload and playground. */
+const RENDERER = path.join(ROOT, 'examples/electron-app/renderer')
+
+export const examplePlugin = (name) => ({ kind: 'directory', path: path.join(ROOT, 'examples/plugins', name) })
+
+/** Operates and reads the playground. */
+export function chatIn(page) {
+  const region = page.getByRole('complementary', { name: 'Playground' })
+  const chat = {
+    region,
+    message: region.getByLabel('Message', { exact: true }),
+    button: (name) => region.getByRole('button', { name, exact: true }),
+    suggestion: (name) => region.getByRole('region', { name: 'Suggestions' }).getByRole('button', { name }),
+    /** Sends `text`, or else what the field holds. */
+    async begin(text) {
+      if (text !== undefined) await chat.message.fill(text)
+      await chat.message.press('Enter')
+    },
+    /** Waits for the turn's end, and gives the title and text of each entry since the user's message. */
+    async finish() {
+      await region.locator('#send').waitFor()
+      return region
+        .locator('.entry:not(.system, .user, :has(~ .user))')
+        .evaluateAll((entries) => entries.map((entry) => [...entry.children].map((part) => part.textContent)))
+    },
+    async send(text) {
+      await chat.begin(text)
+      return chat.finish()
+    },
+  }
+  return chat
+}
+
+/**
+ * `boxes` lists the native dialogs that were shown, and `answer(box)` says whether the user agrees to one. `opened`
+ * lists the addresses that went to the user's browser.
+ */
 export async function openExample(t, pageOptions) {
-  const host = await startHost(t)
-  registerPlayground(host.engine, { ipcMain: host.ipcMain, isTrustedSender: () => true })
-  const read = (name) => fs.readFileSync(path.join(ROOT, 'examples/electron-app/renderer', name))
-  const files = {
-    'index.html': read('index.html'),
-    'style.css': read('style.css'),
-    'dist/main.js': bundle("import './examples/electron-app/renderer/main.mjs'", 'esm'),
+  const host = { dataDir: tempDir(t), ipcMain: new IpcMain(), events: [], boxes: [], opened: [], answer: () => true }
+  const platform = {
+    ipcMain: host.ipcMain,
+    isTrustedSender: () => true,
+    openExternal: (url) => host.opened.push(url),
+    dialog: {
+      async showMessageBox(box) {
+        host.boxes.push(box)
+        return { response: (await host.answer(box)) ? 1 : 0 }
+      },
+    },
+  }
+  const library = { openEngine, createSession, createConfirm, registerPluginIpc }
+  host.engine = await startHost(library, platform, { dataDir: host.dataDir, secretKey: SECRET_KEY })
+  host.engine.on('event', (event) => host.events.push(event))
+  defer(t, () => host.engine.close())
+
+  const files = { 'dist/main.js': bundle("import './examples/electron-app/renderer/main.mjs'", 'esm') }
+  for (const name of fs.readdirSync(RENDERER)) {
+    if (/\.(html|css)$/.test(name)) files[name] = fs.readFileSync(path.join(RENDERER, name))
   }
   const preload = "import './examples/electron-app/preload.mjs'"
   const options = { files, preload, viewport: { width: 1280, height: 840 }, ...pageOptions }
-  return asUser(host, await openBrowserWindow(t, host.ipcMain, options))
+  const page = await openBrowserWindow(t, host.ipcMain, options)
+  return Object.assign(asUser(host, page), { chat: chatIn(page) })
 }

@@ -6,7 +6,7 @@ module.exports = {
   appId: 'org.example.plugin-playground',
   executableName: 'plugin-playground',
   directories: { output: 'dist/app' },
-  files: ['main.mjs', 'playground-ipc.mjs', 'dist/preload.cjs', 'renderer/*.{html,css,svg}', 'renderer/dist/**'],
+  files: ['main.mjs', 'host/**', 'dist/preload.cjs', 'renderer/*.{html,css,svg}', 'renderer/dist/**'],
   // The system cannot load a library from inside app.asar.
   asarUnpack: ['**/engine.node'],
   // The addon uses Node-API, so one binary serves every Electron version.

@@ -1,9 +1,10 @@
 import fs from 'node:fs/promises'
 import path from 'node:path'
 import { openEngine } from 'agent-plugin-engine'
+import { createSession } from 'agent-plugin-engine/agent'
 import { createConfirm, registerPluginIpc } from 'agent-plugin-engine/electron'
 import { app, BrowserWindow, dialog, ipcMain, protocol, shell } from 'electron'
-import { registerPlayground } from './playground-ipc.mjs'
+import { startHost } from './host/start.mjs'
 
 const PAGE = 'app://bundle/index.html'
 /** @type {Record<string, string>} */
@@ -40,21 +41,19 @@ function openWindow() {
 }
 
 async function start() {
-  const engine = await openEngine({
+  const library = { openEngine, createSession, createConfirm, registerPluginIpc }
+  const platform = { ipcMain, dialog, BrowserWindow, isTrustedSender, openExternal: shell.openExternal }
+  const engine = await startHost(library, platform, {
     dataDir: path.join(app.getPath('userData'), 'plugins'),
     appName: app.getName(),
     // An app started from the desktop does not have the PATH of the user's terminal.
     loginShellPath: true,
-    compatibility: { copyLinks: true, plainTextContext: true },
   })
   app.once('will-quit', (event) => {
     event.preventDefault()
     engine.close().finally(() => app.quit())
   })
 
-  const confirm = createConfirm({ dialog, BrowserWindow })
-  registerPluginIpc(engine, { ipcMain, isTrustedSender, confirm, openExternal: shell.openExternal })
-  registerPlayground(engine, { ipcMain, isTrustedSender })
   protocol.handle('app', servePage)
   await openWindow()
 }

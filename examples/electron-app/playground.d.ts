@@ -1,18 +1,57 @@
+import type { ElicitRequest, ElicitResult } from 'agent-plugin-engine'
 import type { PluginApi } from 'agent-plugin-engine/preload'
 
-/** What an app would hand to its model for one prompt. */
-export interface PlaygroundReply {
-  context: { plugin: string; content: string }[]
-  skills: { qualifiedName: string; description: string }[]
-  tools: { alias: string; description?: string }[]
+/** One thing that happened in the chat. */
+export interface Entry {
+  kind:
+    | 'user'
+    | 'model'
+    | 'system'
+    | 'context'
+    | 'message'
+    | 'call'
+    | 'result'
+    | 'call-failed'
+    | 'denied'
+    | 'blocked'
+    | 'resumed'
+    | 'stopped'
+    | 'error'
+  /** The name of the plugin or the tool. */
+  source?: string
+  text: string
+}
+
+export interface MenuItem {
+  name: string
+  description: string
+  argumentHint?: string
+  /** A message that uses the command or the tool, for the user to complete. */
+  line: string
+}
+
+export interface Menu {
+  commands: MenuItem[]
+  tools: MenuItem[]
+}
+
+/** A server's question. It comes again without `request` when it no longer needs an answer. */
+export interface QuestionEvent {
+  id: number
+  request?: { request: ElicitRequest; label: string }
 }
 
 /** Its promises reject with an Error that has only a message. */
 export interface PlaygroundApi {
-  /** Runs the hooks for one prompt in this window's session. */
-  send(prompt: string): Promise<PlaygroundReply>
-  /** Starts the session anew, so that the next prompt runs the start hooks again. */
-  reset(): Promise<void>
+  menu(): Promise<Menu>
+  /** Runs one turn in this page's session, and resolves when the turn has ended. */
+  send(text: string): Promise<void>
+  stop(): Promise<void>
+  /** Stops the turn and ends the session, so that the next message runs the start hooks again. */
+  newSession(): Promise<void>
+  answer(id: number, result: ElicitResult): Promise<void>
+  onEntry(listener: (entry: Entry) => void): void
+  onQuestion(listener: (event: QuestionEvent) => void): void
 }
 
 declare global {

@@ -5,7 +5,17 @@ exposePluginApi({ contextBridge, ipcRenderer, webUtils })
 
 /** @type {import('./playground.js').PlaygroundApi} */
 const playground = {
-  send: (prompt) => ipcRenderer.invoke('playground:send', prompt),
-  reset: () => ipcRenderer.invoke('playground:reset').then(() => {}),
+  menu: () => ipcRenderer.invoke('playground:menu'),
+  send: (text) => ipcRenderer.invoke('playground:send', text),
+  stop: () => ipcRenderer.invoke('playground:stop'),
+  newSession: () => ipcRenderer.invoke('playground:new-session'),
+  answer: (id, result) => ipcRenderer.invoke('playground:answer', id, result),
+  // The page gets neither the IPC event nor what `on` returns, because both would give it all of `ipcRenderer`.
+  onEntry(listener) {
+    ipcRenderer.on('playground:entry', (_event, entry) => listener(entry))
+  },
+  onQuestion(listener) {
+    ipcRenderer.on('playground:question', (_event, question) => listener(question))
+  },
 }
 contextBridge.exposeInMainWorld('playground', playground)

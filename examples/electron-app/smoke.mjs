@@ -74,9 +74,14 @@ test('the packaged app installs a plugin, runs it and quits', { timeout: 180_000
   assert.match(icon ?? '', /^data:image\/svg\+xml/)
   assert.deepEqual([failure.code, failure.details], ['INVALID_REQUEST', { field: 'requestId' }])
 
-  const { context, skills, tools } = await page.evaluate(() => window.playground.send('hello'))
-  assert.match(context[0]?.content ?? '', /notebook holds 0 notes/)
-  assert.deepEqual([skills.length, tools.length], [1, 2])
+  const message = page.getByLabel('Message', { exact: true })
+  await message.fill('call add_note {"text": "The smoke test ran."}')
+  await message.press('Enter')
+  await page.getByText('The call succeeded.').waitFor()
+  const transcript = await page.getByRole('log').innerText()
+  assert.match(transcript, /notebook holds 0 notes/)
+  assert.match(transcript, /Saved as note 1/)
+  assert.equal((await questions.jsonValue()).at(-1), 'Run tool')
 
   await app.close()
   assert.deepEqual(await exited, [0, null])

@@ -2,74 +2,62 @@
 
 // This import, and the tag in index.html, are all that the plugin manager needs. The rest is the playground.
 import 'agent-plugin-engine/ui'
+import { byId } from './dom.mjs'
+import { closeMenu, startMenu } from './menu.mjs'
+import { showQuestion } from './questions.mjs'
+import { clearTranscript, showEntry } from './transcript.mjs'
 
-/** @param {string} selector */
-const find = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector))
+const { playground, agentPlugins } = window
+const message = /** @type {HTMLTextAreaElement} */ (byId('message'))
+const status = byId('status')
+let isRunning = false
 
-const prompt = /** @type {HTMLTextAreaElement} */ (find('#prompt'))
-const status = find('#status')
-let busy = false
+/** @param {Error} error */
+const showError = (error) => showEntry({ kind: 'error', text: error.message })
 
-/**
- * Everything here comes from plugins, so it is only ever set as text.
- * @param {string} tag
- * @param {string} textContent
- */
-const element = (tag, textContent = '') => Object.assign(document.createElement(tag), { textContent })
-
-/**
- * @param {string} selector
- * @param {[name: string, text?: string][]} entries
- */
-function show(selector, entries) {
-  const list = element('dl')
-  for (const [name, text] of entries) list.append(element('dt', name), element('dd', text))
-  find(selector).replaceChildren(entries.length > 0 ? list : element('p', 'None.'))
-}
-
-/** @param {() => Promise<string>} work Resolves to what the status line then says. */
-async function run(work) {
-  if (busy) return
-  busy = true
-  status.textContent = 'Working…'
-  status.textContent = await work().catch((error) => `That did not work: ${error.message}`)
-  busy = false
+/** @param {boolean} running */
+function setRunning(running) {
+  isRunning = running
+  // One of the two buttons is about to be hidden, and the focus must not be lost with it.
+  if ([byId('send'), byId('stop'), document.body].some((other) => other === document.activeElement)) message.focus()
+  byId('send').hidden = running
+  byId('stop').hidden = !running
+  status.textContent = running ? 'Working…' : ''
 }
 
 async function send() {
-  const { context, skills, tools } = await window.playground.send(prompt.value)
-  show(
-    '#context',
-    context.map(({ plugin, content }) => [plugin, content]),
-  )
-  show(
-    '#skills',
-    skills.map(({ qualifiedName, description }) => [qualifiedName, description]),
-  )
-  show(
-    '#tools',
-    tools.map(({ alias, description }) => [alias, description]),
-  )
-  find('#reply').hidden = false
-  return 'The model would get the following.'
+  const text = message.value.trim()
+  if (isRunning || !text) return
+  message.value = ''
+  closeMenu()
+  showEntry({ kind: 'user', text })
+  setRunning(true)
+  await playground.send(text).catch(showError)
+  setRunning(false)
 }
 
-async function reset() {
-  await window.playground.reset()
-  find('#reply').hidden = true
-  return 'The next prompt starts a new session.'
+async function startNewSession() {
+  await playground.newSession()
+  clearTranscript()
+  if (!isRunning) status.textContent = 'The next message starts a new session.'
 }
 
-find('form').addEventListener('submit', (event) => {
+byId('composer').addEventListener('submit', (event) => {
   event.preventDefault()
-  run(send)
+  send()
 })
-find('#reset-session').addEventListener('click', () => run(reset))
-prompt.addEventListener('keydown', (event) => {
+message.addEventListener('keydown', (event) => {
   if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return
   event.preventDefault()
-  prompt.form?.requestSubmit()
+  send()
 })
-window.agentPlugins.onEvent((event) => {
-  if (busy && event.type === 'hook.started' && event.statusMessage) status.textContent = event.statusMessage
+byId('stop').addEventListener('click', () => playground.stop().catch(showError))
+byId('new-session').addEventListener('click', () => startNewSession().catch(showError))
+
+playground.onEntry(showEntry)
+playground.onQuestion((event) => showQuestion(event).catch(showError))
+agentPlugins.onEvent((event) => {
+  if (isRunning && event.type === 'hook.started' && event.statusMessage) status.textContent = event.statusMessage
+  if (isRunning && event.type === 'hook.finished') status.textContent = 'Working…'
 })
+startMenu()

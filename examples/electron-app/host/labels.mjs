@@ -1,0 +1,14 @@
+// Reads the labels that the agent kit puts around a plugin's words. No plugin or tool can imitate one.
+
+const LABEL = /<plugin-text source="([^"]*)" kind="([^"]*)">\n(.*?)\n<\/plugin-text>/gs
+
+/** @param {string} text */
+export function labelledParts(text) {
+  return [...text.matchAll(LABEL)].map(([, source = '', kind = '', content = '']) => ({ source, kind, content }))
+}
+
+/** @param {string} text */
+export const hookParts = (text) => labelledParts(text).filter(({ kind }) => kind === 'hook')
+
+/** @param {string} text */
+export const unlabelledText = (text) => text.replace(LABEL, '').trim()

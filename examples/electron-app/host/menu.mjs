@@ -1,0 +1,35 @@
+// The commands and tools that the page offers, each with a line that uses it.
+
+/** @import { ListedTool, MenuCommand } from 'agent-plugin-engine' */
+/** @import { MenuItem } from '../playground.js' */
+
+/** @type {Record<string, unknown>} */
+const EMPTY_VALUES = { string: '', number: 0, integer: 0, boolean: false, array: [], object: {} }
+
+/**
+ * @param {MenuCommand} command
+ * @returns {MenuItem}
+ */
+export function commandItem({ name, description, argumentHint }) {
+  return { name: `/${name}`, description, argumentHint, line: `/${name} ` }
+}
+
+/**
+ * @param {Pick<ListedTool, 'alias' | 'name' | 'description'> & { inputSchema: object }} tool
+ * @returns {MenuItem}
+ */
+export function toolItem({ alias, name, description = '', inputSchema }) {
+  // A server wrote the schema, so no part of it is sure to have the right type.
+  const { properties, required } = /** @type {{ properties?: Record<string, any>, required?: unknown }} */ (inputSchema)
+  const fields = Object.entries(properties ?? {})
+  const isRequired = (/** @type {string} */ field) => Array.isArray(required) && required.includes(field)
+  const input = fields
+    .filter(([field]) => isRequired(field))
+    .map(([field, schema]) => [field, schema?.default ?? schema?.enum?.[0] ?? EMPTY_VALUES[schema?.type] ?? ''])
+  return {
+    name,
+    description,
+    argumentHint: fields.map(([field]) => (isRequired(field) ? field : `[${field}]`)).join(' '),
+    line: `call ${alias} ${JSON.stringify(Object.fromEntries(input))}`,
+  }
+}

@@ -1,0 +1,44 @@
+// The part of the main process that this app and the browser demo share.
+
+/** @import { EngineOptions } from 'agent-plugin-engine' */
+/** @import { ConfirmOptions, PluginIpcOptions } from 'agent-plugin-engine/electron' */
+
+import { createApprove } from './approval.mjs'
+import { Chat } from './chat.mjs'
+import { Playground } from './playground-ipc.mjs'
+
+/**
+ * The caller imports these, because the app uses the package that it installed and the demo uses the checkout.
+ * @typedef {Pick<typeof import('agent-plugin-engine'), 'openEngine'>
+ *   & Pick<typeof import('agent-plugin-engine/agent'), 'createSession'>
+ *   & Pick<typeof import('agent-plugin-engine/electron'), 'createConfirm' | 'registerPluginIpc'>} Library
+ */
+
+/** @typedef {Omit<ConfirmOptions, 'labels'> & Required<Omit<PluginIpcOptions, 'confirm'>>} Platform */
+
+/**
+ * Opens the engine, and serves the plugin manager and the playground to trusted pages.
+ * @param {Library} library
+ * @param {Platform} platform
+ * @param {EngineOptions} engineOptions
+ */
+export async function startHost(library, platform, engineOptions) {
+  const { openEngine, createSession, createConfirm, registerPluginIpc } = library
+  const { ipcMain, isTrustedSender, openExternal, dialog, BrowserWindow } = platform
+
+  const playground = new Playground(platform)
+  const engine = await openEngine({
+    ...engineOptions,
+    preset: 'full',
+    handlers: { elicit: (request, { signal }) => playground.askQuestion(request, signal) },
+  })
+
+  const confirm = createConfirm({ dialog, BrowserWindow })
+  registerPluginIpc(engine, { ipcMain, isTrustedSender, confirm, openExternal })
+
+  const approve = createApprove(createConfirm, { dialog, BrowserWindow })
+  playground.serve((sender, show) => {
+    return new Chat(engine, { createSession, show, approve: (call, { signal }) => approve(call, { sender, signal }) })
+  })
+  return engine
+}

@@ -1,0 +1,113 @@
+// Offers the commands and the tools, and describes the one that the message uses.
+
+/** @import { Menu, MenuItem } from '../playground.js' */
+
+import { byId, element } from './dom.mjs'
+
+const message = /** @type {HTMLTextAreaElement} */ (byId('message'))
+const list = byId('menu')
+const openers = { commands: byId('show-commands'), tools: byId('show-tools') }
+const EMPTY = { commands: 'No enabled plugin has such a command.', tools: 'No tool has such a name.' }
+
+/** @type {Menu} */
+let menu = { commands: [], tools: [] }
+/** @type {{ group: keyof Menu, filter: string } | undefined} */
+let shown
+
+/** @param {MenuItem} item */
+function choose({ line }) {
+  message.value = line
+  // The caret goes inside the first empty argument, so that the user can type its value at once.
+  const caret = line.includes('""') ? line.indexOf('""') + 1 : line.length
+  message.focus()
+  message.setSelectionRange(caret, caret)
+  closeMenu()
+}
+
+/** @param {MenuItem} item */
+function renderItem(item) {
+  const usage = element('span', 'usage', element('b', '', item.name), ' ', item.argumentHint ?? '')
+  const button = element('button', '', usage, ' ', element('span', 'description', item.description))
+  button.type = 'button'
+  button.addEventListener('click', () => choose(item))
+  return button
+}
+
+function renderHint() {
+  // What stands before the arguments says which command or tool is meant.
+  const start = (/** @type {string} */ line) => /^(call )?\S+ /.exec(line)?.[0]
+  const used = [...menu.commands, ...menu.tools].find(({ line }) => start(line) === start(message.value))
+  const argumentHint = used?.argumentHint ? ` Arguments: ${used.argumentHint}` : ''
+  byId('hint').textContent = used ? `${used.description}${argumentHint}` : ''
+}
+
+function render() {
+  renderHint()
+  for (const [group, opener] of Object.entries(openers)) opener.ariaExpanded = String(shown?.group === group)
+  list.hidden = !shown
+  if (!shown) return
+  const { group, filter } = shown
+  const items = menu[group].filter(({ name, line }) => name.includes(filter) || line.includes(`call ${filter}`))
+  const hadFocus = list.contains(document.activeElement)
+  list.replaceChildren(...(items.length > 0 ? items.map(renderItem) : [element('p', '', EMPTY[group])]))
+  if (hadFocus) focusItem(0)
+}
+
+/** @param {number} index It counts from the end if it is negative. */
+function focusItem(index) {
+  const items = [...list.querySelectorAll('button')]
+  ;(items.at(index % items.length) ?? message).focus()
+}
+
+async function refresh() {
+  const latest = await window.playground.menu().catch(() => menu)
+  if (JSON.stringify(latest) === JSON.stringify(menu)) return
+  menu = latest
+  render()
+}
+
+export function closeMenu() {
+  shown = undefined
+  render()
+}
+
+function followTyping() {
+  const [, command] = /^\/(\S*)$/.exec(message.value) ?? []
+  const [, tool] = /^call (\S*)$/.exec(message.value) ?? []
+  if (command !== undefined) shown = { group: 'commands', filter: command }
+  else if (tool !== undefined) shown = { group: 'tools', filter: tool }
+  else shown = undefined
+  render()
+}
+
+/** @param {KeyboardEvent} event */
+function followKeys(event) {
+  if (!shown || event.isComposing) return
+  const index = [...list.children].indexOf(/** @type {Element} */ (event.target))
+  if (event.key === 'ArrowDown') focusItem(index + 1)
+  else if (event.key === 'ArrowUp') focusItem(Math.max(index, 0) - 1)
+  else if (event.key === 'Escape') {
+    message.focus()
+    closeMenu()
+  } else return
+  event.preventDefault()
+}
+
+export function startMenu() {
+  const composer = byId('composer')
+  for (const group of /** @type {const} */ (['commands', 'tools'])) {
+    openers[group].addEventListener('click', () => {
+      shown = shown?.group === group ? undefined : { group, filter: '' }
+      render()
+      if (shown) focusItem(0)
+      refresh()
+    })
+  }
+  message.addEventListener('input', followTyping)
+  composer.addEventListener('keydown', followKeys)
+  for (const type of ['focusin', 'pointerdown']) {
+    document.addEventListener(type, (event) => shown && !event.composedPath().includes(composer) && closeMenu())
+  }
+  window.agentPlugins.onEvent(({ type }) => (type === 'plugin.changed' || type === 'mcp.state') && refresh())
+  refresh()
+}

@@ -1,0 +1,21 @@
+// Shows servers' questions, and sends the answers to the main process.
+
+/** @import { QuestionEvent } from '../playground.js' */
+
+import { scrollToEnd } from './transcript.mjs'
+
+/** @type {Map<number, AbortController>} */
+const open = new Map()
+
+/** @param {QuestionEvent} event */
+export async function showQuestion({ id, request: question }) {
+  const form = document.querySelector('agent-plugin-question')
+  if (!question || !form) return open.get(id)?.abort()
+  const controller = new AbortController()
+  open.set(id, controller)
+  const answered = form.ask(question.request, { signal: controller.signal, label: question.label })
+  requestAnimationFrame(scrollToEnd)
+  const result = await answered
+  open.delete(id)
+  if (!controller.signal.aborted) await window.playground.answer(id, result)
+}
