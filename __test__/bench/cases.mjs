@@ -7,6 +7,7 @@ export const CASES = {
   git: './sources.mjs',
   updates: './marketplaces.mjs',
   search: './marketplaces.mjs',
+  manager: './manager.mjs',
   tools: './tools.mjs',
   startup: './startup.mjs',
   lazy: './lazy.mjs',

@@ -5,7 +5,7 @@ import { promisify } from 'node:util'
 export const run = promisify(execFile)
 export const count = (number) => number.toLocaleString('en')
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
 
 /**
  * Runs the two sides by turns, swapping which goes first, after a tenth as many rounds to warm up. `before` is not

@@ -77,9 +77,13 @@ test('these are all the channels that a page may call without a confirmation', (
   assert.deepEqual(
     rendererChannels.filter((channel) => !confirmedChannels.includes(channel)),
     [
-      ...['discardPrepared', 'list', 'get', 'disable', 'uninstallUser', 'readIcon'].map((name) => `plugins.${name}`),
+      ...['discardPrepared', 'list', 'get', 'disable', 'uninstallUser'].map((name) => `plugins.${name}`),
       ...[
+        'plugins.previewSetup',
+        'plugins.readIcon',
         'plugins.readFile',
+        'plugins.checkFiles',
+        'plugins.getPolicy',
         'plugins.checkUpdates',
         'marketplaces.list',
         'marketplaces.refresh',

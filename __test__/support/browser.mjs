@@ -35,11 +35,16 @@ const executablePath = findChromium()
 const MISSING = 'needs Chromium: put it on PATH, or set CHROMIUM_PATH'
 
 /** A test that needs a real browser. Without one it is skipped, except in CI, where it fails. */
-export const test = (name, body) =>
-  plainTest(name, { skip: !executablePath && process.env.CI !== 'true' && MISSING }, body)
+export function test(name, body) {
+  // This is not done on import, because the benchmark uses this module and runs no tests.
+  if (!closesAfterTests) after(closeBrowser)
+  closesAfterTests = true
+  return plainTest(name, { skip: !executablePath && process.env.CI !== 'true' && MISSING }, body)
+}
 
 let launched
-after(async () => (await launched)?.close())
+let closesAfterTests = false
+export const closeBrowser = async () => (await launched)?.close()
 
 /** The tests of one file share a browser. */
 async function newProfile(options) {
@@ -108,7 +113,13 @@ function electronInPage(crossWorlds) {
     contextBridge: {
       exposeInMainWorld: (key, api) => Object.assign(window, { [key]: Object.freeze(crossWorlds(api)) }),
     },
-    webUtils: { getPathForFile: (file) => window.pathsOnDisk?.[file.name] ?? '' },
+    webUtils: {
+      getPathForFile(file) {
+        const [picked, ...inside] = (file.webkitRelativePath || file.name).split('/')
+        const path = window.pathsOnDisk?.[picked]
+        return path ? [path, ...inside].join('/') : ''
+      },
+    },
   }
 }
 
@@ -159,12 +170,24 @@ export async function openBrowserWindow(t, ipcMain, { files, preload, ...options
   return page
 }
 
-/** Clicks `opener`, and answers the system's file picker with `file`. */
+/** Clicks `opener`, and answers the system's picker with `file`, which may be a folder. */
 export async function pickFile(page, opener, file, { onDisk = true } = {}) {
   const paths = onDisk ? { [path.basename(file)]: file } : {}
   await page.evaluate((pathsOnDisk) => void Object.assign(window, { pathsOnDisk }), paths)
   const [chooser] = await Promise.all([page.waitForEvent('filechooser'), opener.click()])
   await chooser.setFiles(file)
+}
+
+/** Drags files or folders from the desktop over the page. Returns a function that drops them. */
+export async function dragFiles(page, ...files) {
+  const paths = Object.fromEntries(files.map((file) => [path.basename(file), file]))
+  await page.evaluate((pathsOnDisk) => void Object.assign(window, { pathsOnDisk }), paths)
+  const browser = await page.context().newCDPSession(page)
+  const send = (type) =>
+    browser.send('Input.dispatchDragEvent', { type, x: 300, y: 300, data: { items: [], files, dragOperationsMask: 1 } })
+  await send('dragEnter')
+  await send('dragOver')
+  return () => send('drop')
 }
 
 /**
@@ -202,7 +225,9 @@ export async function audit(page, name) {
   const outside = await page.evaluate(() =>
     [
       ...document.querySelectorAll('body *'),
-      ...document.querySelector('agent-plugins').shadowRoot.querySelectorAll('*'),
+      ...[...document.querySelectorAll('agent-plugins, agent-plugin-question')].flatMap(({ shadowRoot }) => [
+        ...shadowRoot.querySelectorAll('*'),
+      ]),
     ]
       .filter((element) => element.getBoundingClientRect().right > window.innerWidth + 1)
       .map((element) => element.outerHTML.slice(0, 200)),

@@ -31,7 +31,7 @@ export const AGENTS = `agents='[{"id":"coder","name":"Coder"},{"id":"writer","na
  * The main process. `asked` lists the action of each confirmation, and `answer` gives the user's reply to it.
  * `opened` lists the addresses that went to the user's browser.
  */
-export async function startHost(t, engineOptions, bridgeOptions) {
+async function startHost(t, engineOptions, bridgeOptions) {
   const started = await startEngine(t, engineOptions)
   const host = { ...started, ipcMain: new IpcMain(), asked: [], opened: [], answer: () => true }
   host.connect = () =>
@@ -55,7 +55,12 @@ export function asUser(host, page) {
     element: page.locator('agent-plugins'),
     button: named('button'),
     checkbox: named('checkbox'),
+    toggle: named('switch'),
     heading: named('heading'),
+    tab: (name) => page.getByRole('tab', { name }),
+    row: (text) => page.getByRole('listitem').filter({ hasText: text }).last(),
+    /** Opens a disclosure. */
+    expand: (text, within = page) => within.locator('summary').getByText(text, { exact: true }).first().click(),
     field: (label) => page.getByLabel(label, { exact: true }),
     section: (name) => page.locator('section', { has: ui.heading(name) }),
     click: (name) => ui.button(name).click(),
@@ -70,9 +75,29 @@ export function asUser(host, page) {
       await ui.field('Repository URL').fill(url)
       await ui.click(submit)
     },
+    /** Pastes through the real clipboard, since a field treats pasted line breaks in its own way. */
+    async paste(label, text) {
+      await page.context().grantPermissions(['clipboard-read', 'clipboard-write'])
+      await page.evaluate((copied) => navigator.clipboard.writeText(copied), text)
+      await ui.field(label).press('ControlOrMeta+v')
+    },
+    /** Makes the page's calls fail, or wait, while `intercept(channel)` throws or is pending. Returns their log. */
+    interceptCalls(intercept = () => {}) {
+      const channels = []
+      const name = 'agent-plugin-engine:invoke'
+      const handler = host.ipcMain.handlers.get(name)
+      host.ipcMain.handlers.set(name, async (event, channel, request) => {
+        channels.push(channel)
+        await intercept(channel)
+        return handler(event, channel, request)
+      })
+      return channels
+    },
+    /** Puts a new element in the place of the old one, as opening the page again would. */
+    reopen: () => ui.element.evaluate((element) => element.replaceWith(element.cloneNode())),
     ticks: () =>
       page
-        .locator('.choice input')
+        .locator('.choice-head input')
         .evaluateAll((boxes) => Object.fromEntries(boxes.map((box) => [box.labels[0].textContent, box.checked]))),
     plugins: async () => (await host.engine.plugins.list()).plugins,
     async plugin() {

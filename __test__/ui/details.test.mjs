@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { audit, newPage, test } from '../support/browser.mjs'
 import { directorySource, install, pluginFiles, skillFile, until } from '../support/engine.mjs'
-import { hostedFiles, startHosted } from '../support/hosted.mjs'
+import { browse, hostedFiles, startHosted } from '../support/hosted.mjs'
 import { AGENTS, openManager } from '../support/manager.mjs'
 import { FIELD_NOTES, sendPrompt, showInstalled, skillsOnly, tracker } from './plugins.mjs'
 
@@ -58,7 +58,9 @@ test('setup starts a server, shows its live state, and never shows a saved value
   await token.fill('wrong-token')
   await ui.click('Save')
   await ui.badge('Failed', servers)
-  await ui.see('The tracker refused the token.', servers)
+  await ui.see('The server stopped, or could not start.', servers)
+  await ui.expand('Details', servers)
+  await ui.see(/stderr:\sThe tracker refused the token\.$/, servers)
   await audit(ui.page, 'server-failed')
 
   await token.fill('right-token')
@@ -135,6 +137,24 @@ test('a sign-in that the user cancels at the service stops waiting, each time', 
   assert.equal((await ui.plugin()).mcpServers[0].state, 'needs-auth')
 })
 
+test('a sign-in can be cancelled, and pressing Sign in twice leaves the first attempt working', async (t) => {
+  const { ui } = await needingSignIn(t)
+  await ui.see('Finish signing in')
+  await ui.click('Cancel sign-in')
+  await ui.see('You cancelled the sign-in.')
+  const callback = new URL(ui.opened[0]).searchParams.get('redirect_uri')
+  await assert.rejects(browse(callback), { code: 'ECONNREFUSED' })
+
+  await ui.page.locator('[aria-label="Sign in: main"][aria-disabled=false]').dblclick()
+  await ui.see('Finish signing in')
+  await ui.button('Sign in: main').click({ force: true })
+  await ui.click('Open the page again')
+  await until(() => ui.opened.length === 3)
+  assert.equal(ui.opened[2], ui.opened[1])
+  await consentInBrowser(t, ui.opened[1])
+  await ui.badge('Signed in')
+})
+
 test('without openExternal the sign-in address is shown, and it works', async (t) => {
   const { ui } = await needingSignIn(t, { bridge: { openExternal: undefined } })
   await ui.see('Open this address in your browser')
@@ -151,9 +171,10 @@ test('a failed hook shows its exit status and output, and runs again after a war
   await sendPrompt(ui)
 
   await ui.badge('Failed', activity)
+  await ui.see('issues.cjs', activity)
   await ui.see('Exit status 7', activity)
   await activity.getByText('Error output').click()
-  await ui.see('The tracker did not answer.', activity.locator('.output'))
+  assert.equal(await activity.locator('.output').innerText(), 'The tracker did not answer.')
   const warning = await ui.button('Run hook again').getAttribute('aria-describedby')
   await ui.see('may repeat what it already did', activity.locator(`[id="${warning}"]`))
   await audit(ui.page, 'activity')

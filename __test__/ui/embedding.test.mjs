@@ -29,6 +29,8 @@ test('a list that cannot load says why, and loads on another try', async (t) => 
   await ui.see('Add your first plugin')
   ui.disconnect()
   await ui.element.evaluate((element) => element.replaceWith(document.createElement('agent-plugins')))
+  await ui.see('Plugins could not be loaded')
+  await ui.expand('Details')
   await ui.see('Call registerPluginIpc()')
   await audit(ui.page, 'load-failed')
   ui.disconnect = ui.connect()
@@ -63,6 +65,26 @@ test('no text of the element’s own escapes the strings', async (t) => {
   )
 })
 
+test('every string key of an earlier release is still there', async (t) => {
+  const ui = await openManager(t)
+  const keys = await ui.page.evaluate(async () => Object.keys((await import('./ui.js')).defaultStrings))
+  const released = JSON.parse(fs.readFileSync(new URL('../fixtures/ui/released-string-keys.json', import.meta.url)))
+  assert.deepEqual(
+    released.filter((key) => !keys.includes(key)),
+    [],
+  )
+})
+
+test('a host’s own API that passes on only the first release’s calls still manages plugins', async (t) => {
+  const ui = await openManager(t)
+  ui.interceptCalls((channel) => assert.doesNotMatch(channel, /getPolicy|checkFiles|previewSetup/))
+  await ui.reopen()
+  await showInstalled(t, ui)
+  await ui.field('TRACKER_TOKEN').fill('token')
+  await ui.click('Save')
+  await ui.badge('Running')
+})
+
 test('the theme follows the system unless the attribute fixes it, and variables restyle it', async (t) => {
   const ui = await openManager(t)
   const background = (locator) => locator.evaluate((element) => getComputedStyle(element).backgroundColor)
@@ -77,7 +99,7 @@ test('the theme follows the system unless the attribute fixes it, and variables 
     document.body.style.setProperty('--accent', 'rgb(1, 2, 3)')
     style.setProperty('--agent-plugins-accent', 'var(--accent)')
   })
-  assert.equal(await background(ui.button('Install from Git')), 'rgb(1, 2, 3)')
+  assert.equal(await background(ui.button('Discover plugins')), 'rgb(1, 2, 3)')
 })
 
 test('the host hears of navigation and errors, and what was typed for one plugin does not reach the next', async (t) => {

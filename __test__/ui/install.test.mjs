@@ -2,16 +2,10 @@ import assert from 'node:assert/strict'
 import { randomBytes } from 'node:crypto'
 import { audit, test } from '../support/browser.mjs'
 import { inspect, skillFile, until } from '../support/engine.mjs'
-import { startGitServer } from '../support/git.mjs'
 import { openManager } from '../support/manager.mjs'
 import { hooksFile, under } from '../support/review.mjs'
 import { zipSource } from '../support/zip.mjs'
-import { HOOK_COMMAND, skillsOnly, TRACKER_SERVER, tracker } from './plugins.mjs'
-
-async function withGit(t) {
-  const server = await startGitServer(t)
-  return { server, ui: await openManager(t, { network: server.network }) }
-}
+import { HOOK_COMMAND, skillsOnly, TRACKER_SERVER, tracker, withGit } from './plugins.mjs'
 
 test('a plugin goes from a Git URL, ref and folder, through review, to enabled', async (t) => {
   const { server, ui } = await withGit(t)
@@ -117,6 +111,7 @@ test('a download shows its progress, and Cancel ends it and keeps the form', asy
   await audit(ui.page, 'progress')
   await ui.click('Cancel')
 
+  await ui.see('You cancelled that, so nothing was installed or changed.')
   assert.equal(await ui.field('Repository URL').inputValue(), url)
   await until(() => server.requests.every(({ closed }) => closed))
   await ui.nothingStaged()
@@ -128,6 +123,10 @@ test('a source that fails says why beside the form, which can be corrected', asy
   const { url } = server.repository('acme/tools', tracker())
   await ui.fromGit(`${server.origin}/acme/typo`)
   await ui.see('The source could not be reached', ui.page.getByRole('alert'))
+  await ui.see('Check the address and your internet connection')
+  assert.doesNotMatch(await ui.text(), /SOURCE_UNAVAILABLE|404/)
+  await ui.expand('Details')
+  await ui.see('SOURCE_UNAVAILABLE')
   await audit(ui.page, 'git-failed')
 
   await ui.field('Repository URL').fill(url)
@@ -151,6 +150,18 @@ test('a repository with several plugins gives a picker, which Back returns to', 
   await ui.click('Install')
   await ui.see('beta is installed')
   assert.equal((await ui.plugin()).userPlugin.source.subdirectory, 'plugins/beta')
+  await ui.heading('Available in this repository').waitFor()
+  await ui.badge('Installed', ui.row('plugins/beta'))
+  await audit(ui.page, 'picker-installed')
+  await ui.click('Enable: beta')
+  await ui.button('Enable: beta').waitFor({ state: 'detached' })
+  assert.equal((await ui.plugin()).enabled, true)
+  assert.deepEqual([await ui.button('Review beta').count(), await ui.button('Review alpha').count()], [0, 1])
+
+  // The mark comes from what is installed, so it is also there on a later visit.
+  await ui.click('Back')
+  await ui.click('Browse repository')
+  await ui.badge('Installed', ui.row('plugins/beta'))
   await ui.nothingStaged()
 })
 
@@ -182,6 +193,8 @@ test('a catalogue can be browsed and searched, says what is unavailable, and ins
   await ui.click('Review diagrams')
   await ui.click('Install')
   await ui.see('diagrams is installed')
+  assert.equal(await ui.field('Search plugins').inputValue(), 'DIAGRAM')
+  await ui.button('Open: diagrams').waitFor()
   assert.equal((await ui.plugin()).userPlugin.package.skills[0].name, 'diagrams')
 })
 
@@ -215,6 +228,7 @@ test('a ZIP that is refused, broken or not on disk installs nothing, and the sam
   await ui.see('That file is not a usable ZIP')
   await ui.pick('Install from ZIP', source, { onDisk: false })
   await ui.see('could not tell where that file is')
+  await ui.click('Back')
 
   ui.answer = () => false
   await ui.pick('Install from ZIP', source)

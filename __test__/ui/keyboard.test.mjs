@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict'
 import { test } from '../support/browser.mjs'
-import { until } from '../support/engine.mjs'
+import { directorySource, until } from '../support/engine.mjs'
 import { startGitServer } from '../support/git.mjs'
 import { AGENTS, openManager } from '../support/manager.mjs'
-import { sendPrompt, showInstalled, tracker } from './plugins.mjs'
+import { marketplace, sendPrompt, showInstalled, tracker } from './plugins.mjs'
 
 const hasFocus = (locator) => locator.evaluate((element) => element.matches(':focus'))
 const focusOn = (locator) => until(() => hasFocus(locator), `the focus on ${locator}`)
@@ -77,4 +77,32 @@ test('a hook that runs meanwhile disturbs neither typing nor the focus', async (
   await sendPrompt(ui, 'another session')
   await ui.badge('Completed')
   await focusOn(ui.button('Run hook again'))
+})
+
+test('a plugin is found, read, installed, enabled and switched with the keyboard alone', async (t) => {
+  const ui = await openManager(t)
+  const { keyboard } = ui.page
+  await reach(ui, ui.tab('Installed'), 'ArrowLeft')
+  await focusOn(ui.tab('Updates'))
+  await keyboard.press('ArrowLeft')
+  await keyboard.press('Enter')
+  await reach(ui, ui.button('Add a marketplace'))
+  await focusOn(ui.field('Address or folder'))
+  await keyboard.insertText(directorySource(t, marketplace('acme', ['diagrams', 'profiling'])).path)
+  await keyboard.press('Enter')
+  await ui.see('acme is added.')
+
+  await reach(ui, ui.button('Review profiling'))
+  await reach(ui, ui.button('Read profiling'))
+  await focusOn(ui.heading('profiling'))
+  await keyboard.press('Shift+Tab')
+  await keyboard.press('Enter')
+  await reach(ui, ui.button('Install'))
+  await focusOn(ui.button('Enable: profiling'))
+  await keyboard.press('Enter')
+  await focusOn(ui.button('Open: profiling'))
+  await keyboard.press('Enter')
+  await reach(ui, ui.toggle('Skill: profiling'), 'Space')
+  await ui.badge('Nothing allowed')
+  await focusOn(ui.toggle('Skill: profiling'))
 })

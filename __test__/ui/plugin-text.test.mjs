@@ -103,6 +103,7 @@ test('a sign-in address that is not http(s) is neither opened nor shown, even fr
     element.api = { ...real, invoke, openSignIn: async (url) => window.opened.push(url) > 0 }
   })
   await ui.click('Sign in: tracker')
+  await ui.expand('Details', ui.page.getByRole('alert'))
   await ui.see('is not a web address')
   assert.deepEqual(await ui.page.evaluate(() => window.opened), [])
   assert.doesNotMatch(await ui.text(), /other-scheme/)

@@ -2,21 +2,28 @@
 import path from 'node:path'
 import { ROOT } from '../support/browser.mjs'
 import { directorySource, install, pluginFiles, skillFile } from '../support/engine.mjs'
-import { hooksFile } from '../support/review.mjs'
+import { startGitServer } from '../support/git.mjs'
+import { openManager } from '../support/manager.mjs'
+import { hooksFile, under } from '../support/review.mjs'
 
 export const FIELD_NOTES = { kind: 'directory', path: path.join(ROOT, 'examples/plugins/field-notes') }
 
-/** Answers `initialize`, and offers no tools. It ends at once if its token is not the right one. */
+/** It ends at once, with an error in colour, if its token is not the right one. It saves the token that it got. */
 const SERVER = `
 if (process.env.TRACKER_TOKEN === 'wrong-token') {
-  console.error('The tracker refused the token.')
+  console.error('\\x1b[31mThe tracker refused the token.\\x1b[0m')
   process.exit(3)
 }
+require('node:fs').writeFileSync(process.env.TRACKER_DATA + '/token', process.env.TRACKER_TOKEN)
+console.error('Connected to the tracker.')
+const tool = (name, description, annotations) => ({ name, description, annotations, inputSchema: { type: 'object' } })
+const tools = [tool('list_issues', 'Lists the open issues.', { readOnlyHint: true }), tool('close_issue', 'Closes an issue.')]
+const instructions = 'List the issues before you close one.'
 require('node:readline').createInterface({ input: process.stdin }).on('line', (line) => {
   const { id, method, params } = JSON.parse(line)
   const result = {
-    initialize: { protocolVersion: '2025-11-25', capabilities: { tools: {} }, serverInfo: { name: 'tracker', version: '1' } },
-    'tools/list': { tools: [] },
+    initialize: { protocolVersion: '2025-11-25', capabilities: { tools: {} }, serverInfo: { name: 'tracker', version: '1' }, instructions },
+    'tools/list': { tools },
   }[method]
   const answer = result ? { result } : { error: { code: -32601, message: 'Method not found' } }
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...answer }))
@@ -28,7 +35,7 @@ const HOOK = `
 const marker = require('node:path').join(process.env.PLUGIN_DATA, 'ran')
 if (!require('node:fs').existsSync(marker)) {
   require('node:fs').writeFileSync(marker, '')
-  console.error('The tracker did not answer.')
+  console.error('\\x1b[1mThe tracker did not answer.\\x1b[0m')
   process.exit(7)
 }
 console.log(JSON.stringify({ systemMessage: 'Found 3 open issues' }))
@@ -38,7 +45,7 @@ export const HOOK_COMMAND = 'node "${PLUGIN_ROOT}/hooks/issues.cjs"'
 export const TRACKER_SERVER = {
   command: 'node',
   args: ['${PLUGIN_ROOT}/server.cjs'],
-  env: { TRACKER_TOKEN: '${TRACKER_TOKEN}', TRACKER_REGION: '${TRACKER_REGION:-eu}' },
+  env: { TRACKER_TOKEN: '${TRACKER_TOKEN}', TRACKER_REGION: '${TRACKER_REGION:-eu}', TRACKER_DATA: '${PLUGIN_DATA}' },
 }
 
 /** "Issue Tracker": a skill, a hook, and a server that needs setup. */
@@ -64,6 +71,20 @@ export const tracker = (files = {}, manifest = {}) =>
 
 export const skillsOnly = (name, description = `About ${name}.`, manifest = {}) =>
   pluginFiles({ [`skills/${name}/SKILL.md`]: skillFile(name) }, { name, description, ...manifest })
+
+/** The files of a marketplace whose plugins each have one skill. */
+export const marketplace = (name, plugins) => ({
+  '.claude-plugin/marketplace.json': {
+    name,
+    plugins: plugins.map((plugin) => ({ name: plugin, description: `Helps with ${plugin}.`, source: `./${plugin}` })),
+  },
+  ...Object.assign({}, ...plugins.map((plugin) => under(plugin, skillsOnly(plugin)))),
+})
+
+export async function withGit(t, options) {
+  const server = await startGitServer(t)
+  return { server, ui: await openManager(t, { network: server.network, ...options }) }
+}
 
 /** Installs through the engine, then opens the plugin's details in the page. `source` may be a package's files. */
 export async function showInstalled(t, ui, source = tracker(), options = {}) {

@@ -1,20 +1,20 @@
 // Remakes docs/images/manager.png: `npm run build`, then `node __test__/ui/screenshot.mjs`.
 import path from 'node:path'
-import { test } from 'node:test'
-import { ROOT } from '../support/browser.mjs'
+import { ROOT, test } from '../support/browser.mjs'
 import { directorySource, install } from '../support/engine.mjs'
+import { examplePlugin, openExample } from '../support/example.mjs'
 import { hostedFiles, startHosted } from '../support/hosted.mjs'
-import { openExample } from '../support/manager.mjs'
 import { FIELD_NOTES, skillsOnly, tracker } from './plugins.mjs'
 
 test('the screenshot is taken', async (t) => {
   const hosted = await startHosted(t)
-  const ui = await openExample(t, { viewport: { width: 1200, height: 630 }, deviceScaleFactor: 1.5 })
+  const ui = await openExample(t, { viewport: { width: 1200, height: 780 }, deviceScaleFactor: 1.5 })
   const manifest = { author: { name: 'Example Tools' }, interface: { displayName: 'Release Notes' } }
   const releaseNotes = skillsOnly('release-notes', 'Drafts release notes from merged changes.', manifest)
   await install(ui.engine, FIELD_NOTES)
+  await install(ui.engine, examplePlugin('status-update'))
   await install(ui.engine, directorySource(t, hostedFiles(hosted.url)))
-  await install(ui.engine, directorySource(t, tracker()), { selection: { skills: false, hooks: false, mcp: true } })
+  await install(ui.engine, directorySource(t, tracker()), { selection: { skills: true, hooks: false, mcp: true } })
   await install(ui.engine, directorySource(t, releaseNotes), { enable: false })
   for (const state of ['Enabled', 'Needs sign-in', 'Needs setup', 'Disabled']) await ui.badge(state)
 
@@ -23,8 +23,6 @@ test('the screenshot is taken', async (t) => {
     for (const name of ['font-family', '--agent-plugins-font'])
       document.body.style.setProperty(name, 'Inter, system-ui')
   })
-  await ui.field('Prompt').fill('What did we decide about caching?')
-  await ui.click('Send')
-  await ui.heading('Tools').waitFor()
+  await ui.chat.send('call add_note {"text": "We cache pages for one hour."}')
   await ui.page.screenshot({ path: path.join(ROOT, 'docs/images/manager.png'), caret: 'initial' })
 })

@@ -2,10 +2,10 @@ import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
 import { audit, test } from '../support/browser.mjs'
-import { ALL, skillFile, succeeded } from '../support/engine.mjs'
+import { ALL, install, skillFile, succeeded } from '../support/engine.mjs'
 import { startGitServer } from '../support/git.mjs'
 import { openManager } from '../support/manager.mjs'
-import { hooksFile } from '../support/review.mjs'
+import { hooksFile, snapshotOf } from '../support/review.mjs'
 import { zipSource } from '../support/zip.mjs'
 import { HOOK_COMMAND, sendPrompt, showInstalled, TRACKER_SERVER, tracker } from './plugins.mjs'
 
@@ -150,6 +150,7 @@ test('a plugin whose files changed is repaired with the reviewed revision, not t
   const { repository, ui, plugin } = await installedFromGit(t)
   repository.commit(NEXT)
   await alterSnapshot(ui)
+  await ui.expand('Details', ui.page.getByRole('alert'))
   await ui.see('hooks/issues.cjs', ui.page.getByRole('alert'))
   await audit(ui.page, 'stopped')
 
@@ -175,4 +176,54 @@ test('Check again clears the stop only once the file is back', async (t) => {
   await ui.click('Check again')
   await ui.button('Repair').waitFor({ state: 'detached' })
   assert.equal((await ui.plugin()).activationError, undefined)
+})
+
+test('a review that another update has overtaken cannot be applied, and is made again', async (t) => {
+  const { repository, ui, plugin } = await installedFromGit(t)
+  repository.commit(NEXT)
+  await ui.click('Review update')
+  await ui.see('1.0.0 → 1.1.0')
+  repository.commit(tracker({}, { version: '2.0.0' }))
+  await install(ui.engine, repository.source, { pluginId: plugin.id })
+
+  await ui.see('This review is out of date')
+  assert.equal(await ui.button('Apply update').count(), 0)
+  await audit(ui.page, 'stale')
+  repository.commit(tracker({}, { version: '3.0.0' }))
+  await ui.click('Review again')
+  await ui.see('2.0.0 → 3.0.0')
+})
+
+test('a review that is overtaken at the last moment shows STALE_REVIEW, and applies nothing', async (t) => {
+  const { repository, ui, plugin } = await installedFromGit(t)
+  repository.commit(NEXT)
+  await ui.click('Review update')
+  await ui.see('1.0.0 → 1.1.0')
+  repository.commit(tracker({}, { version: '2.0.0' }))
+  const overtake = () => install(ui.engine, repository.source, { pluginId: plugin.id })
+  ui.interceptCalls((channel) => channel === 'plugins.installUser' && overtake())
+  await ui.click('Apply update')
+
+  await ui.expand('Details')
+  await ui.see('STALE_REVIEW')
+  await ui.click('Dismiss')
+  await ui.button('Review again').waitFor()
+  assert.equal((await ui.plugin()).version, '2.0.0')
+})
+
+test('a plugin that was damaged while the app was closed is stopped, and a damaged rollback is not offered', async (t) => {
+  const first = await openManager(t)
+  const old = await install(first.engine, zipSource(t, tracker()))
+  const current = await install(first.engine, zipSource(t, NEXT), { pluginId: old.id })
+  await first.click('Issue Tracker')
+  await first.button('Roll back').waitFor()
+  await first.page.close()
+  await first.engine.close()
+  for (const revision of [old, current]) fs.rmSync(path.join(snapshotOf(first.dataDir, revision), 'hooks/issues.cjs'))
+
+  const ui = await openManager(t, { dataDir: first.dataDir })
+  await ui.badge('Stopped', ui.row('Issue Tracker'))
+  await ui.click('Issue Tracker')
+  await ui.button('Repair').waitFor()
+  assert.equal(await ui.button('Roll back').count(), 0)
 })

@@ -18,17 +18,21 @@ const BLOCKS = {
   PreCompact: 'blockCompaction',
 } as const
 
+const ALSO_HALT = ['PreToolUse', 'PermissionRequest', 'Stop', 'SubagentStop']
+
 function powers({ t }: Manager, { can, event, asyncRewake }: Hook): string[] {
   const texts = can.map((power) => {
     if (power === 'block') return t(`hook.can.${event in BLOCKS ? BLOCKS[event as keyof typeof BLOCKS] : 'halt'}`)
     if (power === 'rewrite') return t(event === 'PostToolUse' ? 'hook.can.rewriteOutput' : 'hook.can.rewriteInput')
     return t(`hook.can.${power}`)
   })
+  if (can.includes('block') && ALSO_HALT.includes(event)) texts.push(t('hook.can.halt'))
   if (asyncRewake) texts.push(t('hook.can.wake'))
   return texts.length > 0 ? texts : [t('hook.can.nothing')]
 }
 
-const lines = (texts: string[]) => (texts.length > 0 ? texts.map((text) => html`<div>${text}</div>`) : undefined)
+const points = (texts: string[]) =>
+  texts.length > 1 ? html`<ul class="points">${texts.map((text) => html`<li>${text}</li>`)}</ul>` : texts[0]
 
 /** The matchers that most hooks use, by what they mean to a user. */
 const OCCASIONS = new Map<string, 'commands' | 'edits' | 'reads' | 'web' | 'startup' | 'resume' | 'clear' | 'compact'>([
@@ -91,8 +95,8 @@ export function hookSummary(ui: Manager, hook: Hook) {
     ${facts([
       [t('hook.matcher'), matcherFact(ui, hook)],
       [t('hook.if'), hook.if && code(hook.if)],
-      [t('hook.can'), lines(powers(ui, hook))],
-      [t('hook.sees'), lines(sights.map((sight) => t(`hook.sees.${sight}`)))],
+      [t('hook.can'), points(powers(ui, hook))],
+      [t('hook.sees'), points(sights.map((sight) => t(`hook.sees.${sight}`)))],
       [t('hook.command'), commandLine(hook.command, hook.args)],
       [t('hook.commandWindows'), hook.commandWindows && commandLine(hook.commandWindows, hook.args)],
       [t('hook.shell'), hook.shell || hook.shellWindows ? t('hook.shells', shells) : t('hook.noShell')],

@@ -18,6 +18,6 @@ export function policySummary(ui: Manager) {
       [t('policy.neverFrom'), sources(denySources)],
       [t('policy.neverRuns'), lines(deny.map((kind) => t(`policy.${kind}`)))],
     ])
-  const summary = html`<span class="line">${icon('lock')}${t('policy.title')}</span>`
+  const summary = html`<span class="remark">${icon('lock')}${t('policy.title')}</span>`
   return html`<div class="card padded slim">${disclosure(ui, 'policy', summary, rules)}</div>`
 }

@@ -26,7 +26,7 @@ export function addServerScreen(ui: Manager, { fields, pluginId }: ServerStep) {
   const name = textField({ ...boundTo(fields, 'name'), label: t('addServer.name'), help: t('addServer.nameHelp') })
   return html`${stepHead(ui, t(pluginId ? 'addServer.editTitle' : 'addServer.title'), t('addServer.intro'))}
     ${messageAt(ui, 'page')} ${policySummary(ui)}
-    <form class="card padded stack" @submit=${submitted(review)}>
+    <form class="card padded stack" @input=${ui.withdrawRetry} @submit=${submitted(review)}>
       ${textField({ ...boundTo(fields, 'text'), label: t('addServer.text'), help, isMain: true, rows: 7 })}
       ${pluginId ? nothing : name}
       <div class="buttons">${button(t('addServer.submit'), undefined, { look: 'primary' })}</div>

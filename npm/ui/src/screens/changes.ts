@@ -1,10 +1,19 @@
 // The part of a review that compares an update with the installed revision.
 import { html, nothing } from 'lit'
-import type { ChangeKind, Changes, ComponentChange, FileChange, Plugin, Transition } from '../../../../index.js'
+import type {
+  ChangeKind,
+  Changes,
+  ComponentChange,
+  FileChange,
+  HookEvent,
+  Plugin,
+  Transition,
+} from '../../../../index.js'
 import { badge, disclosure, facts, section } from '../parts/controls.js'
 import { rows, someRows } from '../parts/lists.js'
 import { notice } from '../parts/notice.js'
 import type { Manager } from '../state/manager.js'
+import { defaultStrings } from '../strings.js'
 import { code, lines, prose, words } from '../text.js'
 
 const TONES = { added: 'success', removed: 'error', modified: 'info' } as const
@@ -22,7 +31,8 @@ export function changesSection(ui: Manager, changes: Changes, plugin: Plugin | u
     [t('changes.version'), transition(changes.version)],
   ])
   // Hooks and servers come first because they run code. None of these rows is ever collapsed.
-  const lists = { hook: changes.hooks, server: changes.mcpServers, skill: changes.skills, prompt: changes.prompts }
+  const hooks = changes.hooks.map((change) => ({ ...change, name: occasionOf(ui, change.name) }))
+  const lists = { hook: hooks, server: changes.mcpServers, skill: changes.skills, prompt: changes.prompts }
   const components = Object.entries(lists).flatMap(([kind, list]) =>
     list.map((change) => componentRow(ui, t(`changes.${kind as keyof typeof lists}`), change)),
   )
@@ -31,6 +41,12 @@ export function changesSection(ui: Manager, changes: Changes, plugin: Plugin | u
     ${summary.length > 0 ? html`<div class="card">${rows(summary, (row) => row)}</div>` : nothing}
     ${changes.files.length > 0 ? files(ui, changes.files) : nothing}`
   return section(t('changes.title'), body)
+}
+
+/** A hook is named by its event and position, as in `SessionStart:0`. An embedded command has its skill's name. */
+function occasionOf({ t }: Manager, name: string): string {
+  const event = /^([A-Z]\w+):\d+$/.exec(name)?.[1]
+  return event && Object.hasOwn(defaultStrings, `hook.${event}`) ? t(`hook.${event as HookEvent}`) : name
 }
 
 function cautions({ t, locale }: Manager, changes: Changes, plugin: Plugin | undefined) {

@@ -53,7 +53,7 @@ function approval({ t }: Manager, { selection }: ReviewStep) {
   const ticked = (event: Event) => {
     selection.approveTools = (event.target as HTMLInputElement).checked || undefined
   }
-  return html`<div class="more padded">
+  return html`<div class="card-foot">
     <label class="option strong">
       <input type="checkbox" aria-describedby="approve-help" .checked=${selection.approveTools === true} @change=${ticked} />
       ${t('hook.approveTools')}

@@ -31,7 +31,7 @@ function addButtons(ui: Manager) {
   const local = html`${button(t('list.fromZip'), chooseLocal(ui, 'zip'), { icon: 'zip', key: 'zip' })}
     ${button(t('list.fromFolder'), chooseLocal(ui, 'directory'), { icon: 'folder', key: 'directory' })}`
   const server = button(t('list.addServer'), () => askForServer(ui), { icon: 'mcp', key: 'server' })
-  return html`<div class="buttons">
+  return html`<div class="buttons ways-to-add">
     ${policy.allowsAddresses ? git : nothing} ${policy.allowsLocal ? local : nothing}
     ${policy.allowsAddingServers ? server : nothing}
   </div>`

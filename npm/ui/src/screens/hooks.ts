@@ -19,7 +19,7 @@ export function hookRows(ui: Manager, plugin: Plugin) {
   }
   return html`${rows([...contents.hooks, ...(contents.embeddedCommands ?? [])], row)}
     ${isOffered && canApprove(contents) ? approval(ui, plugin) : nothing}
-    ${isOffered && contents.hookVariables?.length ? html`<div class="more padded stack">${hookSetup(ui, plugin)}</div>` : nothing}`
+    ${isOffered && contents.hookVariables?.length ? html`<div class="card-foot stack">${hookSetup(ui, plugin)}</div>` : nothing}`
 }
 
 function approval(ui: Manager, plugin: Plugin) {
@@ -27,7 +27,7 @@ function approval(ui: Manager, plugin: Plugin) {
   const key = `approve/${plugin.id}`
   const label = t('hook.approveTools')
   const change = (selection: Selection, isOn: boolean) => ({ ...selection, approveTools: isOn || undefined })
-  return html`<div class="more padded stack">
+  return html`<div class="card-foot stack">
     <div class="switched">
       <div class="grow"><p class="strong">${label}</p><p class="muted">${t('hook.approveToolsHelp')}</p></div>
       ${selectionSwitch(ui, plugin, { key, label, isOn: plugin.userPlugin.selection.approveTools === true, change })}

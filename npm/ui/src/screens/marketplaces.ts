@@ -77,7 +77,7 @@ export function marketplaceScreen(ui: Manager, { fields }: MarketplaceStep) {
   const address = boundTo(fields, 'address')
   const beside = ui.policy.allowsLocal ? chooseFolderButton(ui, 'page', address.onInput) : nothing
   return html`${stepHead(ui, t('marketplace.add'), t('marketplace.intro'))} ${messageAt(ui, 'page')} ${policySummary(ui)}
-    <form class="card padded stack" @submit=${submitted(() => ui.flow.addMarketplace(sourceOf(fields.address)))}>
+    <form class="card padded stack" @input=${ui.withdrawRetry} @submit=${submitted(() => ui.flow.addMarketplace(sourceOf(fields.address)))}>
       ${textField({ ...address, label: t('marketplace.address'), help: t('marketplace.addressHelp'), isMain: true, beside })}
       <div class="buttons">${button(t('marketplace.submit'), undefined, { look: 'primary' })}</div>
     </form>`

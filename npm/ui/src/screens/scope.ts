@@ -36,7 +36,7 @@ export function scopeSection(ui: Manager, plugin: Plugin) {
   const body = html`<div class="card">
     <div class="card-head spread"><p class="grow">${summary}</p>${plugin.userPlugin.scope ? everywhere : nothing}</div>
     ${folders.length > 0 ? rows(folders, ({ list, folder }) => folderRow(ui, plugin, list, folder)) : nothing}
-    <div class="more padded stack">
+    <div class="card-foot stack">
       ${messageAt(ui, 'scope')} ${disclosure(ui, 'scope', t('scope.add'), () => addForm(ui, plugin))}
     </div>
   </div>`

@@ -28,7 +28,7 @@ export function setupField(ui: Manager, field: Field) {
     <label for=${id}>${required ? plain(title) : t('setup.optional', { name: title })}</label>
     <div class="with-button">${control(ui, field)} ${buttons(ui, field)}</div>
     <p id="${id}-help" class="muted small">
-      ${title === name ? nothing : code(name)} ${description ? prose(description) : nothing}
+      ${title.toLowerCase() === name.toLowerCase() ? nothing : code(name)} ${description ? prose(description) : nothing}
       ${variable.multiple ? t('setup.onePerLine') : nothing}
       ${variable.default ? t('setup.default', { value: variable.default }) : nothing}
     </p>

@@ -45,7 +45,7 @@ export const sourceForm = (
   buttons: unknown = nothing,
 ) =>
   html`${stepHead(ui, heading, ui.t('source.intro'))} ${messageAt(ui, 'page')} ${policySummary(ui)}
-    <form class="card padded stack" @submit=${submitted(submit)}>
+    <form class="card padded stack" @input=${ui.withdrawRetry} @submit=${submitted(submit)}>
       ${inputs}
       <div class="buttons">${button(ui.t('source.submit'), undefined, { look: 'primary' })} ${buttons}</div>
     </form>`

@@ -6,6 +6,16 @@ import type { PickerStep, ProgressStep, ReviewRequest, ReviewStep, Step } from '
 /** After these failures the package is still prepared, so the same button can be pressed again. */
 const KEEPS_REVIEW: ErrorCode[] = ['TURN_ACTIVE', 'FORBIDDEN', 'SECRET_STORE_UNAVAILABLE', 'INVALID_REQUEST']
 
+/** After these failures the same source may work on another try. After any other, it must be changed. */
+const MAY_PASS: ErrorCode[] = [
+  'SOURCE_UNAVAILABLE',
+  'TIMEOUT',
+  'AUTH_REQUIRED',
+  'IO_ERROR',
+  'ENGINE_CLOSED',
+  'INTERNAL',
+]
+
 /** Leads from a source, through its download and review, to an installed plugin. */
 export class InstallFlow {
   readonly #ui: Manager
@@ -131,7 +141,8 @@ export class InstallFlow {
       if (steps.top !== step) return
       steps.back()
       const failure = { ...toFailure(error), sourceKind: source?.kind }
-      this.#ui.fail('page', failure, () => this.#fetch(source, isList, load))
+      const retry = () => this.#fetch(source, isList, load)
+      this.#ui.fail('page', failure, MAY_PASS.includes(failure.code) ? retry : undefined)
     }
   }
 

@@ -131,9 +131,10 @@ export class Manager {
   /** Shows a plugin's details, or the list. */
   open(pluginId: string | null): void {
     const moved = pluginId !== this.#view.pluginId
-    if (!this.steps.top) this.rememberFocus()
+    const cameFromList = !this.steps.top && !this.#view.pluginId
     this.steps.close()
     this.#view.pluginId = pluginId
+    if (cameFromList) this.#home.focusKey = this.#view.focusedKey ?? this.#home.focusKey
     this.enterScreen()
     if (moved) this.#view.emit('agent-plugins-navigate', { pluginId })
   }
@@ -152,7 +153,10 @@ export class Manager {
     this.steps.close()
     this.#details = new ScreenMemory()
     this.message = undefined
-    if (this.#view.pluginId) this.store.refresh(this.#view.pluginId)
+    const { pluginId } = this.#view
+    if (!pluginId) return
+    this.#home.focusKey = pluginId
+    this.store.refresh(pluginId)
   }
 
   rememberFocus(): void {
@@ -205,6 +209,13 @@ export class Manager {
   /** Removes the message, or only one that is at `place`. */
   dismiss(place = this.message?.place): void {
     if (this.message?.place === place) this.message = undefined
+    this.changed()
+  }
+
+  /** Once a form is edited, "Try again" would repeat what it no longer says. */
+  readonly withdrawRetry = (): void => {
+    if (!this.message || !('failure' in this.message) || !this.message.retry) return
+    this.message.retry = undefined
     this.changed()
   }
 
