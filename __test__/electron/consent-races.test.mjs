@@ -79,6 +79,7 @@ test('these are all the channels that a page may call without a confirmation', (
     [
       ...['discardPrepared', 'list', 'get', 'disable', 'uninstallUser'].map((name) => `plugins.${name}`),
       ...[
+        'plugins.getHookSettings',
         'plugins.previewSetup',
         'plugins.readIcon',
         'plugins.readFile',

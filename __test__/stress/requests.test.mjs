@@ -84,6 +84,7 @@ async function soundRequests(engine, source, gitSource) {
     ...each({ marketplaceId: marketplace.id }, 'marketplaces.refresh', 'marketplaces.remove'),
     'sessions.exclude': { sessionId: 'other', pluginIds: [pluginId] },
     ...each({}, 'plugins.findConfigs', 'plugins.checkFiles', 'plugins.getPolicy'),
+    'plugins.getHookSettings': { pluginId },
     'plugins.previewSetup': { pluginId, serverName, values: { TOKEN: 'token' } },
     'plugins.uninstallUser': { pluginId },
     'plugins.configureMcp': { pluginId, serverName, values: { TOKEN: 'token' } },

@@ -181,3 +181,11 @@ test('servers are imported one by one from another app’s file, which is read o
   await audit(ui.page, 'import')
   assert.deepEqual([(await ui.plugin()).name, ui.asked], ['search', ['read-path']])
 })
+
+test('a review stops offering Install once another window has installed another version of its plugin', async (t) => {
+  const ui = await openManager(t)
+  await ui.pick('Install from ZIP', zipSource(t, tracker()))
+  await ui.button('Install').waitFor()
+  await install(ui.engine, directorySource(t, tracker({}, { version: '1.0.1' })))
+  await ui.see('Issue Tracker is already installed')
+})

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { decide, guard, on, say } from '../support/acting.mjs'
 import { audit, test } from '../support/browser.mjs'
-import { ALL, directorySource, install, succeeded, tempDir, until } from '../support/engine.mjs'
+import { ALL, directorySource, install, pluginFiles, skillFile, succeeded, tempDir, until } from '../support/engine.mjs'
 import { hookFiles } from '../support/hooks.mjs'
 import { openManager } from '../support/manager.mjs'
 import { dialectFiles } from '../support/review.mjs'
@@ -212,4 +212,27 @@ test('activity names each hook, with its decision and time, and no other hook af
 
   await install(ui.engine, directorySource(t, guards([ALLOW, DENY])), { pluginId })
   await ui.see('A hook of another version', runs.filter({ hasText: 'Blocked it' }))
+})
+
+test('hooks that share a launcher are named by their own scripts, and numbered if those are the same too', async (t) => {
+  const ui = await openManager(t, { preset: 'full' })
+  const launched = (script, matcher) => guard(`node "\${CLAUDE_PLUGIN_ROOT}/launch.js" hooks/${script}`, { matcher })
+  await showInstalled(
+    t,
+    ui,
+    guards([launched('lint.py', 'Edit'), launched('audit.js', 'Bash'), launched('audit.js', 'Read')]),
+  )
+  for (const name of ['lint.py', 'audit.js (1)', 'audit.js (2)'])
+    await ui.toggle(`Before a tool runs: ${name}`).waitFor()
+})
+
+test('a review counts embedded commands, and the switches that an update keeps off', async (t) => {
+  const ui = await openManager(t, { preset: 'full' })
+  const files = (version) =>
+    pluginFiles({ 'skills/a/SKILL.md': skillFile('a', '!`date`'), 'skills/b/SKILL.md': skillFile('b') }, { version })
+  await showInstalled(t, ui, zipSource(t, files('1')), { selection: { ...ALL, off: ['skill:b'] } })
+  await ui.pick('Review update', zipSource(t, files('2')))
+  await ui.see('Allowed: 1 skill. Not allowed: 1 skill and 1 command inside a skill.')
+  await ui.checkbox('Hooks').check()
+  await ui.see('Allowed: 1 skill and 1 command inside a skill. Not allowed: 1 skill.')
 })

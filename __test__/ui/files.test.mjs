@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { audit, test } from '../support/browser.mjs'
-import { executable, skillFile, until } from '../support/engine.mjs'
+import { executable, install, skillFile, until } from '../support/engine.mjs'
 import { openManager } from '../support/manager.mjs'
 import { zipSource } from '../support/zip.mjs'
 import { showInstalled, tracker } from './plugins.mjs'
@@ -60,4 +60,8 @@ test('an installed plugin’s files can be read, and a failure can be tried agai
   await ui.click('Try again')
   await ui.click('hooks/issues.cjs')
   await ui.see('Found 3 open issues')
+
+  await install(ui.engine, zipSource(t, FILES), { pluginId: (await ui.plugin()).id })
+  await ui.see('That plugin has been updated in the meantime')
+  await ui.button('View files').waitFor()
 })

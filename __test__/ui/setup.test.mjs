@@ -2,11 +2,11 @@ import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
 import { audit, test } from '../support/browser.mjs'
-import { until } from '../support/engine.mjs'
+import { directorySource, install, until } from '../support/engine.mjs'
 import { bundleManifest, bundleSource } from '../support/imports.mjs'
 import { openManager } from '../support/manager.mjs'
 import { dialectFiles, foldersIn, hooksFile } from '../support/review.mjs'
-import { showInstalled } from './plugins.mjs'
+import { showInstalled, tracker } from './plugins.mjs'
 
 const USER_CONFIG = {
   token: { type: 'string', title: 'Token', sensitive: true, required: true },
@@ -140,7 +140,10 @@ test('a pasted key keeps its line breaks, and a pasted token loses the white spa
 
 test('the settings of hooks are saved and removed in the same way', async (t) => {
   const ui = await openManager(t, { preset: 'full' })
-  const userConfig = { key: { type: 'string', title: 'Key', sensitive: true, required: true } }
+  const userConfig = {
+    key: { type: 'string', title: 'Key', sensitive: true, required: true },
+    team: { type: 'string', title: 'Team' },
+  }
   await showInstalled(
     t,
     ui,
@@ -148,10 +151,29 @@ test('the settings of hooks are saved and removed in the same way', async (t) =>
   )
   await ui.badge('Needs setup')
   await ui.field('Key').fill('a-key')
+  await ui.field('Team (optional)').fill(' Blue ')
   await ui.click('Save')
   await ui.badge('Enabled')
-  assert.deepEqual([(await ui.plugin()).userPlugin.savedHookSettings, ui.asked], [['key'], ['configure-hooks']])
+  await ui.see('Saved.', ui.page.locator('.message'))
+  const shown = [await ui.field('Key').inputValue(), await ui.field('Team (optional)').inputValue()]
+  assert.deepEqual([shown, ui.asked], [['', 'Blue'], ['configure-hooks']])
   await ui.click('Remove: Key')
   await ui.click('Save')
   await ui.badge('Needs setup')
+})
+
+test('a save that ends after the user has opened another plugin says nothing in that plugin’s form', async (t) => {
+  const ui = await openManager(t)
+  await install(ui.engine, directorySource(t, tracker({}, { name: 'other', interface: { displayName: 'Other' } })))
+  await showInstalled(t, ui)
+  const answer = new Promise((resolve) => Object.assign(ui, { agree: () => resolve(true) }))
+  ui.answer = () => answer
+  await ui.field('TRACKER_TOKEN').fill('token')
+  await ui.click('Save')
+  await ui.click('All plugins')
+  await ui.click('Other')
+  await ui.field('TRACKER_TOKEN').waitFor()
+  ui.agree()
+  await ui.page.locator('.offscreen[role=status]').getByText('Saved.').waitFor({ state: 'attached' })
+  assert.equal(await ui.page.locator('.message').count(), 0)
 })

@@ -21,8 +21,10 @@ export interface Channels {
   'plugins.uninstallUser': { request: PluginRequest; reply: ResultReply }
   /** Saves values for a server's declared variables. A secret among them can never be read back. */
   'plugins.configureMcp': { request: ConfigureRequest; reply: ResultReply }
-  /** Saves values for the settings that a plugin's hooks are given. They can never be read back. */
+  /** Saves values for the settings that a plugin's hooks are given. A secret among them can never be read back. */
   'plugins.configureHooks': { request: ConfigureHooksRequest; reply: ResultReply }
+  /** Says which settings of a plugin's hooks are saved, and gives each value that holds no secret. */
+  'plugins.getHookSettings': { request: PluginRequest; reply: HookSettingsReply }
   /** Checks values for a server or for hooks, and says what saving them would remove. Saves nothing. */
   'plugins.previewSetup': { request: PreviewSetupRequest; reply: PreviewSetupReply }
   /** Runs a failed or uncertain hook again, which may repeat its side effects. */
@@ -144,6 +146,7 @@ export type RendererChannel =
   | 'plugins.uninstallUser'
   | 'plugins.configureMcp'
   | 'plugins.configureHooks'
+  | 'plugins.getHookSettings'
   | 'plugins.previewSetup'
   | 'plugins.retryHook'
   | 'plugins.reviewUpdate'
@@ -741,6 +744,8 @@ export type HookMessage = { pluginId: PluginId, text: string, };
 export type HookPower = "context" | "block" | "rewrite" | "approve";
 
 export type HookReason = { pluginId: PluginId, reason: string, };
+
+export type HookSettingsReply = { variables: Array<McpVariableState>, };
 
 /**
  * What a hook is shown, besides IDs and the session's folder.
@@ -1726,10 +1731,6 @@ assignments: Record<string, string[]>,
  * The settings that the hooks require and that have no value. Absent when there is none.
  */
 hookSetup?: Array<string>,
-/**
- * The hooks' settings that have a saved value. Absent when there is none.
- */
-savedHookSettings?: Array<string>,
 /**
  * Present if this app supports more of the plugin's hooks than its review covered. It says so in a sentence.
  */

@@ -142,9 +142,12 @@ channels! {
     /// Saves values for a server's declared variables. A secret among them can never be read back.
     "plugins.configureMcp" [Renderer, confirmed by mcp_setup.describe_configure]
         mcp_setup.configure(ConfigureRequest) -> ResultReply;
-    /// Saves values for the settings that a plugin's hooks are given. They can never be read back.
+    /// Saves values for the settings that a plugin's hooks are given. A secret among them can never be read back.
     "plugins.configureHooks" [Renderer, confirmed by plugins.describe_configure_hooks]
         plugins.configure_hooks(ConfigureHooksRequest) -> ResultReply;
+    /// Says which settings of a plugin's hooks are saved, and gives each value that holds no secret.
+    "plugins.getHookSettings" [Renderer, unconfirmed]
+        mcp_setup.get_hook_settings(PluginRequest) -> HookSettingsReply;
     /// Checks values for a server or for hooks, and says what saving them would remove. Saves nothing.
     "plugins.previewSetup" [Renderer, unconfirmed]
         mcp_setup.preview(PreviewSetupRequest) -> PreviewSetupReply;

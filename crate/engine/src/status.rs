@@ -138,7 +138,6 @@ fn status(plugin: &Plugin, hook_support: &HookSupport) -> Option<Partial> {
     let mut assignments = state.assignments.clone();
     assignments.retain(|name, _| package.skills.iter().any(|skill| skill.name == *name));
     let missing_settings = state.current.hook_settings.as_ref().map(|settings| settings.missing(servers));
-    let saved_settings = state.current.hook_settings.as_ref().map(|settings| settings.credentials.value_names());
     let permitted = &state.current.permitted;
     let status = api::Plugin {
         id: plugin.id.clone(),
@@ -161,7 +160,6 @@ fn status(plugin: &Plugin, hook_support: &HookSupport) -> Option<Partial> {
             setup: servers.iter().map(|server| (server.id.clone(), server.missing_variables())).collect(),
             assignments,
             hook_setup: missing_settings.filter(|names| !names.is_empty()),
-            saved_hook_settings: saved_settings.filter(|names| !names.is_empty()),
             review_again: would_load_more(package, hook_support).then(|| REVIEW_AGAIN.to_owned()),
             diagnostics: Vec::new(),
         },

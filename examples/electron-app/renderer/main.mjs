@@ -51,7 +51,8 @@ message.addEventListener('keydown', (event) => {
   event.preventDefault()
   send()
 })
-byId('stop').addEventListener('click', () => playground.stop().catch(showError))
+// Stop takes the place of Send, so the second click of a double click would end the turn that the first began.
+byId('stop').addEventListener('click', (event) => event.detail < 2 && playground.stop().catch(showError))
 byId('new-session').addEventListener('click', () => startNewSession().catch(showError))
 
 playground.onEntry(showEntry)

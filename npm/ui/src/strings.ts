@@ -56,6 +56,7 @@ export const defaultStrings = {
   'count.skills': { one: '{count} skill', other: '{count} skills' },
   'count.prompts': { one: '{count} prompt', other: '{count} prompts' },
   'count.hooks': { one: '{count} hook', other: '{count} hooks' },
+  'count.embedded': { one: '{count} command inside a skill', other: '{count} commands inside skills' },
   'count.servers': { one: '{count} MCP server', other: '{count} MCP servers' },
   'count.more': { other: '{count} more' },
   'count.plain': { other: '{count}' },
@@ -108,6 +109,7 @@ export const defaultStrings = {
   'policy.stdio': 'MCP servers that run on this computer',
   'policy.remote': 'MCP servers on the internet',
   'policy.kindForbidden': 'This app does not allow them, so they will not run.',
+  'policy.allForbidden': 'This app allows none of its parts.',
   'policy.withheld': 'Part of this plugin is blocked',
 
   'git.title': 'Install from Git',
@@ -124,7 +126,7 @@ export const defaultStrings = {
   'zip.title': 'Choose a ZIP',
   'zip.path': 'ZIP file',
   'zip.pathHelp': 'Its full path on this computer.',
-  'zip.noPath': 'The app could not tell where that file is. Choose a ZIP file saved on this computer.',
+  'zip.noPath': 'The app could not tell where that file is. Type its full path instead.',
   'directory.title': 'Install from a folder',
   'directory.path': 'Plugin folder',
   'config.title': 'Import servers from a file',
@@ -291,6 +293,7 @@ export const defaultStrings = {
   'hook.command': 'Command',
   'hook.commandWindows': 'On Windows',
   'hook.matcher': 'Only for',
+  'hook.technical': 'Technical details',
   'hook.shell': 'Shell',
   'hook.shells': '{unix}; {windows} on Windows',
   'hook.noShell': 'none',
@@ -382,6 +385,8 @@ export const defaultStrings = {
   'done.disabled': '{name} is disabled.',
   'done.rolledBack': '{name} is back at its previous revision.',
   'done.uninstalled': '{name} is uninstalled.',
+  'elsewhere.updated': 'That plugin has been updated in the meantime, so its files are no longer the ones shown.',
+  'elsewhere.removed': 'That plugin has been uninstalled in the meantime.',
   'done.saved': 'Saved.',
   'done.marketplaceAdded': '{name} is added.',
   'done.marketplaceRefreshed': 'The list is up to date.',
@@ -566,7 +571,8 @@ export const defaultStrings = {
   'errorHelp.PACKAGE_NOT_FOUND':
     'Check that you chose the right place. If it is an MCP server, use “Add a server” instead.',
   'errorHelp.INVALID_MANIFEST': 'The file that describes it has a mistake. Send the details to its author.',
-  'errorHelp.INVALID_ARCHIVE': 'It may be damaged, or have a password. Download it again, or choose another file.',
+  'errorHelp.INVALID_ARCHIVE':
+    'It may be another kind of file, be damaged or have a password. Choose another, or download it again.',
   'errorHelp.LIMIT_EXCEEDED':
     'It is more than this app accepts. If it is part of a larger project, choose only the plugin’s folder.',
   'errorHelp.SNAPSHOT_CHANGED': 'They are no longer the ones that you reviewed. Repair the plugin, or update it.',

@@ -118,8 +118,6 @@ replies! {
         pub assignments: BTreeMap<String, Vec<String>>,
         /// The settings that the hooks require and that have no value. Absent when there is none.
         pub hook_setup: Option<Vec<String>>,
-        /// The hooks' settings that have a saved value. Absent when there is none.
-        pub saved_hook_settings: Option<Vec<String>>,
         /// Present if this app supports more of the plugin's hooks than its review covered. It says so in a sentence.
         pub review_again: Option<String>,
         /// The latest 50 hook runs, newest first.

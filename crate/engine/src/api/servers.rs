@@ -155,6 +155,10 @@ replies! {
         pub loses_sign_in: bool,
     }
 
+    pub struct HookSettingsReply {
+        pub variables: Vec<VariableState>,
+    }
+
     pub struct ServerReply {
         pub server: ServerDetails,
     }

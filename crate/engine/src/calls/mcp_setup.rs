@@ -1,8 +1,9 @@
-//! Showing a server, and changing its setup and its sign-in.
+//! Showing a server and changing its setup and its sign-in. The settings of hooks are shown in the same way.
 
 use std::sync::Arc;
 
-use ape_format::Result;
+use ape_format::{McpServer, Result};
+use ape_mcp::Credentials;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
@@ -22,6 +23,16 @@ pub struct McpSetupCalls {
     pub(crate) closing: CancellationToken,
 }
 
+async fn variable_states(config: &McpServer, credentials: &Credentials) -> Vec<VariableState> {
+    let (readable, saved) = (credentials.readable_values(config).await, credentials.value_names());
+    let states = config.variables().iter().map(|variable| VariableState {
+        name: variable.name.clone(),
+        saved: saved.contains(&variable.name),
+        value: readable.get(&variable.name).map(|value| value.expose().to_owned()),
+    });
+    states.collect()
+}
+
 impl McpSetupCalls {
     /// An abort does not end a change. A close does, because the change may be waiting for the keyring.
     async fn change(&self, change: impl Future<Output = Result<Changed>>) -> Result<ResultReply> {
@@ -34,13 +45,8 @@ impl McpSetupCalls {
             let plugin = self.registry.owner_in_order(&request.server_name).await?;
             let loaded = plugin.current();
             let server = loaded.server(&request.server_name)?;
-            let readable = server.credentials.readable_values(&server.config).await;
-            let (log, saved, status) = (server.log_lines().await?, server.credentials.value_names(), server.status());
-            let variables = server.config.variables().iter().map(|variable| VariableState {
-                name: variable.name.clone(),
-                saved: saved.contains(&variable.name),
-                value: readable.get(&variable.name).map(|value| value.expose().to_owned()),
-            });
+            let variables = variable_states(&server.config, &server.credentials).await;
+            let (log, status) = (server.log_lines().await?, server.status());
             let tools_off: Vec<_> = switched_off_tools(&plugin.id, &loaded, &server, &status).collect();
             let server = ServerDetails {
                 state: status.state,
@@ -48,10 +54,25 @@ impl McpSetupCalls {
                 tools: listed_tools(&plugin.id, &loaded, &server, &status).collect(),
                 tools_off: Some(tools_off).filter(|tools| !tools.is_empty()),
                 last_error: status.last_error,
-                variables: variables.collect(),
+                variables,
                 log,
             };
             Ok(ServerReply { server })
+        };
+        unless_cancelled(&cancel, describe).await
+    }
+
+    pub async fn get_hook_settings(
+        &self,
+        request: PluginRequest,
+        cancel: CancellationToken,
+    ) -> Result<HookSettingsReply> {
+        let describe = async {
+            let variables = match &self.registry.get_in_order(&request.plugin_id).await?.current().hook_settings {
+                Some(settings) => variable_states(&settings.config, &settings.credentials).await,
+                None => Vec::new(),
+            };
+            Ok(HookSettingsReply { variables })
         };
         unless_cancelled(&cancel, describe).await
     }

@@ -26,8 +26,9 @@ export function button(
   options: ButtonOptions = {},
 ) {
   const inactive = Boolean(options.busy || options.blocked)
-  const click = (event: Event) => {
-    if (inactive) event.preventDefault()
+  const click = (event: MouseEvent) => {
+    // After the first click of a double click, another button may have moved under the pointer.
+    if (inactive || event.detail > 1) event.preventDefault()
     else onClick?.(event.currentTarget as HTMLElement)
   }
   return html`<button

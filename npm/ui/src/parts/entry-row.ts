@@ -4,7 +4,7 @@ import { succeeded } from '../state/failure.js'
 import type { Manager } from '../state/manager.js'
 import { prose, sentence } from '../text.js'
 import { badge, button, disclosure } from './controls.js'
-import { dotted, monogram } from './identity.js'
+import { dotted, monogram, pluginBadge } from './identity.js'
 
 export function setEnabled(ui: Manager, plugin: Plugin, enabled: boolean): Promise<void> {
   return ui.run(`enable/${plugin.id}`, 'page', async () => {
@@ -34,7 +34,7 @@ export function entryRow(ui: Manager, entry: CatalogueEntry, options: EntryOptio
     ${monogram(name.slice(name.lastIndexOf('/') + 1))}
     <div class="grow">
       <p class="line">
-        <span class="strong">${prose(name)}</span> ${installed ? badge('success', t('picker.installed')) : nothing}
+        <span class="strong">${prose(name)}</span> ${installed ? installedBadges(ui, installed) : nothing}
       </p>
       ${description ? html`<p class="clamped">${prose(description)}</p>` : nothing}
       <p class="muted small">${dotted(notes)}</p>
@@ -42,6 +42,11 @@ export function entryRow(ui: Manager, entry: CatalogueEntry, options: EntryOptio
     </div>
     <div class="buttons">${installed ? installedActions(ui, installed, name, key) : review(ui, entry, options)}</div>
   </li>`
+}
+
+function installedBadges(ui: Manager, plugin: Plugin) {
+  return html`${badge('neutral', ui.t('picker.installed'))} ${pluginBadge(ui, plugin)}
+    ${ui.updates.isAvailable(plugin) ? badge('info', ui.t('updates.badge')) : nothing}`
 }
 
 function review({ t, flow }: Manager, { name, source }: CatalogueEntry, { key, pluginId }: EntryOptions) {

@@ -3,7 +3,7 @@ import { html, nothing } from 'lit'
 import type { EmbeddedCommand, Hook, Package } from '../../../../index.js'
 import type { Manager } from '../state/manager.js'
 import { code, prose, words } from '../text.js'
-import { facts } from './controls.js'
+import { disclosure, facts } from './controls.js'
 
 const commandLine = (command: string, args: readonly string[] = []) => words([command, ...args])
 
@@ -64,12 +64,24 @@ function matcherFact({ t, locale }: Manager, { event, matcher, declaredEvent }: 
 
 export const canApprove = ({ hooks }: Package): boolean => hooks.some(({ can }) => can.includes('approve'))
 
-const SCRIPT = /[^\s"'/\\]+\.(?:[cm]?[jt]s|py|rb|sh|bash|ps1|cmd|bat|exe)(?=["'\s]|$)/i
+const SCRIPT = /\.([cm]?[jt]s|py|rb|sh|bash|ps1|cmd|bat|exe)$/i
 
-/** A hook has no name of its own, so its status text or its script stands in for one. */
-export function hookName({ statusMessage, command, args = [] }: Hook): string {
-  const start = [command, ...args].join(' ').slice(0, 400)
-  return statusMessage ?? SCRIPT.exec(start)?.[0] ?? (start.length > 48 ? `${start.slice(0, 48)}…` : start)
+/** The last script in a command is usually its own, and an earlier one only what starts it. */
+function ownName({ statusMessage, command, args = [] }: Hook): string {
+  const line = [command, ...args].join(' ')
+  const script = line.split(/[\s"'/\\;]/).findLast((word) => SCRIPT.test(word))
+  return statusMessage ?? script ?? (line.length > 48 ? `${line.slice(0, 48)}…` : line)
+}
+
+const namesByList = new WeakMap<readonly Hook[], string[]>()
+
+/** A hook has no name, so its status text or its script stands in for one. Those of one event that share it are numbered. */
+export function hookName({ hooks }: Package, hook: Hook): string {
+  const names = namesByList.get(hooks) ?? hooks.map(ownName)
+  namesByList.set(hooks, names)
+  const name = names[hooks.indexOf(hook)] ?? ownName(hook)
+  const alike = hooks.filter(({ event }, index) => event === hook.event && names[index] === name)
+  return alike.length > 1 ? `${name} (${alike.indexOf(hook) + 1})` : name
 }
 
 export function embeddedSummary({ t }: Manager, { name, command }: EmbeddedCommand) {
@@ -80,17 +92,23 @@ export function embeddedSummary({ t }: Manager, { name, command }: EmbeddedComma
     ])}`
 }
 
-export function hookSummary(ui: Manager, hook: Hook) {
+export function hookSummary(ui: Manager, contents: Package, hook: Hook) {
   const { t, locale } = ui
   const { shellWindows: shell = t('hook.noShell'), shellWindowsFallback: fallback } = hook
   const shells = {
     unix: hook.shell ?? t('hook.noShell'),
     windows: fallback ? t('hook.shellOr', { shell, fallback }) : shell,
   }
+  const name = hookName(contents, hook)
+  const technical = () =>
+    facts([
+      [t('hook.shell'), hook.shell || hook.shellWindows ? t('hook.shells', shells) : t('hook.noShell')],
+      [t('hook.timeout'), locale.duration(hook.timeout * 1000)],
+    ])
   const sights = hook.sees.length > 0 ? hook.sees : (['basics'] as const)
   return html`<p class="line">
       <span class="strong">${t(`hook.${hook.event}`)}</span>
-      ${hookName(hook) === hook.command ? nothing : html`<span class="muted">${prose(hookName(hook))}</span>`}
+      ${name === hook.command ? nothing : html`<span class="muted">${prose(name)}</span>`}
     </p>
     ${facts([
       [t('hook.matcher'), matcherFact(ui, hook)],
@@ -99,7 +117,6 @@ export function hookSummary(ui: Manager, hook: Hook) {
       [t('hook.sees'), points(sights.map((sight) => t(`hook.sees.${sight}`)))],
       [t('hook.command'), commandLine(hook.command, hook.args)],
       [t('hook.commandWindows'), hook.commandWindows && commandLine(hook.commandWindows, hook.args)],
-      [t('hook.shell'), hook.shell || hook.shellWindows ? t('hook.shells', shells) : t('hook.noShell')],
-      [t('hook.timeout'), locale.duration(hook.timeout * 1000)],
-    ])}`
+    ])}
+    ${disclosure(ui, `hook/${hook.id}`, t('hook.technical'), technical)}`
 }

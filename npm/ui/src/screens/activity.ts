@@ -36,7 +36,7 @@ function runRow(ui: Manager, plugin: Plugin, run: Diagnostic) {
   const hook = run.otherRevision ? undefined : plugin.userPlugin.package.hooks.find(({ id }) => id === run.hookId)
   return html`<div>
       <p class="line">
-        <span class="strong">${hook ? prose(hookName(hook)) : t('activity.otherRevision')}</span>
+        <span class="strong">${hook ? prose(hookName(plugin.userPlugin.package, hook)) : t('activity.otherRevision')}</span>
         ${badge(TONES[status], t(`activity.${status}`))} ${decisionBadge(ui, run)}
       </p>
       <p class="muted small">${dotted(figures)}</p>

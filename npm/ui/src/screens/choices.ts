@@ -73,7 +73,7 @@ function components(ui: Manager, step: ReviewStep, kind: Kind) {
     case 'hooks': {
       // Consent to hooks also covers the commands that skills embed, so they are shown together.
       const items = [...contents.hooks, ...(contents.embeddedCommands ?? [])]
-      return rows(items, (item) => ('event' in item ? hookSummary(ui, item) : embeddedSummary(ui, item)))
+      return rows(items, (item) => ('event' in item ? hookSummary(ui, contents, item) : embeddedSummary(ui, item)))
     }
     case 'mcp':
       return rows(contents.mcpServers, (server) => serverSummary(ui, step, server))

@@ -14,8 +14,8 @@ export function hookRows(ui: Manager, plugin: Plugin) {
   const isOffered = selection.hooks && !ui.policy.forbidsHooks
   const row = (item: Hook | EmbeddedCommand) => {
     if (!('event' in item)) return embeddedSummary(ui, item)
-    const label = t('switch.hook', { when: t(`hook.${item.event}`), name: hookName(item) })
-    return switchRow(ui, plugin, { name: hookSwitch(item), label, isOffered }, hookSummary(ui, item))
+    const label = t('switch.hook', { when: t(`hook.${item.event}`), name: hookName(contents, item) })
+    return switchRow(ui, plugin, { name: hookSwitch(item), label, isOffered }, hookSummary(ui, contents, item))
   }
   return html`${rows([...contents.hooks, ...(contents.embeddedCommands ?? [])], row)}
     ${isOffered && canApprove(contents) ? approval(ui, plugin) : nothing}

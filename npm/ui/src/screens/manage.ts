@@ -13,17 +13,18 @@ export function manageSection(ui: Manager, plugin: Plugin) {
   const { source, previousDigest, builtin } = plugin.userPlugin
   if (builtin) return section(t('manage.title'), html`<p class="card padded muted">${t('manage.builtinHelp')}</p>`)
   const request = { pluginId: plugin.id }
+  const place = `manage/${plugin.id}`
   const name = ui.nameOf(plugin)
   const busy = (action: string) => ui.isBusy(`${action}/${plugin.id}`)
   const blocked = busy('rollback') || busy('uninstall')
 
   const rollBack = () =>
-    ui.run(`rollback/${plugin.id}`, 'manage', async () => {
+    ui.run(`rollback/${plugin.id}`, place, async () => {
       await succeeded(ui.api.invoke('plugins.rollback', request))
-      ui.succeed('manage', t('done.rolledBack', { name }))
+      ui.succeed(place, t('done.rolledBack', { name }))
     })
   const uninstall = () =>
-    ui.run(`uninstall/${plugin.id}`, 'manage', async () => {
+    ui.run(`uninstall/${plugin.id}`, place, async () => {
       await succeeded(ui.api.invoke('plugins.uninstallUser', request))
       await ui.store.refresh(plugin.id)
       if (!ui.plugin) ui.open(null)
@@ -52,7 +53,7 @@ export function manageSection(ui: Manager, plugin: Plugin) {
       button(t('manage.uninstall'), ask, { look: 'danger', busy: busy('uninstall'), blocked }),
     ),
   ]
-  const body = html`${messageAt(ui, 'manage')}
+  const body = html`${messageAt(ui, place)}
     <div class="card">${rows(actions.filter(Boolean), (action) => action)}</div>
     ${uninstallDialog(ui, name, uninstall)}`
   return section(t('manage.title'), body)

@@ -7,7 +7,7 @@ import { setEnabled } from '../parts/entry-row.js'
 import { failureDetails, failureNotice, notice } from '../parts/notice.js'
 import { parseFailure } from '../state/failure.js'
 import type { Manager } from '../state/manager.js'
-import { countOf, KINDS } from '../state/selection.js'
+import { canAllowAnything, countOf, KINDS } from '../state/selection.js'
 import { sentence } from '../text.js'
 
 export function pluginNotices(ui: Manager, plugin: Plugin) {
@@ -31,7 +31,8 @@ function idleNotice(ui: Manager, { userPlugin: { package: contents, selection } 
   const { t } = ui
   if (KINDS.every((kind) => countOf(contents, kind) === 0)) return notice('warning', t('review.nothing'))
   if (!allowsNothing(ui, contents, selection)) return nothing
-  return notice('warning', t('details.doesNothing'), html`<p>${t('details.doesNothingHelp')}</p>`)
+  const help = t(canAllowAnything(ui.policy, contents) ? 'details.doesNothingHelp' : 'policy.allForbidden')
+  return notice('warning', t('details.doesNothing'), html`<p>${help}</p>`)
 }
 
 function stoppedNotice(ui: Manager, plugin: Plugin, activationError: string) {

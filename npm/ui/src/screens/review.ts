@@ -1,5 +1,5 @@
 import { html, nothing } from 'lit'
-import type { Plugin } from '../../../../index.js'
+import type { Plugin, Selection } from '../../../../index.js'
 import { allowedText, allowsNothing } from '../parts/allowed.js'
 import { backButton, button } from '../parts/controls.js'
 import { findingsSection } from '../parts/findings.js'
@@ -7,6 +7,7 @@ import { icon } from '../parts/icons.js'
 import { masthead, sourceSection } from '../parts/identity.js'
 import { messageAt, notice } from '../parts/notice.js'
 import type { Manager } from '../state/manager.js'
+import { canAllowAnything } from '../state/selection.js'
 import type { ReviewStep } from '../state/steps.js'
 import { changesSection } from './changes.js'
 import { choicesSection } from './choices.js'
@@ -68,18 +69,26 @@ function otherPlugins({ t, flow, steps }: Manager, { request: { source, pluginId
 
 function decision(ui: Manager, step: ReviewStep) {
   const { t, flow } = ui
-  const { prepared, selection, ended } = step
+  const { prepared, ended } = step
   const busy = ui.isBusy('install')
   const install = () => ui.run('install', 'page', () => flow.install(step))
   const { help, action } = decisionTexts(step)
+  const selection = withCarriedSwitches(ui, step)
+  const idle = canAllowAnything(ui.policy, prepared.package) ? 'review.nothingTicked' : 'review.nothing'
   const outcome = allowsNothing(ui, prepared.package, selection)
-    ? html`<p class="remark warning strong">${icon('warning')}${t('review.nothingTicked')}</p>`
+    ? html`<p class="remark warning strong">${icon('warning')}${t(idle)}</p>`
     : html`<p>${allowedText(ui, prepared.package, selection)}</p>`
   return html`<div class="grow" role="status">${ended ? nothing : outcome}<p class="muted">${t(help)}</p></div>
     <div class="buttons">
       ${button(t('action.cancel'), () => ui.steps.back(), { blocked: busy })}
       ${button(t(action), ended ? () => flow.reviewAgain(step) : install, { look: 'primary', busy })}
     </div>`
+}
+
+/** An update keeps the installed switches. A hook's is its position, so it is known to hold only if no file changed. */
+function withCarriedSwitches({ store }: Manager, { selection, request, changes }: ReviewStep): Selection {
+  const off = store.find(request.pluginId)?.userPlugin.selection.off
+  return { ...selection, off: off?.filter((name) => changes?.unchanged || !name.startsWith('hook:')) }
 }
 
 function decisionTexts({ changes, ended }: ReviewStep) {

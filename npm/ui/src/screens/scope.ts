@@ -13,8 +13,10 @@ import { chooseFolderButton } from './sources.js'
 
 type List = 'only' | 'except'
 
+const placeOf = ({ id }: Plugin) => `scope/${id}`
+
 function setScope(ui: Manager, plugin: Plugin, change: Omit<SetScopeRequest, 'pluginId'>, afterwards = () => {}) {
-  return ui.run('scope', 'scope', async () => {
+  return ui.run(placeOf(plugin), placeOf(plugin), async () => {
     await succeeded(ui.api.invoke('plugins.setScope', { pluginId: plugin.id, ...change }))
     afterwards()
     ui.announce(ui.t('done.saved'))
@@ -27,7 +29,7 @@ export function scopeSection(ui: Manager, plugin: Plugin) {
   let summary = t(except.length > 0 ? 'scope.everywhereElse' : 'scope.everywhere')
   if (only) summary = t(only.length > 0 ? 'scope.some' : 'scope.nowhere')
   const everywhere = button(t('scope.useEverywhere'), () => setScope(ui, plugin, { only: null, except: [] }), {
-    blocked: ui.isBusy('scope'),
+    blocked: ui.isBusy(placeOf(plugin)),
   })
   const folders = [
     ...(only ?? []).map((folder) => ({ list: 'only' as List, folder })),
@@ -37,7 +39,7 @@ export function scopeSection(ui: Manager, plugin: Plugin) {
     <div class="card-head spread"><p class="grow">${summary}</p>${plugin.userPlugin.scope ? everywhere : nothing}</div>
     ${folders.length > 0 ? rows(folders, ({ list, folder }) => folderRow(ui, plugin, list, folder)) : nothing}
     <div class="card-foot stack">
-      ${messageAt(ui, 'scope')} ${disclosure(ui, 'scope', t('scope.add'), () => addForm(ui, plugin))}
+      ${messageAt(ui, placeOf(plugin))} ${disclosure(ui, 'scope', t('scope.add'), () => addForm(ui, plugin))}
     </div>
   </div>`
   return section(t('scope.title'), body)
@@ -48,7 +50,10 @@ function folderRow(ui: Manager, plugin: Plugin, list: List, folder: string) {
   const rest = plugin.userPlugin.scope?.[list]?.filter((other) => other !== folder) ?? []
   // An empty `only` would mean no project at all.
   const change = list === 'only' ? { only: rest.length > 0 ? rest : null } : { except: rest }
-  const options = { blocked: ui.isBusy('scope'), label: t('action.named', { action: t('scope.remove'), name: folder }) }
+  const options = {
+    blocked: ui.isBusy(placeOf(plugin)),
+    label: t('action.named', { action: t('scope.remove'), name: folder }),
+  }
   return html`<div class="spread">
     <p class="line grow">${badge(list === 'only' ? 'success' : 'neutral', t(`scope.${list}`))} ${code(folder)}</p>
     ${button(t('scope.remove'), () => setScope(ui, plugin, change), options)}
@@ -73,9 +78,9 @@ function addForm(ui: Manager, plugin: Plugin) {
       help: t('scope.folderHelp'),
       value: typed.get('scope') ?? '',
       onInput: fill,
-      beside: chooseFolderButton(ui, 'scope', fill),
+      beside: chooseFolderButton(ui, placeOf(plugin), fill),
     })}
     <fieldset><legend class="offscreen">${t('scope.title')}</legend>${option('only')} ${option('except')}</fieldset>
-    <div class="buttons">${button(t('scope.submit'), undefined, { look: 'primary', busy: ui.isBusy('scope') })}</div>
+    <div class="buttons">${button(t('scope.submit'), undefined, { look: 'primary', busy: ui.isBusy(placeOf(plugin)) })}</div>
   </form>`
 }

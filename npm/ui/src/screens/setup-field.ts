@@ -7,7 +7,7 @@ import { button } from '../parts/controls.js'
 import { pickPath } from '../parts/local-files.js'
 import type { Manager } from '../state/manager.js'
 import { cleaned, type SetupDraft } from '../state/setup-draft.js'
-import { code, plain, prose } from '../text.js'
+import { plain, prose, words } from '../text.js'
 
 interface Field {
   id: string
@@ -28,9 +28,10 @@ export function setupField(ui: Manager, field: Field) {
     <label for=${id}>${required ? plain(title) : t('setup.optional', { name: title })}</label>
     <div class="with-button">${control(ui, field)} ${buttons(ui, field)}</div>
     <p id="${id}-help" class="muted small">
-      ${title.toLowerCase() === name.toLowerCase() ? nothing : code(name)} ${description ? prose(description) : nothing}
+      ${description ? prose(description) : nothing}
       ${variable.multiple ? t('setup.onePerLine') : nothing}
       ${variable.default ? t('setup.default', { value: variable.default }) : nothing}
+      ${title.toLowerCase() === name.toLowerCase() ? nothing : words([name])}
     </p>
   </div>`
 }

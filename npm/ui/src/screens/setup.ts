@@ -1,6 +1,7 @@
 // The forms for a server's values and for the settings of hooks. What is typed is forgotten once it is saved.
 import { html, nothing } from 'lit'
 import type {
+  HookSettingsReply,
   McpServer,
   McpServerDetails,
   McpServerStatus,
@@ -20,7 +21,7 @@ interface Setup {
   plugin: Plugin
   /** The server's ID. It is absent for the settings of hooks. */
   serverName?: string
-  /** Unique on the screen, and usable in an element's ID. */
+  /** Unique among all plugins' forms, and usable in an element's ID. */
   id: string
   label: string
   variables: readonly McpVariable[]
@@ -39,7 +40,7 @@ export function serverSetup(
   const { variables = [] } = server
   if (variables.length === 0) return nothing
   // The ID has the server's index, because its name may contain spaces, which would break `aria-describedby`.
-  const id = `setup-${plugin.userPlugin.package.mcpServers.indexOf(server)}`
+  const id = `setup-${plugin.id}-${plugin.userPlugin.package.mcpServers.indexOf(server)}`
   const label = t('server.action', { action: t('setup.title'), server: server.name })
   const missing = plugin.userPlugin.setup[serverId] ?? []
   const form = ({ variables: saved }: McpServerDetails) =>
@@ -48,16 +49,13 @@ export function serverSetup(
 }
 
 export function hookSetup(ui: Manager, plugin: Plugin) {
-  const { package: contents, hookSetup: missing = [], savedHookSettings = [] } = plugin.userPlugin
-  const setup = {
-    plugin,
-    id: 'setup-hooks',
-    label: ui.t('setup.hooksTitle'),
-    variables: contents.hookVariables ?? [],
-    saved: savedHookSettings.map((name) => ({ name, saved: true })),
-    missing,
-  }
-  return disclosure(ui, setup.id, setup.label, () => setupForm(ui, setup), missing.length > 0)
+  const { package: contents, hookSetup: missing = [] } = plugin.userPlugin
+  const id = `setup-${plugin.id}-hooks`
+  const label = ui.t('setup.hooksTitle')
+  const settings = ui.resource(id, () => ui.api.invoke('plugins.getHookSettings', { pluginId: plugin.id }))
+  const form = ({ variables: saved }: HookSettingsReply) =>
+    setupForm(ui, { plugin, id, label, variables: contents.hookVariables ?? [], saved, missing })
+  return disclosure(ui, id, label, () => loaded(ui, id, settings, form), missing.length > 0)
 }
 
 /** A draft belongs to one revision, so that a value typed for one address is never saved for another. */
@@ -126,7 +124,7 @@ function save(ui: Manager, { plugin, serverName, id }: Setup, draft: SetupDraft)
         ? ui.api.invoke('plugins.configureMcp', { pluginId, serverName, values })
         : ui.api.invoke('plugins.configureHooks', { pluginId, values }),
     )
-    await Promise.all([resources.get(`server/${serverName}`)?.reload(), ui.store.refresh(pluginId)])
+    await Promise.all([resources.get(serverName ? `server/${serverName}` : id)?.reload(), ui.store.refresh(pluginId)])
     draft.forget(sent)
     await draft.preview.reload()
     if (draft.edits.size === 0) ui.succeed(id, ui.t('done.saved'))

@@ -34,7 +34,7 @@ function assignment(ui: Manager, plugin: Plugin, { name }: Skill) {
   // An agent that the host no longer lists stays visible, so that saving does not silently unassign it.
   const unlisted = assigned?.filter((id) => !ui.agents.some((agent) => agent.id === id)) ?? []
   const agents = [...ui.agents, ...unlisted.map((id) => ({ id, name: id }))]
-  const key = `assign/${name}`
+  const key = `assign/${plugin.id}/${name}`
 
   const save = (form: HTMLFormElement) => {
     const data = new FormData(form)

@@ -37,13 +37,7 @@ export function chooseFolderButton(ui: Manager, place: string, fill: (path: stri
   return button(ui.t('path.chooseFolder'), (from) => pickPath(ui, from, 'directory', use), { icon: 'folder' })
 }
 
-export const sourceForm = (
-  ui: Manager,
-  heading: string,
-  submit: () => unknown,
-  inputs: unknown,
-  buttons: unknown = nothing,
-) =>
+const sourceForm = (ui: Manager, heading: string, submit: () => unknown, inputs: unknown, buttons: unknown = nothing) =>
   html`${stepHead(ui, heading, ui.t('source.intro'))} ${messageAt(ui, 'page')} ${policySummary(ui)}
     <form class="card padded stack" @input=${ui.withdrawRetry} @submit=${submitted(submit)}>
       ${inputs}

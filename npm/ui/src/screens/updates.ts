@@ -60,8 +60,9 @@ function groups(ui: Manager) {
     <h3>${t('updates.none')}</h3>
     <p class="muted">${t('updates.noneHelp')}</p>
   </div>`
-  // It would be untrue to say that there are no updates if a check has failed.
-  const isUpToDate = lists.available.length + lists.failed.length === 0
+  // It would be untrue to say that there are no updates while any plugin is unchecked.
+  const unchecked = lists.failed.length + lists.manual.length
+  const isUpToDate = lists.available.length + unchecked === 0 && !updates.check.isLoading
   return html`${isUpToDate ? none : nothing} ${group('available')} ${group('failed')} ${group('manual')} ${group('pinned')}`
 }
 

@@ -72,19 +72,30 @@ export class InstallFlow {
     this.#ui.changed()
   }
 
-  /** The differences that an open review shows are no longer true once its plugin has another revision. */
-  onUpdated(pluginId: string): void {
-    const review = this.#ui.steps.find('review')
-    if (review?.request.pluginId === pluginId && !this.#ui.isBusy('install')) review.ended = 'stale'
+  /** A review's differences, and a list of files, are no longer true once the revision that they show has gone. */
+  onReplaced(pluginId: string, change: 'updated' | 'removed'): void {
+    const ui = this.#ui
+    const review = ui.steps.find('review')
+    const isReviewed = review?.request.pluginId === pluginId
+    if (isReviewed && change === 'updated') {
+      if (!ui.isBusy('install')) review.ended = 'stale'
+      return
+    }
+    const owner = (ui.steps.find('files') ?? ui.steps.find('file'))?.owner
+    if (!isReviewed && !(owner && 'pluginId' in owner && owner.pluginId === pluginId)) return
+    ui.steps.close()
+    ui.enterScreen()
+    ui.tell({ place: 'page', tone: 'info', text: ui.t(`elsewhere.${change}`) })
   }
 
   /** The plugin of which a new install of this package would be a second copy. */
   duplicateOf({ request, prepared }: ReviewStep): Plugin | undefined {
     const { store } = this.#ui
     if (request.pluginId || this.#ui.isBusy('install')) return undefined
-    // The same files may have come from another source, or from another window since the review began.
+    // The same files may have come from another source, and another window may have installed since the review began.
     const isCopy = ({ name, userPlugin }: Plugin) =>
-      userPlugin.digest === prepared.digest && name === prepared.package.name
+      name === prepared.package.name &&
+      (userPlugin.digest === prepared.digest || isSamePlace(userPlugin.source, prepared.source))
     return store.find(prepared.installedAs) ?? store.plugins?.find(isCopy)
   }
 
@@ -156,7 +167,7 @@ export class InstallFlow {
     const { prepared, changes } = await api.invoke('plugins.reviewUpdate', { pluginId, requestId, source })
     if (!source) updates.note(pluginId, changes.unchanged ? 'current' : 'available')
     const current = store.find(pluginId)?.userPlugin.selection ?? firstSelection(prepared)
-    return { name: 'review', request, prepared, changes, selection: updateSelection(current, changes) }
+    return { name: 'review', request, prepared, changes, selection: updateSelection(current, changes, source) }
   }
 
   /** If the source holds several plugins or a catalogue, lets the user pick one. Otherwise rethrows `failure`. */
@@ -175,6 +186,13 @@ export class InstallFlow {
   }
 }
 
+/** As for the engine, all files and folders count as one place. */
+function isSamePlace(one: Source, other: Source): boolean {
+  const addressOf = (source: Source) => ('url' in source ? source.url : undefined)
+  if (one.kind === 'config' || other.kind === 'config') return false
+  return addressOf(one) === addressOf(other) && one.subdirectory === other.subdirectory
+}
+
 /** Code starts out unticked, except for a server that the user has just asked to add. Enabling it is confirmed. */
 function firstSelection({ source }: Prepared): Selection {
   return { skills: true, hooks: false, mcp: source.kind === 'config' }
@@ -182,11 +200,11 @@ function firstSelection({ source }: Prepared): Selection {
 
 /**
  * Consent applies to one revision, so the user must allow hooks and servers again if anything changed. Without `off`,
- * the engine carries the switches over.
+ * the engine carries the switches over. A server that the user has just pasted stays ticked, as when it was added.
  */
-function updateSelection({ off: _, ...current }: Selection, changes: Changes): Selection {
+function updateSelection({ off: _, ...current }: Selection, changes: Changes, source: Source | undefined): Selection {
   if (changes.unchanged) return current
-  return { ...current, hooks: false, mcp: false, approveTools: undefined }
+  return { ...current, hooks: false, mcp: current.mcp && source?.kind === 'config', approveTools: undefined }
 }
 
 function endOfReview(code: ErrorCode): ReviewStep['ended'] {

@@ -145,7 +145,7 @@ export class Manager {
     this.#home = new ScreenMemory()
     this.dismiss()
     if (tab === 'discover') this.marketplaces.found.reload()
-    if (tab === 'updates') this.updates.check.use()
+    if (tab === 'updates') this.updates.checkUnlessRecent()
   }
 
   /** Called when `pluginId` changes. It reloads that plugin, because hook events refresh only the one that is open. */
@@ -252,7 +252,7 @@ export class Manager {
         break
       }
       case 'plugin.changed':
-        if (event.change === 'updated') this.flow.onUpdated(event.pluginId)
+        if (event.change === 'updated' || event.change === 'removed') this.flow.onReplaced(event.pluginId, event.change)
         if (['installed', 'updated', 'removed'].includes(event.change)) this.marketplaces.refreshIfInUse()
         this.#refreshPlugin(event.pluginId)
         break

@@ -29,20 +29,24 @@ export function isForbidden(policy: PolicyView, contents: Package, kind: Kind): 
   return kind === 'hooks' && policy.forbidsHooks
 }
 
-export type Tally = Record<'skills' | 'prompts' | 'hooks' | 'servers', number>
+export const canAllowAnything = (policy: PolicyView, contents: Package): boolean =>
+  KINDS.some((kind) => countOf(contents, kind) > 0 && !isForbidden(policy, contents, kind))
+
+export type Tally = Record<'skills' | 'prompts' | 'hooks' | 'embedded' | 'servers', number>
 
 /** Counts the components that may run, and those that the selection or the policy keeps from running. */
 export function tally(policy: PolicyView, contents: Package, selection: Selection): { on: Tally; off: Tally } {
-  const on = { skills: 0, prompts: 0, hooks: 0, servers: 0 }
+  const on = { skills: 0, prompts: 0, hooks: 0, embedded: 0, servers: 0 }
   const off = { ...on }
   const switchedOff = new Set(selection.off)
-  const add = (group: keyof Tally, isKindAllowed: boolean, name: string) => {
+  const add = (group: keyof Tally, isKindAllowed: boolean, name = '') => {
     const counts = isKindAllowed && !switchedOff.has(name) ? on : off
     counts[group]++
   }
   for (const skill of contents.skills) add('skills', selection.skills, skillSwitch(skill))
   for (const prompt of contents.prompts) add('prompts', selection.skills, skillSwitch(prompt))
   for (const hook of contents.hooks) add('hooks', selection.hooks && !policy.forbidsHooks, hookSwitch(hook))
+  for (const _ of contents.embeddedCommands ?? []) add('embedded', selection.hooks && !policy.forbidsHooks)
   for (const server of contents.mcpServers) {
     add('servers', selection.mcp && !policy.forbidsServer(server), serverSwitch(server))
   }

@@ -2,6 +2,8 @@ import type { Plugin, PluginUpdate, UpdateStatus } from '../../../../index.js'
 import type { Manager } from './manager.js'
 import { Resource } from './resource.js'
 
+const RECENT_MS = 5 * 60_000
+
 /** What is known about newer versions. An answer holds only for the revision that it was given for. */
 export class UpdateStore {
   /** Its value is the time of the latest check. */
@@ -29,6 +31,13 @@ export class UpdateStore {
 
   get available(): Plugin[] {
     return this.#ui.store.plugins?.filter((plugin) => this.isAvailable(plugin)) ?? []
+  }
+
+  /** Checks again, unless every plugin has an answer from the last few minutes. */
+  checkUnlessRecent(): void {
+    const isRecent = Date.now() - (this.check.value ?? 0) < RECENT_MS
+    const isComplete = this.#ui.store.plugins?.every((plugin) => this.of(plugin))
+    if (!isRecent || !isComplete) this.check.reload()
   }
 
   /** Records what a review has found out. */
