@@ -77,6 +77,8 @@ pub fn open(path: &Path, has_plugins: bool) -> Result<Connection> {
     connection
         .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
         .map_err(sql)?;
+    // On macOS a plain flush lets the drive reorder writes, so a power cut during a checkpoint could damage the file.
+    connection.pragma_update(None, "checkpoint_fullfsync", true).map_err(sql)?;
     if version < MIGRATIONS.len() as i64 {
         migrate(&mut connection, path, version as usize, &MIGRATIONS)?;
     }

@@ -64,7 +64,7 @@ fn back_up(connection: &Connection, path: &Path) -> Result<()> {
         // The path is passed as bytes because it need not be UTF-8.
         let name = partial.as_os_str().as_encoded_bytes();
         connection.execute("VACUUM INTO CAST(? AS TEXT)", [name]).map_err(|error| explain(path, error))?;
-        file.sync_all().context("flush", &partial)?;
+        fs::flush(&file).context("flush", &partial)?;
         drop(file);
         fs::rename(&partial, &backup_path(path))?;
         Ok(fs::flush_folder(path.parent().unwrap_or(path))?)

@@ -164,9 +164,34 @@ fn allow_removal(root: &Path) {
     }
 }
 
+/// Makes the file's contents survive a power cut.
+pub fn flush(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        // On macOS this is `F_FULLFSYNC`, which some file systems lack, such as those of network shares.
+        #[cfg(target_os = "macos")]
+        Err(error) if matches!(error.raw_os_error(), Some(libc::ENOTSUP | libc::ENOTTY | libc::EINVAL)) => {
+            flush_to_drive(file)
+        }
+        flushed => flushed,
+    }
+}
+
+/// On macOS this stops short of emptying the drive's whole cache, which a later [`flush`] of any file does.
+#[allow(unsafe_code)]
+fn flush_to_drive(file: &File) -> io::Result<()> {
+    cfg_select! {
+        // SAFETY: the descriptor is open for the whole call.
+        target_os = "macos" => match unsafe { libc::fsync(std::os::fd::AsRawFd::as_raw_fd(file)) } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        },
+        _ => file.sync_all(),
+    }
+}
+
 /// Makes the folder's own entries survive a power cut. NTFS journals them by itself.
 pub fn flush_folder(path: &Path) -> io::Result<()> {
-    if cfg!(windows) { Ok(()) } else { File::open(path).and_then(|folder| folder.sync_all()).context("flush", path) }
+    if cfg!(windows) { Ok(()) } else { File::open(path).and_then(|folder| flush(&folder)).context("flush", path) }
 }
 
 /// Makes `files`, which lie under `root`, and the folders that hold them survive a power cut.
@@ -189,16 +214,7 @@ pub fn flush_tree(root: &Path, files: &[&str]) -> io::Result<()> {
     for relative in files.iter().copied().chain(folders) {
         let path = under(root, relative);
         let file = OpenOptions::new().read(true).write(cfg!(windows)).open(&path).context("flush", &path)?;
-        let flushed = cfg_select! {
-            // `sync_all` empties the drive's whole cache on macOS, so it is kept for the last step.
-            // SAFETY: the descriptor is open for the whole call.
-            target_os = "macos" => match unsafe { libc::fsync(std::os::fd::AsRawFd::as_raw_fd(&file)) } {
-                0 => Ok(()),
-                _ => Err(io::Error::last_os_error()),
-            },
-            _ => file.sync_all(),
-        };
-        flushed.context("flush", &path)?;
+        flush_to_drive(&file).context("flush", &path)?;
     }
     flush_folder(root)
 }

@@ -65,7 +65,7 @@ fn own_tree(requests: &mpsc::Receiver<Request>) {
     let mut shell = std::process::Command::new("/bin/sh");
     shell.args(["-c", WATCHDOG]).current_dir("/").env_clear().env("PATH", "/usr/bin:/bin").process_group(0);
     shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-    match (shell.spawn().context("start", "/bin/sh".as_ref()), requests.recv()) {
+    match (start(&mut shell).context("start", "/bin/sh".as_ref()), requests.recv()) {
         (Ok(mut watchdog), request) => {
             let reaping = request.ok().and_then(|request| own_child(request, watchdog.id().cast_signed()));
             let _ = watchdog.kill();
@@ -79,7 +79,7 @@ fn own_tree(requests: &mpsc::Receiver<Request>) {
 
 /// Returns once the child has ended and its [`Tree`] is dropped. Dropping the result says that nothing is left to reap.
 fn own_child((command, report): Request, group: libc::pid_t) -> Option<watch::Sender<Option<Option<ExitStatus>>>> {
-    let child = match command.to_std().process_group(group).spawn().context("start", &command.program) {
+    let child = match start(command.to_std().process_group(group)).context("start", &command.program) {
         Ok(child) => child,
         Err(error) => {
             drop(report.send(Err(error)));
@@ -99,13 +99,31 @@ fn own_child((command, report): Request, group: libc::pid_t) -> Option<watch::Se
     Some(exited)
 }
 
+/// macOS cannot make a pipe and mark it close-on-exec in one step. A process that started in between would hold
+/// another's pipe open, so that its reader never saw the end.
+fn start(command: &mut std::process::Command) -> io::Result<Child> {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = cfg!(target_os = "macos").then(|| ONE_AT_A_TIME.lock());
+    command.spawn()
+}
+
 /// Leaves the child's ID reserved, and its lock free, for a kill that may come meanwhile.
 fn wait_without_reaping(pid: u32) {
-    let mut info = std::mem::MaybeUninit::<libc::siginfo_t>::zeroed();
-    // SAFETY: `info` is valid for writes for the whole call.
-    while unsafe { libc::waitid(libc::P_PID, pid, info.as_mut_ptr(), libc::WEXITED | libc::WNOWAIT) } != 0
-        && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
-    {}
+    loop {
+        // SAFETY: all zeros is a valid `siginfo_t`, and it is valid for writes for the whole call.
+        let (status, info) = unsafe {
+            let mut info: libc::siginfo_t = std::mem::zeroed();
+            (libc::waitid(libc::P_PID, pid, &raw mut info, libc::WEXITED | libc::WNOWAIT), info)
+        };
+        match status {
+            // macOS also reports a child that is only stopped, although that was not asked for.
+            0 if matches!(info.si_code, libc::CLD_STOPPED | libc::CLD_TRAPPED | libc::CLD_CONTINUED) => {
+                std::thread::sleep(std::time::Duration::from_millis(50));
+            }
+            -1 if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => {}
+            _ => return,
+        }
+    }
 }
 
 impl Tree {
