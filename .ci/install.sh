@@ -30,3 +30,14 @@ conda_install() {
   micromamba create -y -q -p "$prefix" --override-channels -c conda-forge "$@"
   echo "$*" >"$prefix/.installed"
 }
+
+# pip_install FOLDER SPEC...: into a virtual environment in $CACHE/FOLDER.
+pip_install() {
+  local prefix="$CACHE/$1"
+  shift
+  [[ "$(cat "$prefix/.installed" 2>/dev/null)" != "$*" ]] || return 0
+  rm -rf "$prefix"
+  python3 -m venv "$prefix"
+  "$prefix/bin/pip" install --quiet --disable-pip-version-check "$@"
+  echo "$*" >"$prefix/.installed"
+}

@@ -44,30 +44,20 @@ jobs:
           node-version: 20
       - run: rustup default 1.95.0 && rustup target add "$TARGET"
 
+      # The build also checks the binary: the version of glibc that it needs, or that it has its own C runtime.
       - name: Build with zig
         if: runner.os == 'Linux'
         run: |
-          python3 -m venv "$RUNNER_TEMP/zig"
-          source "$RUNNER_TEMP/zig/bin/activate"
-          pip install ziglang==0.15.2 cargo-zigbuild
+          source .ci/install.sh
+          source .ci/zig.sh
           node npm/scripts/build.mjs --release --zig --target "$TARGET"
       - name: Build
         if: runner.os != 'Linux'
         run: node npm/scripts/build.mjs --release --target "$TARGET"
 
-      - name: Check that glibc 2.17 is enough
-        if: endsWith(matrix.platform, '-gnu')
-        run: |
-          newest=$(readelf --version-info "$ADDON" | grep -o 'GLIBC_[0-9.]*' | sort --version-sort | tail -n 1)
-          echo "The addon needs $newest."
-          printf '%s\n' "$newest" GLIBC_2.17 | sort --version-sort --check
-      - name: Check that the C runtime is linked in
-        if: runner.os == 'Windows'
-        run: if grep --quiet --ignore-case --text 'vcruntime140' "$ADDON"; then exit 1; fi
-
       - name: Test
         if: ${{ !endsWith(matrix.platform, '-musl') }}
-        run: node npm/scripts/test.mjs --prebuilt __test__/packaging/ __test__/electron/
+        run: node npm/scripts/test.mjs --prebuilt quickstart __test__/packaging/ __test__/electron/ __test__/platforms/
       - name: Test in Alpine
         if: endsWith(matrix.platform, '-musl')
         run: |
@@ -75,7 +65,7 @@ jobs:
           rm -rf node_modules
           docker run --rm --init --volume "$PWD:/src" --workdir /src node:20-alpine sh -ec '
             apk add --no-cache binutils git git-daemon openssl
-            node npm/scripts/test.mjs --prebuilt __test__/packaging/ __test__/electron/'
+            node npm/scripts/test.mjs --prebuilt quickstart __test__/packaging/ __test__/electron/ __test__/platforms/'
 
       - uses: actions/upload-artifact@v4
         with:

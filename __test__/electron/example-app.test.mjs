@@ -42,6 +42,10 @@ async function launch(t) {
     getName: () => 'Plugin Playground',
     exit() {},
     quit() {
+      // As in Electron, a quit is ignored until the last one's event has returned, which is after its microtasks.
+      if (app.isQuitting) return
+      app.isQuitting = true
+      setTimeout(() => Object.assign(app, { isQuitting: false }))
       let prevented = false
       app.emit('will-quit', { preventDefault: () => (prevented = true) })
       if (!prevented) queueMicrotask(() => app.emit('quit'))

@@ -3,9 +3,11 @@ import { spawnSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
 import { test } from 'node:test'
+import { promisify } from 'node:util'
 import { checkAddon } from 'agent-plugin-engine/check-addon'
 import * as esbuild from 'esbuild'
 import * as vite from 'vite'
+import webpack from 'webpack'
 import { currentPlatform } from '../../npm/lib/loader.cjs'
 import { localAddon } from '../../npm/scripts/build.mjs'
 import { pack } from '../../npm/scripts/pack.mjs'
@@ -38,6 +40,19 @@ const BUNDLERS = {
         rollupOptions: { output: { format, entryFileNames: path.basename(outfile) } },
       },
     }),
+  async webpack({ entry, outfile, format, external }) {
+    const isModule = format === 'esm'
+    const stats = await promisify(webpack)({
+      mode: 'production',
+      // This is the target that Electron Forge gives the main process.
+      target: 'electron-main',
+      entry,
+      output: { path: path.dirname(outfile), filename: path.basename(outfile), module: isModule },
+      experiments: { outputModule: isModule },
+      externals: external ? { [NAME]: `${isModule ? 'module' : 'commonjs'} ${NAME}` } : {},
+    })
+    assert.deepEqual([...stats.compilation.errors, ...stats.compilation.warnings], [])
+  },
 }
 
 test('the packed tarballs, installed with no network and no Rust', async (t) => {

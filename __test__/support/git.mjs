@@ -1,10 +1,10 @@
-import { execFileSync, spawn } from 'node:child_process'
 import fs from 'node:fs'
 import https from 'node:https'
 import os from 'node:os'
 import path from 'node:path'
 import { contentOf, EXECUTABLE, LINK, tempDir } from './engine.mjs'
 import { listenOnLoopback } from './loopback.mjs'
+import { outputOf, runProgram } from './programs.mjs'
 import { testCertificates } from './tls.mjs'
 
 const GIT_ENV = {
@@ -104,8 +104,8 @@ export const isPackRequest = ({ body }) => body.includes('want ')
 
 async function runBackend(root, settings, request, body, protocolV0) {
   const url = new URL(request.url, 'https://localhost')
-  const child = spawn('git', [...settings, 'http-backend'], {
-    stdio: ['pipe', 'pipe', 'ignore'],
+  const output = await outputOf('git', [...settings, 'http-backend'], {
+    input: body,
     env: {
       ...GIT_ENV,
       GIT_PROJECT_ROOT: root,
@@ -118,9 +118,6 @@ async function runBackend(root, settings, request, body, protocolV0) {
       HTTP_CONTENT_ENCODING: request.headers['content-encoding'],
     },
   })
-  // The backend exits without reading its input when it has no such repository.
-  child.stdin.on('error', () => {}).end(body)
-  const output = Buffer.concat(await child.stdout.toArray())
   const headEnd = output.indexOf('\r\n\r\n')
   const lines = output.toString('latin1', 0, headEnd).split('\r\n')
   const { Status = '200', ...headers } = Object.fromEntries(lines.map((line) => line.split(': ')))
@@ -130,8 +127,7 @@ async function runBackend(root, settings, request, body, protocolV0) {
 
 function createRepository(dir, url) {
   fs.mkdirSync(dir, { recursive: true })
-  const git = (args, input) =>
-    execFileSync('git', args, { cwd: dir, env: GIT_ENV, input, encoding: 'utf8', stdio: 'pipe' }).trim()
+  const git = (args, input) => runProgram('git', args, { cwd: dir, env: GIT_ENV, input }).trim()
   git(['init', '--bare', '--quiet', '--template=', '--initial-branch=main'])
   const tips = new Map()
 

@@ -1,7 +1,10 @@
-import { execFileSync } from 'node:child_process'
 import fs from 'node:fs'
 import os from 'node:os'
 import path from 'node:path'
+import { IS_WINE, runProgram } from './programs.mjs'
+
+// Wine looks for an IP address among a certificate's DNS names.
+const FOR_WINE = IS_WINE ? ', DNS:127.0.0.1' : ''
 
 const CONFIG = `
 [req]
@@ -15,7 +18,7 @@ subjectKeyIdentifier = hash
 basicConstraints = critical, CA:FALSE
 keyUsage = critical, digitalSignature
 extendedKeyUsage = serverAuth
-subjectAltName = DNS:localhost, IP:127.0.0.1, IP:::1
+subjectAltName = DNS:localhost, IP:127.0.0.1, IP:::1${FOR_WINE}
 authorityKeyIdentifier = keyid
 `
 
@@ -29,7 +32,7 @@ export function testCertificates() {
 
 function makeCertificates() {
   const dir = fs.mkdtempSync(path.join(os.tmpdir(), 'ape-tls-'))
-  const openssl = (line) => execFileSync('openssl', line.split(' '), { cwd: dir, stdio: 'pipe' })
+  const openssl = (line) => runProgram('openssl', line.split(' '), { cwd: dir })
   const read = (name) => fs.readFileSync(path.join(dir, name), 'utf8')
   try {
     fs.writeFileSync(path.join(dir, 'config'), CONFIG)

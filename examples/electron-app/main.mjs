@@ -51,7 +51,8 @@ async function start() {
   })
   app.once('will-quit', (event) => {
     event.preventDefault()
-    engine.close().finally(() => app.quit())
+    // Electron ignores a quit that is asked for before this event has returned.
+    engine.close().finally(() => setTimeout(() => app.quit()))
   })
 
   protocol.handle('app', servePage)

@@ -9,9 +9,9 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { parseArgs } from 'node:util'
 import { ADDON_FILE, currentPlatform } from '../lib/loader.cjs'
+import { checkBinary, OLDEST_GLIBC } from './check-binary.mjs'
 import { npm, readManifest, root, run, TARGETS, whenStarted } from './project.mjs'
 
-export const OLDEST_GLIBC = '2.17'
 export const localAddon = path.join(root, 'npm/lib', ADDON_FILE)
 
 /** @typedef {{ release?: boolean, target?: string, zig?: boolean, jsOnly?: boolean }} BuildOptions */
@@ -50,7 +50,10 @@ function buildAddon({ release, target, zig }) {
   if (target) args.push('--target', zig && target.endsWith('-gnu') ? `${target}.${OLDEST_GLIBC}` : target)
   const library = findLibrary(cargo(args))
 
-  if (platform) replaceFile(library, path.join(root, 'npm', platform, ADDON_FILE))
+  if (platform) {
+    checkBinary(library, platform, { isPortable: Boolean(zig) })
+    replaceFile(library, path.join(root, 'npm', platform, ADDON_FILE))
+  }
   if (!platform || platform === currentPlatform()) replaceFile(library, localAddon)
 }
 

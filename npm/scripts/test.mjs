@@ -3,6 +3,7 @@
 //   WORD...     run only the JavaScript files whose path holds one of these
 //   --sweeps    run the long sweeps, which are the files named *.sweep.mjs, instead of the tests
 //   --prebuilt  test the addon that is in npm/lib, and run no cargo
+//   --no-build  build nothing at all, for a copy of the checkout whose build tools are another platform's
 
 import fs from 'node:fs'
 import os from 'node:os'
@@ -13,6 +14,9 @@ import { spec } from 'node:test/reporters'
 import { parseArgs } from 'node:util'
 import { build } from './build.mjs'
 import { root, run, whenStarted } from './project.mjs'
+
+const FLAG = /** @type {const} */ ({ type: 'boolean' })
+const OPTIONS = { prebuilt: FLAG, sweeps: FLAG, 'no-build': FLAG }
 
 /** Files whose path holds one of these take longest. They start first, so that the run does not end on one alone. */
 const LONGEST = ['packaging/lifetime', 'packaging/tarballs', 'mcp/supervision', 'mcp/protocol', 'stress/', 'ui/']
@@ -54,9 +58,9 @@ async function runFiles(files) {
 }
 
 await whenStarted(import.meta.url, async () => {
-  const flag = /** @type {const} */ ({ type: 'boolean' })
-  const { values, positionals } = parseArgs({ options: { prebuilt: flag, sweeps: flag }, allowPositionals: true })
+  const { values, positionals } = parseArgs({ options: OPTIONS, allowPositionals: true })
   const files = findFiles(values.sweeps ? '.sweep.mjs' : '.test.mjs', positionals)
+  if (values['no-build']) return runFiles(files)
   await build({ jsOnly: values.prebuilt })
   if (!values.prebuilt && !values.sweeps && positionals.length === 0) run('cargo', ['test', '--locked', '--workspace'])
   await runFiles(files)
