@@ -5,6 +5,7 @@ import { KEY } from '../fixtures/store-v1/facts.mjs'
 import { decide, guard, on, record, say, specific, startActing } from '../support/acting.mjs'
 import { directorySource, install, rejection, startEngine } from '../support/engine.mjs'
 import { contents, hookFiles, onPrompt, onStart, startApp } from '../support/hooks.mjs'
+import { NEEDS_PYTHON, NEEDS_SH } from '../support/needs.mjs'
 import { findingAbout, foldersIn, reviewUpdate, startReviewer } from '../support/review.mjs'
 import { copyOfStore } from '../support/stored.mjs'
 
@@ -14,7 +15,7 @@ const BLOCKING = onPrompt(
 const CALL = { sessionId: 's', callId: 'c', toolName: 'Bash', input: {} }
 const powersOf = ({ hooks }) => hooks.map(({ event, can, sees }) => `${event}: ${can} / ${sees}`)
 
-test('a plugin that was reviewed as adding context gains nothing until it is reviewed again', async (t) => {
+test('a plugin that was reviewed as adding context gains nothing until it is reviewed again', NEEDS_SH, async (t) => {
   const old = await startApp(t)
   const source = directorySource(t, hookFiles([BLOCKING, guard('exit 2')]))
   const { id: pluginId, userPlugin } = await install(old.engine, source)
@@ -36,14 +37,14 @@ test('a plugin that was reviewed as adding context gains nothing until it is rev
   assert.equal((await engine.sessions.beforeTool(CALL)).decision, 'deny')
 })
 
-test('a record of the first release has only context and the prompt', async (t) => {
+test('a record of the first release has only context and the prompt', NEEDS_PYTHON, async (t) => {
   const { engine } = await startEngine(t, { dataDir: copyOfStore(t, 'store-v1'), secretKey: KEY, preset: 'full' })
   const [local, hosted] = (await engine.plugins.list()).plugins.map(({ userPlugin }) => userPlugin)
   assert.deepEqual(powersOf(local.package), ['UserPromptSubmit: context / prompt'])
   assert.deepEqual([typeof local.reviewAgain, hosted.reviewAgain], ['string', undefined])
 })
 
-test('a host without the new options obeys no decision, whatever the review allowed', async (t) => {
+test('a host without the new options obeys no decision, whatever the review allowed', NEEDS_SH, async (t) => {
   const app = await startActing(t, { transcripts: false })
   await app.plug([BLOCKING, guard('exit 2'), onStart(record('async'), { async: true })])
   await app.engine.close()

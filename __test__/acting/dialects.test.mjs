@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
-import { test } from 'node:test'
 import { guard, on, record, say, startActing, texts } from '../support/acting.mjs'
 import { executable } from '../support/engine.mjs'
 import { contents } from '../support/hooks.mjs'
+import { shellTest as test } from '../support/needs.mjs'
 
 const cursor = (app, hooks, options) => app.plug(hooks, { dialect: 'cursor', ...options })
 const pick = (object, ...keys) => keys.map((key) => object[key])

@@ -2,10 +2,10 @@
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
-import { test } from 'node:test'
 import { guard, on, record, say, script, specific, startActing, texts } from '../support/acting.mjs'
 import { rejection, until } from '../support/engine.mjs'
 import { contents, envelope, gone, hang, logged, onPrompt, onStart, print, waitFor } from '../support/hooks.mjs'
+import { ANY_PLATFORM, shellTest as test } from '../support/needs.mjs'
 import { foldersIn } from '../support/review.mjs'
 
 const finished = (app, count) => until(() => app.events.filter(({ type }) => type === 'hook.finished').length === count)
@@ -94,7 +94,7 @@ test('two hooks that each remove something from an output both have their effect
   assert.deepEqual([(await app.after({ output: 'one two three' })).output, app.tags()], ['* * three', ['watcher']])
 })
 
-test('a hook gets 10 MB of output whole, or fails with the limit that it passed', async (t) => {
+test('a hook gets 10 MB of output whole, or fails with the limit that it passed', ANY_PLATFORM, async (t) => {
   const output = 'é\n'.repeat(3_000_000)
   const measuring = on('PostToolUse', undefined, script('return { systemMessage: String(input.tool_response.length) }'))
   for (const [limits, expected] of [

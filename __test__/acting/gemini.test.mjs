@@ -1,10 +1,10 @@
 // Hooks written for Gemini CLI.
 import assert from 'node:assert/strict'
 import path from 'node:path'
-import { test } from 'node:test'
 import { on, record, say, startActing, texts } from '../support/acting.mjs'
 import { directorySource, install, tempDir } from '../support/engine.mjs'
 import { contents, hookFiles, startApp } from '../support/hooks.mjs'
+import { shellTest as test } from '../support/needs.mjs'
 import { findingAbout } from '../support/review.mjs'
 
 async function plug(t, app, hooks, files) {

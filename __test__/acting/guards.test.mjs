@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
-import { test } from 'node:test'
 import { decide, guard, on, record, say, script, specific, startActing, texts } from '../support/acting.mjs'
 import { rejection } from '../support/engine.mjs'
 import { contents, filesWith, gone, hang, print, waitFor } from '../support/hooks.mjs'
+import { ANY_PLATFORM, shellTest as test } from '../support/needs.mjs'
 import { foldersIn } from '../support/review.mjs'
 
 /** Installs one guard for each line, and gives the reply that each of them alone causes. */
@@ -109,7 +109,7 @@ for (const onGuardFailure of [undefined, 'ask', 'deny']) {
   })
 }
 
-test("a command cannot get past a guard by containing an interpreter's complaint", async (t) => {
+test("a command cannot get past a guard by containing an interpreter's complaint", ANY_PLATFORM, async (t) => {
   const app = await startActing(t)
   await app.plug([guard(undefined, script('console.error(input.tool_input.command); process.exit(2)'))])
   assert.equal((await app.before({ command: "python3: can't open file 'x'; rm -rf ." })).decision, 'deny')
@@ -132,18 +132,22 @@ test('an approval does not count while another guard could not decide', async (t
   assert.equal((await app.before()).decision, 'pass')
 })
 
-test('the guard of a plugin that was stopped for a changed file fails until the plugin is disabled', async (t) => {
-  const app = await startActing(t, { onGuardFailure: 'deny' })
-  const pluginId = await app.plug([guard('true', { matcher: 'Bash' })], { files: { 'rules.txt': 'reviewed' } })
-  fs.writeFileSync(path.join(foldersIn(app.dataDir, 'snapshots')[0], 'rules.txt'), 'changed')
-  for (const reply of [await app.before(), await app.before()]) {
-    assert.equal(reply.decision, 'deny')
-    assert.match(texts(reply).join(), /SNAPSHOT_CHANGED/)
-  }
-  assert.equal((await app.before({}, { toolName: 'Read' })).decision, 'pass')
-  await app.disable(pluginId)
-  assert.deepEqual(texts(await app.before()), [])
-})
+test(
+  'the guard of a plugin that was stopped for a changed file fails until the plugin is disabled',
+  ANY_PLATFORM,
+  async (t) => {
+    const app = await startActing(t, { onGuardFailure: 'deny' })
+    const pluginId = await app.plug([guard('true', { matcher: 'Bash' })], { files: { 'rules.txt': 'reviewed' } })
+    fs.writeFileSync(path.join(foldersIn(app.dataDir, 'snapshots')[0], 'rules.txt'), 'changed')
+    for (const reply of [await app.before(), await app.before()]) {
+      assert.equal(reply.decision, 'deny')
+      assert.match(texts(reply).join(), /SNAPSHOT_CHANGED/)
+    }
+    assert.equal((await app.before({}, { toolName: 'Read' })).decision, 'pass')
+    await app.disable(pluginId)
+    assert.deepEqual(texts(await app.before()), [])
+  },
+)
 
 /** Adds `word` to the command after `delay` milliseconds, whatever the command is. */
 const appending = (word, delay, fields = {}) =>
@@ -267,7 +271,7 @@ test('the history names each hook, its decision and its time, is bounded, and ho
   assert.deepEqual(await app.runs(), [])
 })
 
-test('a request that is not a tool call is refused', async (t) => {
+test('a request that is not a tool call is refused', ANY_PLATFORM, async (t) => {
   const app = await startActing(t)
   assert.equal((await rejection(app.before('ls'), 'INVALID_REQUEST')).details.field, 'input')
   assert.equal((await rejection(app.after({ output: 1, error: 'x' }), 'INVALID_REQUEST')).details.field, 'error')

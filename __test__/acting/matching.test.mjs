@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
 import { guard, record, startActing } from '../support/acting.mjs'
 import { succeeded } from '../support/engine.mjs'
 import { mockServer, text } from '../support/mcp-server.mjs'
+import { shellTest as test } from '../support/needs.mjs'
 import { findingAbout } from '../support/review.mjs'
 
 async function assertRunsFor(app, expected, request) {

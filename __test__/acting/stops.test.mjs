@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
 import { guard, on, record, say, script, specific, startActing, texts } from '../support/acting.mjs'
 import { rejection } from '../support/engine.mjs'
 import { contents, gone, hang } from '../support/hooks.mjs'
+import { ANY_PLATFORM, shellTest as test } from '../support/needs.mjs'
 
 const ALWAYS = on('Stop', say({ decision: 'block', reason: 'go on' }))
 
@@ -15,7 +15,7 @@ async function resumesUntilStop(app, between = () => {}) {
   }
 }
 
-test('stop_hook_active is false at the first stop of each input, and true after a block', async (t) => {
+test('stop_hook_active is false at the first stop of each input, and true after a block', ANY_PLATFORM, async (t) => {
   const app = await startActing(t)
   const yielding = script(
     "return input.stop_hook_active ? {} : { decision: 'block', reason: input.last_assistant_message }",

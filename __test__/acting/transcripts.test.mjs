@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
-import { test } from 'node:test'
 import { guard, on, record, startActing } from '../support/acting.mjs'
 import { rejection, startEngine } from '../support/engine.mjs'
 import { filesWith, onPrompt } from '../support/hooks.mjs'
+import { shellTest as test } from '../support/needs.mjs'
 import { foldersIn } from '../support/review.mjs'
 
 /** Copies the transcript as the hook finds it. */

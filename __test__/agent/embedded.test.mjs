@@ -2,7 +2,6 @@
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
-import { test } from 'node:test'
 import { command, startAgent } from '../support/agent.mjs'
 import {
   ALL,
@@ -15,6 +14,7 @@ import {
   startEngine,
 } from '../support/engine.mjs'
 import { gone, hang, setEnv, startApp } from '../support/hooks.mjs'
+import { shellTest as test } from '../support/needs.mjs'
 import { dialectFiles, findingAbout, reviewUpdate, snapshotOf } from '../support/review.mjs'
 
 const block = (script) => `\`\`\`!\n${script}\n\`\`\``

@@ -4,6 +4,7 @@ import path from 'node:path'
 import { test } from 'node:test'
 import { command, startAgent } from '../support/agent.mjs'
 import { rejection, skillFile } from '../support/engine.mjs'
+import { NEEDS_SH } from '../support/needs.mjs'
 import { findingAbout } from '../support/review.mjs'
 
 const HINTED = 'argument-hint: <a> <b>'
@@ -36,7 +37,9 @@ const CASES = [
 test('arguments are filled in one pass, and what only looks like one is left alone', async (t) => {
   const app = await startAgent(t)
   for (const [name, body, args, expected, frontMatter] of CASES) {
-    await t.test(name, async () => assert.equal(await (await app.renderer(body, frontMatter))(args), expected))
+    await t.test(name, body.startsWith('```!') ? NEEDS_SH : {}, async () =>
+      assert.equal(await (await app.renderer(body, frontMatter))(args), expected),
+    )
   }
 })
 
@@ -54,7 +57,7 @@ test('a skill opens with its folder and has its folders filled, while reading it
   await rejection(app.engine.skills.render({ pluginId, name: 'a' }), 'NOT_FOUND')
 })
 
-test('a file with a byte-order mark and CRLF renders as a clean one does', async (t) => {
+test('a file with a byte-order mark and CRLF renders as a clean one does', NEEDS_SH, async (t) => {
   const app = await startAgent(t)
   const clean = command('Hello $who.\n\n```!\necho one\necho two\n```', 'arguments: who')
   const files = { 'commands/clean.md': clean, 'commands/saved.md': `\ufeff${clean.replaceAll('\n', '\r\n')}` }
@@ -100,7 +103,7 @@ test('lists say who may invoke what, and give the hint for arguments', async (t)
   ])
 })
 
-test("Claude's object form of `commands` loads each sound entry, and reports the others", async (t) => {
+test("Claude's object form of `commands` loads each sound entry, and reports the others", NEEDS_SH, async (t) => {
   const app = await startAgent(t)
   const commands = {
     inline: { content: 'Say $0 !`echo hi`', description: 'Says.', argumentHint: '<word>' },

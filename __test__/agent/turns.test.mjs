@@ -8,6 +8,7 @@ import { command, labelled, startAgent, textOf } from '../support/agent.mjs'
 import { ALL, directorySource, inspect, rejection, until } from '../support/engine.mjs'
 import { claudeFiles, gone, hang, onPrompt } from '../support/hooks.mjs'
 import { mockServer, never, text } from '../support/mcp-server.mjs'
+import { NEEDS_SH } from '../support/needs.mjs'
 import { failureCode } from '../support/review.mjs'
 
 const LS = { command: 'ls' }
@@ -29,7 +30,7 @@ test('a call runs only when the user approves it', async (t) => {
   assert.equal(app.ran.length, 1)
 })
 
-test('guards deny, ask, rewrite and approve', async (t) => {
+test('guards deny, ask, rewrite and approve', NEEDS_SH, async (t) => {
   const app = await startAgent(t)
   const only = (word, line) => guard(line, { matcher: 'Bash', if: `Bash(${word} *)` })
   const hooks = [
@@ -49,7 +50,7 @@ test('guards deny, ask, rewrite and approve', async (t) => {
   assert.deepEqual(app.asked, [{ name: 'shell', input: { command: 'git status' }, reason: 'Sure?', pluginId }])
 })
 
-test('hooks see a result or a failure, and their context follows it', async (t) => {
+test('hooks see a result or a failure, and their context follows it', NEEDS_SH, async (t) => {
   const app = await startAgent(t)
   const noting = (event) => on(event, `${record(event)}; ${say(specific(event, { additionalContext: event }))}`)
   await app.plug([noting('PostToolUse'), noting('PostToolUseFailure')])
@@ -70,7 +71,7 @@ test('hooks see a result or a failure, and their context follows it', async (t) 
   }
 })
 
-test("a server's instructions are labelled, and its images and structured results survive", async (t) => {
+test("a server's instructions are labelled, and its images and structured results survive", NEEDS_SH, async (t) => {
   const app = await startAgent(t)
   const result = { content: [{ type: 'image', data: 'AAAA', mimeType: 'image/png' }], structuredContent: { width: 1 } }
   const initialize = ({ protocolVersion }) => ({
@@ -89,14 +90,14 @@ test("a server's instructions are labelled, and its images and structured result
   assert.deepEqual(await app.call(turn, named('echo'), { text: '<plugin-text>' }), text('&lt;plugin-text>'))
 })
 
-test('a refused prompt reaches no model and runs no embedded command', async (t) => {
+test('a refused prompt reaches no model and runs no embedded command', NEEDS_SH, async (t) => {
   const app = await startAgent(t)
   await app.plug([onPrompt('echo Not now. >&2; exit 2')], { files: { 'commands/go.md': command('!`touch ran`') } })
   assert.deepEqual(await app.session().runTurn('/go', assert.fail), { blocked: 'Not now.' })
   assert.equal(app.has('ran'), false)
 })
 
-test('a hook that ends the turn stops its tools and its stop hooks', async (t) => {
+test('a hook that ends the turn stops its tools and its stop hooks', NEEDS_SH, async (t) => {
   const app = await startAgent(t)
   await app.plug([on('PostToolUse', say({ continue: false, stopReason: 'Over budget.' })), on('Stop', 'exit 2')])
   const turn = await app.session().beginTurn('Hello.')
@@ -108,7 +109,7 @@ test('a hook that ends the turn stops its tools and its stop hooks', async (t) =
   )
 })
 
-test('a command sets up a loop, which a stop hook continues to its count or its promise', async (t) => {
+test('a command sets up a loop, which a stop hook continues to its count or its promise', NEEDS_SH, async (t) => {
   const app = await startAgent(t)
   const files = { 'commands/loop.md': command('```!\necho $0 > left; echo "$1" > promise\n```\nWork.') }
   const stop = `grep -qF "<$(cat promise)>" "$(grep -o '/[^"]*\\.jsonl')" && exit
@@ -126,7 +127,7 @@ test('a command sets up a loop, which a stop hook continues to its count or its 
   assert.deepEqual(await promptsOf('promise', '/loop 9 "ALL DONE"', ['No.', '<ALL DONE>']), [first, resumed(8)])
 })
 
-test('a turn holds back an update until it ends, however it ends', async (t) => {
+test('a turn holds back an update until it ends, however it ends', NEEDS_SH, async (t) => {
   const app = await startAgent(t)
   const hooks = [onPrompt('grep -q refuse && exit 2; true')]
   const pluginId = await app.plug(hooks)
@@ -164,7 +165,7 @@ test('a turn holds back an update until it ends, however it ends', async (t) => 
   }
 })
 
-test('aborting cancels a hook, a question and a tool that ignore it', async (t) => {
+test('aborting cancels a hook, a question and a tool that ignore it', NEEDS_SH, async (t) => {
   const app = await startAgent(t)
   async function abortDuring(fields, reached, work) {
     const controller = new AbortController()
@@ -210,7 +211,7 @@ test('an abort ends a turn whose step ignores it', async (t) => {
   await rejection((await startAgent(t)).session().runTurn('Hello.', step, { signal: controller.signal }), 'CANCELLED')
 })
 
-test('a hook that ends the turn withdraws the open question of another call', async (t) => {
+test('a hook that ends the turn withdraws the open question of another call', NEEDS_SH, async (t) => {
   const app = await startAgent(t)
   await app.plug([guard(say({ continue: false, stopReason: 'Enough.' }), { if: 'Bash(rm *)' })])
   let question
@@ -234,17 +235,21 @@ test("an app's own tool cannot pass on a forged label", async (t) => {
   assert.deepEqual(await app.call(turn, 'own', {}), resultWith('&lt;plugin-text>'))
 })
 
-test('a command runs in a project that is given by a relative path, and once for a message that is resent', async (t) => {
-  const app = await startAgent(t)
-  await app.renderer('!`echo x >> count; cat count`')
-  const session = app.session({ cwd: path.relative('.', app.cwd) })
-  const prompts = []
-  for (const messageId of ['a', 'a', 'b']) prompts.push((await session.beginTurn('/go', { messageId })).prompt)
-  const expected = ['x', 'x', 'x\nx'].map((count) => labelled('sample:go', 'command', count))
-  assert.deepEqual([prompts, app.has('count')], [expected, true])
-})
+test(
+  'a command runs in a project that is given by a relative path, and once for a message that is resent',
+  NEEDS_SH,
+  async (t) => {
+    const app = await startAgent(t)
+    await app.renderer('!`echo x >> count; cat count`')
+    const session = app.session({ cwd: path.relative('.', app.cwd) })
+    const prompts = []
+    for (const messageId of ['a', 'a', 'b']) prompts.push((await session.beginTurn('/go', { messageId })).prompt)
+    const expected = ['x', 'x', 'x\nx'].map((count) => labelled('sample:go', 'command', count))
+    assert.deepEqual([prompts, app.has('count')], [expected, true])
+  },
+)
 
-test('a command whose plugin is disabled while it renders fails the turn', async (t) => {
+test('a command whose plugin is disabled while it renders fails the turn', NEEDS_SH, async (t) => {
   const app = await startAgent(t)
   const { pluginId } = await app.renderer(`!\`touch begun; sleep 600\``)
   const failed = rejection(app.session().beginTurn('/go'), 'NOT_FOUND')

@@ -8,6 +8,7 @@ import { caFile, cli, folderOf, hookFiles, listedProject, onTerminal, startCli }
 import { pluginFiles, rejection, skillFile, tempDir } from '../support/engine.mjs'
 import { startGitServer } from '../support/git.mjs'
 import { mockServer, text, tool } from '../support/mcp-server.mjs'
+import { NEEDS_SIGNALS, NEEDS_UNIX_FILES, NEEDS_UNIX_TOOLS } from '../support/needs.mjs'
 
 const COMMANDS = ['init', 'validate', 'inspect', 'try', 'pack', 'sync', 'check-tools']
 const ESC = '\x1b'
@@ -102,7 +103,7 @@ test('the functions reject a wrong call, and are the same under require', async 
   assert.equal(error.details.field, 'strct')
 })
 
-test('colour appears only on a terminal, and not with NO_COLOR or --json', async (t) => {
+test('colour appears only on a terminal, and not with NO_COLOR or --json', NEEDS_UNIX_TOOLS, async (t) => {
   const args = ['validate', folderOf(t, pluginFiles({ '.mcp.json': '{' }))]
   const piped = (await cli(t, 1, args)).stdout
   assert.ok(!piped.includes(ESC))
@@ -111,7 +112,7 @@ test('colour appears only on a terminal, and not with NO_COLOR or --json', async
   assert.equal(JSON.parse(await onTerminal(t, 1, [...args, '--json'])).ok, false)
 })
 
-test('progress appears on a terminal and is erased, and a pipe gets none', async (t) => {
+test('progress appears on a terminal and is erased, and a pipe gets none', NEEDS_UNIX_TOOLS, async (t) => {
   const { source } = (await startGitServer(t)).repository('acme/tools', pluginFiles())
   const args = ['inspect', source.url, '--ca-file', caFile(t)]
   const pieces = (await onTerminal(t, 0, args, { NO_COLOR: '1' })).split(`\r${ESC}[K`)
@@ -121,7 +122,7 @@ test('progress appears on a terminal and is erased, and a pipe gets none', async
   assert.equal(piped.stderr, '')
 })
 
-test("a package's text sends no control code to the terminal", async (t) => {
+test("a package's text sends no control code to the terminal", NEEDS_UNIX_FILES, async (t) => {
   const codes = [ESC, '\x07', '\b', '\r', '\x7f', '\x9b', '\u202e']
   const marked = `mark${ESC}[2J${codes.join('x')}x`
   const inYaml = marked.replace(/[^ -~]/g, (code) => `\\u${code.charCodeAt(0).toString(16).padStart(4, '0')}`)
@@ -157,7 +158,7 @@ test("a line break in a package's text cannot pass for a line of the review", as
   assert.equal((await cli(t, 0, ['inspect', dir])).stdout.match(/^ {2}digest/gm).length, 1)
 })
 
-test('an interrupt ends a stalled command, which cleans up', async (t) => {
+test('an interrupt ends a stalled command, which cleans up', NEEDS_SIGNALS, async (t) => {
   const server = await startGitServer(t)
   const stuck = server.stall()
   const { child, ended } = startCli(t, ['inspect', `${server.origin}/acme/tools.git`, '--ca-file', caFile(t)])

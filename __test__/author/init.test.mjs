@@ -4,6 +4,7 @@ import test from 'node:test'
 import { checkTools, init, inspect, sync, tryPlugin, validate } from 'agent-plugin-engine/author'
 import { cli, contentsOf, folderOf, readText } from '../support/author.mjs'
 import { rejection, tempDir } from '../support/engine.mjs'
+import { NEEDS_POWERSHELL } from '../support/needs.mjs'
 
 const fresh = (t, name = 'demo') => path.join(tempDir(t), name)
 
@@ -12,7 +13,9 @@ test('what init writes passes validate --strict, with each choice of options', a
   for (const options of [...plain, { oneSource: true }, { oneSource: true, mcp: 'hosted' }]) {
     const dir = fresh(t)
     const { files } = await init({ dir, ...options })
-    const written = Object.entries(contentsOf(dir)).flatMap(([name, bytes]) => (bytes === null ? [] : [name]))
+    const written = Object.entries(contentsOf(dir)).flatMap(([name, bytes]) =>
+      bytes === null ? [] : [name.replaceAll(path.sep, '/')],
+    )
     assert.deepEqual(written.sort(), files)
     const { ok, problems } = await validate({ dir, strict: true })
     assert.deepEqual({ ok, problems }, { ok: true, problems: [] }, JSON.stringify(options))
@@ -20,7 +23,7 @@ test('what init writes passes validate --strict, with each choice of options', a
   }
 })
 
-test('the hook and the local server work as written', async (t) => {
+test('the hook and the local server work as written', NEEDS_POWERSHELL, async (t) => {
   const dir = fresh(t, 'My Plugin')
   assert.equal((await init({ dir, hooks: true, mcp: 'local' })).name, 'my-plugin')
   const { contributions } = await tryPlugin({ dir })

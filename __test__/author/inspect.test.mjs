@@ -5,6 +5,7 @@ import { inspect } from 'agent-plugin-engine/author'
 import { caFile, cli, contentsOf, folderOf, hookFiles } from '../support/author.mjs'
 import { link, pluginFiles, rejection, inspect as review, skillFile, startEngine, tempDir } from '../support/engine.mjs'
 import { startGitServer } from '../support/git.mjs'
+import { NEEDS_LINKS } from '../support/needs.mjs'
 import { zipSource } from '../support/zip.mjs'
 
 const FILES = pluginFiles({
@@ -40,7 +41,7 @@ test('the review shows what would run, where it would connect and what is not lo
   assert.deepEqual(contentsOf(marks), {})
 })
 
-test('options choose the ref, the folder and the manifest, and allow links', async (t) => {
+test('options choose the ref, the folder and the manifest, and allow links', NEEDS_LINKS, async (t) => {
   const files = {
     'one/.codex-plugin/plugin.json': { name: 'one' },
     'two/.codex-plugin/plugin.json': { name: 'two' },

@@ -6,10 +6,11 @@ import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 import { readText } from '../support/author.mjs'
 import { install, startEngine, tempDir } from '../support/engine.mjs'
+import { NEEDS_SH } from '../support/needs.mjs'
 
 const checkout = fileURLToPath(new URL('../..', import.meta.url))
 
-test("the manual's commands work as printed, and end in ZIPs that install", async (t) => {
+test("the manual's commands work as printed, and end in ZIPs that install", NEEDS_SH, async (t) => {
   const blocks = [...readText(checkout, 'docs/authoring.md').matchAll(/^```sh\n(.*?)^```/gms)]
   const [setup, ...steps] = blocks.map(([, commands]) => commands)
   const work = tempDir(t)

@@ -16,6 +16,7 @@ import {
   startEngine,
   tempDir,
 } from '../support/engine.mjs'
+import { NEEDS_LINKS, NEEDS_SH, NEEDS_UNIX_TOOLS } from '../support/needs.mjs'
 
 const MANIFEST = '.codex-plugin/plugin.json'
 const FILES = pluginFiles({ 'skills/a/SKILL.md': skillFile('a'), 'run.sh': executable('#!/bin/sh\n'), 'é.txt': 'é' })
@@ -35,19 +36,23 @@ test('the same files give the same bytes, whatever their order, dates, modes and
   assert.deepEqual(fs.readFileSync(second), fs.readFileSync(first))
 })
 
-test('the engine installs the ZIP under the digest that was printed, and unzip reads it', async (t) => {
-  const [dir, out, unpacked] = [folderOf(t, FILES), newZip(t), tempDir(t)]
-  const [, printed] = /digest +(\w+)/.exec((await cli(t, 0, ['pack', dir, '--out', out])).stdout)
-  const { engine } = await startEngine(t)
-  assert.equal((await inspect(engine, { kind: 'zip', path: out })).digest, printed)
-  assert.equal((await inspect(engine, { kind: 'directory', path: dir })).digest, printed)
-  assert.equal((await install(engine, { kind: 'zip', path: out })).enabled, true)
-  execFileSync('unzip', ['-q', out, '-d', unpacked], { env: { ...process.env, LC_ALL: 'C.UTF-8' } })
-  assert.deepEqual(contentsOf(unpacked), contentsOf(dir))
-  assert.ok(fs.statSync(path.join(unpacked, 'run.sh')).mode & 0o100)
-})
+test(
+  'the engine installs the ZIP under the digest that was printed, and unzip reads it',
+  NEEDS_UNIX_TOOLS,
+  async (t) => {
+    const [dir, out, unpacked] = [folderOf(t, FILES), newZip(t), tempDir(t)]
+    const [, printed] = /digest +(\w+)/.exec((await cli(t, 0, ['pack', dir, '--out', out])).stdout)
+    const { engine } = await startEngine(t)
+    assert.equal((await inspect(engine, { kind: 'zip', path: out })).digest, printed)
+    assert.equal((await inspect(engine, { kind: 'directory', path: dir })).digest, printed)
+    assert.equal((await install(engine, { kind: 'zip', path: out })).enabled, true)
+    execFileSync('unzip', ['-q', out, '-d', unpacked], { env: { ...process.env, LC_ALL: 'C.UTF-8' } })
+    assert.deepEqual(contentsOf(unpacked), contentsOf(dir))
+    assert.ok(fs.statSync(path.join(unpacked, 'run.sh')).mode & 0o100)
+  },
+)
 
-test('history, dependencies and credentials are left out, and each is named', async (t) => {
+test('history, dependencies and credentials are left out, and each is named', NEEDS_UNIX_TOOLS, async (t) => {
   const secrets = ['.env', '.env.local', 'deep/prod.env', '.npmrc', 'tls.pem', 'id_ed25519', 'credentials.json']
   const kept = ['.env.example', 'keys.md', 'skills/credentials/SKILL.md']
   const dir = folderOf(t, {
@@ -63,7 +68,7 @@ test('history, dependencies and credentials are left out, and each is named', as
   assert.deepEqual(named, [...secrets, '.aws', '.git', 'node_modules'].sort())
 })
 
-test('pack leaves out keys and environment files under less usual names', async (t) => {
+test('pack leaves out keys and environment files under less usual names', NEEDS_UNIX_TOOLS, async (t) => {
   const names = ['id_rsa.bak', '.env-prod', '.env_local', '.kube/config', '.docker/config.json']
   const files = Object.fromEntries(names.map((name) => [name, 'x']))
   files.deploy_key = '-----BEGIN OPENSSH PRIVATE KEY-----\nnot a real key\n'
@@ -73,7 +78,7 @@ test('pack leaves out keys and environment files under less usual names', async 
   assert.equal(leftOut.length, Object.keys(files).length)
 })
 
-test('only the archive itself is left out when it is written into the package', async (t) => {
+test('only the archive itself is left out when it is written into the package', NEEDS_UNIX_TOOLS, async (t) => {
   const dir = folderOf(t, pluginFiles({ 'a.zip': 'An asset.' }))
   const out = path.join(dir, 'dist/a.zip')
   const { digest } = await pack({ dir, out })
@@ -81,7 +86,7 @@ test('only the archive itself is left out when it is written into the package', 
   assert.deepEqual(namesIn(out), [MANIFEST, 'a.zip'])
 })
 
-test('pack writes nothing for a package with an error', async (t) => {
+test('pack writes nothing for a package with an error', NEEDS_LINKS, async (t) => {
   const broken = [{ '.mcp.json': '{' }, { '.claude-plugin/plugin.json': '{' }, { [MANIFEST]: '{' }, { a: link('b') }]
   for (const files of broken) {
     const cwd = folderOf(t, { 'earlier.zip': 'The last release.' })
@@ -93,7 +98,7 @@ test('pack writes nothing for a package with an error', async (t) => {
   }
 })
 
-test('a write that fails half-way leaves the earlier ZIP and nothing else', async (t) => {
+test('a write that fails half-way leaves the earlier ZIP and nothing else', NEEDS_SH, async (t) => {
   const cwd = folderOf(t, { 'out.zip': 'The last release.' })
   const many = Array.from({ length: 60 }, (_, n) => [`file-${n}.txt`, ''])
   const dir = folderOf(t, pluginFiles(Object.fromEntries(many)))

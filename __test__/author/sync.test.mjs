@@ -5,6 +5,7 @@ import test from 'node:test'
 import { inspect, pack, sync, validate } from 'agent-plugin-engine/author'
 import { cli, contentsOf, DIALECTS, faults, folderOf, listedProject, readJson, readText } from '../support/author.mjs'
 import { executable, link, rejection, skillFile, tempDir, writeTree } from '../support/engine.mjs'
+import { NEEDS_LINKS, NEEDS_MODES } from '../support/needs.mjs'
 
 const SOURCE = 'plugin.source.json'
 const SKILL = 'skills/jot/SKILL.md'
@@ -71,7 +72,7 @@ test("the lock holds pack's digests, and a second sync changes nothing", async (
   }
 })
 
-test("only Markdown is filled in, once, and a skill's other files are copied as they are", async (t) => {
+test("only Markdown is filled in, once, and a skill's other files are copied as they are", NEEDS_MODES, async (t) => {
   const files = {
     'skills/jot/more.md': '{{ name }} {{loop}} \\{{name}} ${{ a && b }}',
     'skills/jot/run.sh': executable('echo {{name}}\r\n'),
@@ -186,7 +187,7 @@ test("what is no longer generated is removed, and the author's files stay", asyn
   const dir = await synced(t, { ...own, 'skills/old/SKILL.md': skillFile('old'), [SKILL]: skillFile('jot') })
   fs.rmSync(path.join(dir, 'skills/old'), { recursive: true })
   await sync({ dir: revise(dir, { version: '2.0.0', mcp: undefined }) })
-  const list = (folder) => fs.readdirSync(path.join(dir, 'packages/claude', folder))
+  const list = (folder) => fs.readdirSync(path.join(dir, 'packages/claude', folder)).sort()
   assert.deepEqual(list(''), ['.claude-plugin', 'LICENSE', 'README.md', 'assets', 'skills'])
   assert.deepEqual(list('skills'), ['jot', 'own'])
   for (const [file, text] of Object.entries(own)) assert.equal(readText(dir, file), text)
@@ -207,7 +208,7 @@ test('a write that fails half-way changes no file', async (t) => {
   assert.deepEqual(contentsOf(dir), before)
 })
 
-test('neither a link nor the lock file leads sync out of the project', async (t) => {
+test('neither a link nor the lock file leads sync out of the project', NEEDS_LINKS, async (t) => {
   const outside = folderOf(t, { 'keep.txt': 'Kept.' })
   await rejection(sync({ dir: folderOf(t, { ...listedProject(), '.agents': link(outside) }) }), 'LINK_REJECTED')
   const lock = { versions: {}, generated: [`../${path.basename(outside)}/keep.txt`] }

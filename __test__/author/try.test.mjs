@@ -5,6 +5,7 @@ import { cli, contentsOf, folderOf, hookFiles, startCli } from '../support/autho
 import { isAlive, pluginFiles, rejection, skillFile, tempDir, until } from '../support/engine.mjs'
 import { mcpFiles } from '../support/mcp.mjs'
 import { mockServer, text } from '../support/mcp-server.mjs'
+import { NEEDS_SIGNALS } from '../support/needs.mjs'
 
 const withHook = (t, ...hook) => folderOf(t, pluginFiles(hookFiles(...hook)))
 
@@ -64,7 +65,7 @@ test('what is tried is what would ship, so a hook that needs node_modules fails'
   assert.match(diagnostics[0].stderr, /local-only/)
 })
 
-test('an interrupt ends a running hook', async (t) => {
+test('an interrupt ends a running hook', NEEDS_SIGNALS, async (t) => {
   const marks = tempDir(t)
   const dir = withHook(t, `require('fs').mkdirSync('${marks}/' + process.pid); setInterval(() => {}, 1000)`)
   const { child, ended } = startCli(t, ['try', dir])

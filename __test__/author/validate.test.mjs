@@ -4,6 +4,7 @@ import { validate } from 'agent-plugin-engine/author'
 import { cli, contentsOf, faults, folderOf, hookFiles } from '../support/author.mjs'
 import { link, pluginFiles, skillFile, tempDir } from '../support/engine.mjs'
 import { mockServer } from '../support/mcp-server.mjs'
+import { NEEDS_LINKS } from '../support/needs.mjs'
 
 const BROKEN = {
   '.mcp.json': '{\n  "mcpServers": {\n    "plain": {\n      "url": "ftp://notes.invalid"\n    }\n  }\n}\n',
@@ -42,7 +43,7 @@ test('a byte-order mark and CRLF change no line or excerpt', async (t) => {
   assert.deepEqual(await places(Object.fromEntries(windows)), await places(BROKEN))
 })
 
-test('a broken manifest, links and bad names hide no other problem', async (t) => {
+test('a broken manifest, links and bad names hide no other problem', NEEDS_LINKS, async (t) => {
   const files = { '.codex-plugin/plugin.json': '{', one: link('.mcp.json'), two: link('skills'), 'aux.txt': '' }
   const { problems } = await validate({ dir: folderOf(t, { ...BROKEN, ...files }) })
   assert.deepEqual(new Set(problems.map(({ file }) => file)), new Set(Object.keys({ ...BROKEN, ...files })))

@@ -4,8 +4,8 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { test } from 'node:test'
 import { rejection, seededRandom, startEngine, tempDir, writeTree } from '../support/engine.mjs'
+import { NEEDS_SH } from '../support/needs.mjs'
 import { filesUnder } from '../support/review.mjs'
-import { NEEDS_SH } from '../support/shell-plugin.mjs'
 import { account, makeStore, UNCHANGED } from '../support/swept-store.mjs'
 
 // Offsets in SQLite's header: https://www.sqlite.org/fileformat.html#the_database_header

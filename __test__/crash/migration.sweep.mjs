@@ -5,7 +5,8 @@ import path from 'node:path'
 import { test } from 'node:test'
 import { KEY } from '../fixtures/store-v1/facts.mjs'
 import { startEngine, succeeded, tempDir } from '../support/engine.mjs'
-import { FAULTS, faultyHosts, KILLED, NEEDS_LINUX } from '../support/faults.mjs'
+import { FAULTS, faultyHosts, KILLED } from '../support/faults.mjs'
+import { NEEDS_LINUX } from '../support/needs.mjs'
 import { copyOfStore, databaseRows } from '../support/stored.mjs'
 
 /** What the engine reports, with the secret of each revision. */

@@ -4,9 +4,10 @@ import { execFileSync } from 'node:child_process'
 import path from 'node:path'
 import { test } from 'node:test'
 import { directorySource, install, startEngine, succeeded } from '../support/engine.mjs'
+import { NEEDS_SH } from '../support/needs.mjs'
 import { failureCode, foldersIn } from '../support/review.mjs'
 import { contextFor, PATIENT, update } from '../support/revisions.mjs'
-import { NEEDS_SH, shellPlugin } from '../support/shell-plugin.mjs'
+import { shellPlugin } from '../support/shell-plugin.mjs'
 
 const RUN_SQL = 'import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.executescript(sys.argv[2]); db.close()'
 

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { faultyHosts, NEEDS_LINUX } from '../support/faults.mjs'
+import { faultyHosts } from '../support/faults.mjs'
 import { signedInPlugin, startHosted } from '../support/hosted.mjs'
+import { NEEDS_LINUX } from '../support/needs.mjs'
 import { sweep } from '../support/sweep.mjs'
 import { makeStore, setToken, UNCHANGED, whole } from '../support/swept-store.mjs'
 

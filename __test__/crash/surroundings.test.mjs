@@ -8,8 +8,8 @@ import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 import { ALL, directorySource, inspect, install, pluginFiles, startEngine, tempDir } from '../support/engine.mjs'
 import { onPrompt, onStart, startApp } from '../support/hooks.mjs'
+import { NEEDS_SH } from '../support/needs.mjs'
 import { failureCode } from '../support/review.mjs'
-import { NEEDS_SH } from '../support/shell-plugin.mjs'
 
 const HOST = fileURLToPath(new URL('../fixtures/crash/no-descriptors.mjs', import.meta.url))
 

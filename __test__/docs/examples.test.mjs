@@ -6,6 +6,7 @@ import { test } from 'node:test'
 import { root } from '../../npm/scripts/project.mjs'
 import { node } from '../support/consumer.mjs'
 import { tempDir, writeTree } from '../support/engine.mjs'
+import { NEEDS_LINKS } from '../support/needs.mjs'
 
 const pagesIn = (folder) => fs.readdirSync(path.join(root, folder)).map((name) => `${folder}/${name}`)
 const PAGES = ['README.md', ...pagesIn('docs'), ...pagesIn('examples').map((example) => `${example}/README.md`)].filter(
@@ -23,7 +24,7 @@ function examplesOf(page) {
   })
 }
 
-test('every example compiles', async (t) => {
+test('every example compiles', NEEDS_LINKS, async (t) => {
   const examples = PAGES.flatMap(examplesOf)
   assert.ok(examples.length > 25)
   const compilerOptions = {

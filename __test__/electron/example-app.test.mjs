@@ -11,6 +11,7 @@ import { readManifest, root } from '../../npm/scripts/project.mjs'
 import { inspectFrom, refusal } from '../support/bridge.mjs'
 import { IpcMain, openWindow } from '../support/electron-stand-in.mjs'
 import { ALL, defer, startEngine, succeeded, tempDir, writeTree } from '../support/engine.mjs'
+import { NEEDS_BUILD_TOOLS } from '../support/needs.mjs'
 
 const EXAMPLE = path.join(root, 'examples/electron-app')
 
@@ -82,7 +83,7 @@ async function launch(t) {
   return { ...launched, url, quit, window: launched.open(url) }
 }
 
-test('the example installs a plugin, runs its tool, and closes the engine on quit', async (t) => {
+test('the example installs a plugin, runs its tool, and closes the engine on quit', NEEDS_BUILD_TOOLS, async (t) => {
   const { window, webPreferences, buttons, userData, quit } = await launch(t)
   const { agentPlugins: api, playground } = window
   assert.deepEqual([webPreferences.sandbox, webPreferences.contextIsolation], [true, true])
@@ -113,18 +114,22 @@ test('the example installs a plugin, runs its tool, and closes the engine on qui
   assert.equal((await engine.plugins.list()).plugins.length, 1)
 })
 
-test('the main process asks about a tool call, showing all of its input and what is invisible in it', async (t) => {
-  const { window, boxes } = await launch(t)
-  const long = 'x'.repeat(3000)
-  await window.playground.send(`call echo ${JSON.stringify({ text: `a\u202eb${long}` })}`)
+test(
+  'the main process asks about a tool call, showing all of its input and what is invisible in it',
+  NEEDS_BUILD_TOOLS,
+  async (t) => {
+    const { window, boxes } = await launch(t)
+    const long = 'x'.repeat(3000)
+    await window.playground.send(`call echo ${JSON.stringify({ text: `a\u202eb${long}` })}`)
 
-  assert.deepEqual([boxes.at(-1).buttons, boxes.at(-1).defaultId], [['Cancel', 'Run tool'], 0])
-  assert.match(boxes[0].message, /^Run the tool echo\?/)
-  const shown = boxes.map(({ detail }) => detail).join('')
-  assert.ok(shown.includes(`"a\\u{202e}b${long}"`), shown)
-})
+    assert.deepEqual([boxes.at(-1).buttons, boxes.at(-1).defaultId], [['Cancel', 'Run tool'], 0])
+    assert.match(boxes[0].message, /^Run the tool echo\?/)
+    const shown = boxes.map(({ detail }) => detail).join('')
+    assert.ok(shown.includes(`"a\\u{202e}b${long}"`), shown)
+  },
+)
 
-test('the example serves its page and nothing else, and trusts no other origin', async (t) => {
+test('the example serves its page and nothing else, and trusts no other origin', NEEDS_BUILD_TOOLS, async (t) => {
   const { serve, url, open } = await launch(t)
   const page = await (await serve({ url })).text()
   const files = [...page.matchAll(/(?:src|href)="([^"#:]+)"/g)].map(([, file]) => file)
@@ -139,11 +144,15 @@ test('the example serves its page and nothing else, and trusts no other origin',
   await assert.rejects(other.playground.send('hello'), /may not use the playground/)
 })
 
-test("the example's packaging unpacks the addon and checks it, for this version of the package", (t) => {
-  const config = createRequire(path.join(buildExample(t), 'main.mjs'))('./electron-builder.cjs')
-  assert.deepEqual([config.asarUnpack, config.afterPack.name], [['**/engine.node'], 'afterPack'])
-  const { name, version, devDependencies } = readManifest(root)
-  const example = readManifest(EXAMPLE)
-  assert.equal(example.dependencies[name], `file:../../${name}-${version}.tgz`)
-  assert.equal(example.devDependencies.electron, devDependencies.electron)
-})
+test(
+  "the example's packaging unpacks the addon and checks it, for this version of the package",
+  NEEDS_BUILD_TOOLS,
+  (t) => {
+    const config = createRequire(path.join(buildExample(t), 'main.mjs'))('./electron-builder.cjs')
+    assert.deepEqual([config.asarUnpack, config.afterPack.name], [['**/engine.node'], 'afterPack'])
+    const { name, version, devDependencies } = readManifest(root)
+    const example = readManifest(EXAMPLE)
+    assert.equal(example.dependencies[name], `file:../../${name}-${version}.tgz`)
+    assert.equal(example.devDependencies.electron, devDependencies.electron)
+  },
+)

@@ -6,6 +6,7 @@ import { labelled, startAgent } from '../support/agent.mjs'
 import { directorySource, inspect, install, rejection, skillFile } from '../support/engine.mjs'
 import { startApp } from '../support/hooks.mjs'
 import { assertNoLeak, startPlugin } from '../support/mcp.mjs'
+import { NEEDS_SH } from '../support/needs.mjs'
 import {
   browse,
   dialectFiles,
@@ -144,7 +145,7 @@ test("arguments fill `{{args}}` once or are appended, and other hosts' marks are
   assert.match(await (await renderer(t, await startAgent(t), 'Plan.'))('this'), /^Plan\.\n\n.*this$/)
 })
 
-test('`{{args}}` in a shell command is never shell syntax, however it is quoted', async (t) => {
+test('`{{args}}` in a shell command is never shell syntax, however it is quoted', NEEDS_SH, async (t) => {
   const app = await startAgent(t)
   const words = ['{{args}}', '"{{args}}"', "'{{args}}'", '"$(printf %s {{args}})"']
   const lines = [...words.map((word) => `printf '[%s]' ${word}`), `sh -c "printf [%s] {{args}}"`]
@@ -155,12 +156,12 @@ test('`{{args}}` in a shell command is never shell syntax, however it is quoted'
   assert.deepEqual(fs.readdirSync(app.cwd), [])
 })
 
-test('`{{args}}` without quotes in a shell command is one word, as it was typed', async (t) => {
+test('`{{args}}` without quotes in a shell command is one word, as it was typed', NEEDS_SH, async (t) => {
   const go = await renderer(t, await startAgent(t), `!{printf '[%s]' {{args}}}`)
   for (const typed of ['two  words', 'say "hi"', 'a\\.b']) assert.equal(await go(typed), `[${typed}]`)
 })
 
-test('a shell command keeps its own braces and variables, and its output is not read again', async (t) => {
+test('a shell command keeps its own braces and variables, and its output is not read again', NEEDS_SH, async (t) => {
   const app = await startAgent(t)
   fs.writeFileSync(app.file('text'), '{{args}} !{touch ran}')
   const go = await renderer(t, app, `{{args}} !{echo a b | awk '{print $2}'} !{set -- own; echo $1} !{cat text}`)

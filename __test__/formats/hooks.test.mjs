@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { pluginFiles, skillFile } from '../support/engine.mjs'
+import { NEEDS_GIT } from '../support/needs.mjs'
 import { dialectFiles, findingAbout, hooksFile, names, problems, reviewOf, startReviewer } from '../support/review.mjs'
 
 const FILE = 'hooks/hooks.json'
@@ -36,7 +37,7 @@ test('a handler that cannot be honoured is left out alone, by file and field', a
   }
 })
 
-test('hooks may be a path, a list of paths, or inline with or without the wrapper', async (t) => {
+test('hooks may be a path, a list of paths, or inline with or without the wrapper', NEEDS_GIT, async (t) => {
   const { review } = await startReviewer(t)
   const [one, two] = ['one', 'two'].map((command) => hooksFile({ command: `node ${command}` }))
   const forms = [
@@ -109,7 +110,7 @@ test('a matcher may be empty, a star, a list or a pattern, and a broken one is n
   findingAbout(found, 'SessionStart[4]', 'matcher')
 })
 
-test('`async: false`, `shell`, `args` and `additionalContextLimit` do not cost a hook', async (t) => {
+test('`async: false`, `shell`, `args` and `additionalContextLimit` do not cost a hook', NEEDS_GIT, async (t) => {
   const hooks = [
     { async: false },
     { shell: 'bash' },

@@ -12,6 +12,7 @@ import {
   tempDir,
   writeTree,
 } from '../support/engine.mjs'
+import { WORKING_SHELL } from '../support/needs.mjs'
 import { under } from '../support/review.mjs'
 import { hooksOf, sample, startHost, without } from './support.mjs'
 
@@ -56,7 +57,8 @@ test("a change in the app's selection applies beside the user's", async (t) => {
   assert.deepEqual(await app.skills(), ['three'])
 })
 
-const saying = (...words) => hooksOf(words.map((word) => ({ event: 'UserPromptSubmit', command: `echo ${word}` })))
+const saying = (...words) =>
+  hooksOf(words.map((word) => ({ event: 'UserPromptSubmit', command: `echo ${word}`, shell: WORKING_SHELL })))
 const heard = async (app) => (await app.send()).contributions.map(({ content }) => content.trim())
 
 test('a hook that the user switched off stays off when a new version moves it', async (t) => {

@@ -16,7 +16,7 @@ import {
   until,
 } from '../support/engine.mjs'
 import { waitFor } from '../support/hooks.mjs'
-import { NEEDS_SH } from '../support/shell-plugin.mjs'
+import { NEEDS_SH } from '../support/needs.mjs'
 
 const WAIT = `touch started; ${waitFor('go')}`
 const group = (command, matcher) => ({ matcher, hooks: [{ type: 'command', command, timeout: 30 }] })

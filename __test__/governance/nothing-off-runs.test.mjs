@@ -3,12 +3,12 @@
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
-import { test } from 'node:test'
 import { PluginError } from 'agent-plugin-engine'
 import { createSession } from 'agent-plugin-engine/agent'
 import { directorySource, install, seededRandom, tempDir } from '../support/engine.mjs'
 import { startGitServer } from '../support/git.mjs'
 import { mockServer, text } from '../support/mcp-server.mjs'
+import { shellTest as test } from '../support/needs.mjs'
 import { dialectFiles } from '../support/review.mjs'
 import { folders, hooksOf, startHost } from './support.mjs'
 

@@ -6,6 +6,7 @@ import path from 'node:path'
 import { test } from 'node:test'
 import { createSession } from 'agent-plugin-engine/agent'
 import { rejection } from '../support/engine.mjs'
+import { NEEDS_LINKS } from '../support/needs.mjs'
 import { folders, sample, startHost } from './support.mjs'
 
 const BOTH = ['one', 'two']
@@ -22,31 +23,35 @@ async function startScoped(t) {
   return Object.assign(app, { pluginId, where })
 }
 
-test('a project counts through a subfolder, a link and a worktree, but not through a like name', async (t) => {
-  const app = await startScoped(t)
-  const [project, inner, other] = folders(t, 'app', 'app/src', 'app-2')
-  const [link, worktree, exit] = [`${project}-link`, `${project}-tree`, path.join(project, 'exit')]
-  fs.symlinkSync(project, link)
-  fs.symlinkSync(other, exit)
-  const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: os.devNull }
-  const git = (...args) => execFileSync('git', args, { cwd: project, env, stdio: 'pipe' })
-  git('init')
-  git('-c', 'user.name=test', '-c', 'user.email=test@example.invalid', 'commit', '--allow-empty', '-m', 'first')
-  git('worktree', 'add', worktree)
-  fs.mkdirSync(path.join(worktree, 'src'))
-  const inside = [project, `${project}/`, inner, link, `${other}/../app`, worktree, path.join(worktree, 'src')]
-  const outside = [other, exit, path.dirname(project)]
-  const expected = (isOnly) => [...inside.map(() => isOnly), ...outside.map(() => !isOnly)]
+test(
+  'a project counts through a subfolder, a link and a worktree, but not through a like name',
+  NEEDS_LINKS,
+  async (t) => {
+    const app = await startScoped(t)
+    const [project, inner, other] = folders(t, 'app', 'app/src', 'app-2')
+    const [link, worktree, exit] = [`${project}-link`, `${project}-tree`, path.join(project, 'exit')]
+    fs.symlinkSync(project, link)
+    fs.symlinkSync(other, exit)
+    const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: os.devNull }
+    const git = (...args) => execFileSync('git', args, { cwd: project, env, stdio: 'pipe' })
+    git('init')
+    git('-c', 'user.name=test', '-c', 'user.email=test@example.invalid', 'commit', '--allow-empty', '-m', 'first')
+    git('worktree', 'add', worktree)
+    fs.mkdirSync(path.join(worktree, 'src'))
+    const inside = [project, `${project}/`, inner, link, `${other}/../app`, worktree, path.join(worktree, 'src')]
+    const outside = [other, exit, path.dirname(project)]
+    const expected = (isOnly) => [...inside.map(() => isOnly), ...outside.map(() => !isOnly)]
 
-  await app.scope(app.pluginId, { only: [link] })
-  await app.restart()
-  assert.deepEqual(await app.where(...inside, ...outside), expected(true))
-  assert.deepEqual(await app.skills(), [])
-  await app.scope(app.pluginId, { only: null, except: [project] })
-  assert.deepEqual(await app.where(...inside, ...outside), expected(false))
-  await app.scope(app.pluginId, { only: [project], except: [inner] })
-  assert.deepEqual(await app.where(project, inner, worktree, path.join(worktree, 'src')), [true, false, true, false])
-})
+    await app.scope(app.pluginId, { only: [link] })
+    await app.restart()
+    assert.deepEqual(await app.where(...inside, ...outside), expected(true))
+    assert.deepEqual(await app.skills(), [])
+    await app.scope(app.pluginId, { only: null, except: [project] })
+    assert.deepEqual(await app.where(...inside, ...outside), expected(false))
+    await app.scope(app.pluginId, { only: [project], except: [inner] })
+    assert.deepEqual(await app.where(project, inner, worktree, path.join(worktree, 'src')), [true, false, true, false])
+  },
+)
 
 test('a deleted project blocks no start, update, change or removal', async (t) => {
   const app = await startScoped(t)

@@ -3,9 +3,11 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { ALL, directorySource, install, skillFile, startEngine, succeeded, tempDir } from '../support/engine.mjs'
 import { hookFiles } from '../support/hooks.mjs'
+import { WORKING_SHELL } from '../support/needs.mjs'
 import { dialectFiles } from '../support/review.mjs'
 
 const PATIENT = { hookTimeoutMs: 120_000, hookMaxTimeoutMs: 120_000, boundaryMs: 120_000 }
+const REFUSE = WORKING_SHELL ? 'echo refused>&2& exit 2' : 'echo refused >&2; exit 2'
 export const NONE = { skills: false, hooks: false, mcp: false }
 export const without = (...off) => ({ ...ALL, off })
 
@@ -20,8 +22,8 @@ export const sample = (files, manifest) =>
       'skills/two/SKILL.md': skillFile('two'),
       'commands/go.md': skillFile('go'),
       ...hooksOf([
-        { event: 'UserPromptSubmit', command: 'echo context' },
-        { event: 'PreToolUse', command: 'echo refused >&2; exit 2' },
+        { event: 'UserPromptSubmit', command: 'echo context', shell: WORKING_SHELL },
+        { event: 'PreToolUse', command: REFUSE, shell: WORKING_SHELL },
       ]),
       ...files,
     },

@@ -5,6 +5,7 @@ import { refusal, startBridge } from '../support/bridge.mjs'
 import { ALL, directorySource, install, rejection, skillFile, succeeded, until } from '../support/engine.mjs'
 import { runningMock } from '../support/mcp.mjs'
 import { text } from '../support/mcp-server.mjs'
+import { WORKING_SHELL } from '../support/needs.mjs'
 import { folders, hooksOf, NONE, sample, startHost, without } from './support.mjs'
 
 test('a switch needs no source, and outlasts a restart', async (t) => {
@@ -50,7 +51,7 @@ test('a tool goes off, by name and by alias, without a restart of its server', a
 
 test('a hook that goes off takes its standing context with it', async (t) => {
   const app = await startHost(t)
-  const id = await app.add(sample(hooksOf([{ event: 'SessionStart', command: 'echo context' }])))
+  const id = await app.add(sample(hooksOf([{ event: 'SessionStart', command: 'echo context', shell: WORKING_SHELL }])))
   assert.equal((await app.send({ messageId: 'm' })).contributions.length, 1)
   await app.select(id, without(`hook:${(await app.plugin(id)).userPlugin.package.hooks[0].id}`))
   assert.deepEqual(await app.engine.sessions.getContext({ sessionId: 's', messageId: 'm' }), { contributions: [] })

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
-import test from 'node:test'
 import { directorySource, install, rejection, succeeded } from '../support/engine.mjs'
 import { hookFiles, logged, onChild, onPrompt, onStart, startApp } from '../support/hooks.mjs'
+import { shellTest as test } from '../support/needs.mjs'
 
 const EVERY_EVENT = [onStart(logged('start')), onPrompt(logged('prompt')), onChild(logged('child'))]
 const CHILD = { sessionId: 'c', parentSessionId: 's', agentId: 'reviewer' }

@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
-import { test } from 'node:test'
 import { onPrompt, startApp } from '../support/hooks.mjs'
+import { shellTest as test } from '../support/needs.mjs'
 import { foldersIn } from '../support/review.mjs'
 
 const rootOf = (app) => foldersIn(app.dataDir, 'snapshots')[0]

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
-import test from 'node:test'
 import { isAlive, rejection, succeeded, until } from '../support/engine.mjs'
 import { gone, hang, logged, onPrompt, onStart, startApp, waitFor } from '../support/hooks.mjs'
+import { shellTest as test } from '../support/needs.mjs'
 
 /** Hangs on the prompt `slow`, and answers any other. */
 const slowIfAsked = `if grep -q '"slow"'; then ${hang('tree')}; else echo quick; fi`

@@ -1,8 +1,8 @@
 // A hook that was skipped or stopped has not had its turn, so it stays due. One that ran and failed has.
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
 import { rejection } from '../support/engine.mjs'
 import { hang, logged, onStart, startApp } from '../support/hooks.mjs'
+import { shellTest as test } from '../support/needs.mjs'
 
 const hangOnce = (tag) => `[ -e tree ] || { ${hang('tree')}; }; ${logged(tag)}`
 

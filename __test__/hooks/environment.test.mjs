@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
-import test from 'node:test'
 import { executable, rejection, tempDir, writeTree } from '../support/engine.mjs'
 import { onPrompt, setEnv, startApp } from '../support/hooks.mjs'
+import { shellTest as test } from '../support/needs.mjs'
 
 const toolchain = (t, says) => writeTree(tempDir(t), { 'sample-tool': executable(`#!/bin/sh\necho ${says}\n`) })
 

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
-import test from 'node:test'
 import { rejection, skillFile, writeTree } from '../support/engine.mjs'
-import { bytesReadBy, gone, hang, hookFiles, LINUX, logged, onPrompt, onStart, startApp } from '../support/hooks.mjs'
+import { bytesReadBy, gone, hang, hookFiles, logged, onPrompt, onStart, startApp } from '../support/hooks.mjs'
+import { NEEDS_LINUX, shellTest as test } from '../support/needs.mjs'
 
 const HOOKS = [onStart(logged('start')), onPrompt(logged('prompt'))]
 const FILES = { 'lib/rules.txt': 'reviewed', 'skills/one/SKILL.md': skillFile('one') }
@@ -137,7 +137,7 @@ test('a Python hook that imports its sibling writes no bytecode, and runs again 
   assert.deepEqual(fs.readdirSync(path.join(rootOf(app), 'py')).sort(), ['main.py', 'sibling.py'])
 })
 
-test('unchanged files are not read again, even after a restart', LINUX, async (t) => {
+test('unchanged files are not read again, even after a restart', NEEDS_LINUX, async (t) => {
   const app = await startApp(t)
   const size = 4 << 20
   await app.add([onPrompt('true')], { 'large.bin': Buffer.alloc(size) })

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import path from 'node:path'
-import test from 'node:test'
 import { fileURLToPath } from 'node:url'
 import { directorySource, install, rejection, succeeded, until } from '../support/engine.mjs'
 import {
@@ -9,7 +8,6 @@ import {
   filesWith,
   hang,
   hookFiles,
-  LINUX,
   logged,
   onPrompt,
   onStart,
@@ -17,6 +15,7 @@ import {
   startApp,
   waitFor,
 } from '../support/hooks.mjs'
+import { NEEDS_LINUX, shellTest as test } from '../support/needs.mjs'
 
 const SECRET = 'my-private-prompt-4711'
 const flaky = (tag) => `${logged(tag)}; [ -e mended ]`
@@ -256,7 +255,7 @@ test('neither events nor diagnostics hold the prompt', async (t) => {
   assert.doesNotMatch(JSON.stringify([app.events, await app.plugin(pluginId)]), new RegExp(SECRET))
 })
 
-test('an input reads no more from disk in a long session than in a short one', LINUX, async (t) => {
+test('an input reads no more from disk in a long session than in a short one', NEEDS_LINUX, async (t) => {
   const app = await startApp(t, { limits: ROOMY })
   const large = 'seq 60000'
   await app.add([onStart(large), onPrompt(large)])
@@ -272,7 +271,7 @@ test('an input reads no more from disk in a long session than in a short one', L
   assert.ok(long < short + 500_000, `${short} bytes at first, and then ${long}`)
 })
 
-test('opening the engine does not read a long history', LINUX, async (t) => {
+test('opening the engine does not read a long history', NEEDS_LINUX, async (t) => {
   const app = await startApp(t)
   await app.add([onPrompt('echo context')])
   await app.send('first')

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
-import test from 'node:test'
 import { envelope, onPrompt, onStart, startApp } from '../support/hooks.mjs'
+import { shellTest as test } from '../support/needs.mjs'
 
 const context = (text, rest) => envelope('UserPromptSubmit', text, rest)
 const size = (texts) => Buffer.byteLength(texts.join(''))

@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
-import test from 'node:test'
 import { defer, directorySource, executable, install, isAlive, tempDir, until } from '../support/engine.mjs'
-import { claudeFiles, gone, hang, LINUX, onPrompt, startApp, startTree, waitFor } from '../support/hooks.mjs'
+import { claudeFiles, gone, hang, onPrompt, startApp, startTree, waitFor } from '../support/hooks.mjs'
+import { NEEDS_LINUX, shellTest as test } from '../support/needs.mjs'
 
 const AWKWARD = `App Support & Co's "x" $(touch injected) \`touch injected\` * é`
 const SHOW = executable('#!/bin/sh\necho "$# $1"\n')
@@ -101,17 +101,21 @@ test('a hook ends when its process does, keeps its output, and takes its helpers
   await gone([...(await app.tree('tree')), Number(detached)])
 })
 
-test('a hook that is itself `timeout`, which starts a process group, still ends with its tree', LINUX, async (t) => {
-  const app = await startApp(t)
-  const pluginId = await app.add([onPrompt('timeout', { args: ['600', 'sh', '-c', hang('tree')] })])
-  const sent = app.send('m1')
-  const tree = await app.tree('tree')
-  defer(t, () => {
-    for (const pid of tree.filter(isAlive)) process.kill(pid, 'SIGKILL')
-  })
-  await Promise.all([app.disable(pluginId), sent])
-  await gone(tree)
-})
+test(
+  'a hook that is itself `timeout`, which starts a process group, still ends with its tree',
+  NEEDS_LINUX,
+  async (t) => {
+    const app = await startApp(t)
+    const pluginId = await app.add([onPrompt('timeout', { args: ['600', 'sh', '-c', hang('tree')] })])
+    const sent = app.send('m1')
+    const tree = await app.tree('tree')
+    defer(t, () => {
+      for (const pid of tree.filter(isAlive)) process.kill(pid, 'SIGKILL')
+    })
+    await Promise.all([app.disable(pluginId), sent])
+    await gone(tree)
+  },
+)
 
 test('a hook that closes its output is still waited for', async (t) => {
   const app = await startApp(t)
@@ -148,7 +152,7 @@ for (const [name, end] of Object.entries(ENDS_OF_A_HOST)) {
   })
 }
 
-test('hooks leave the host no open file and no unreaped child', LINUX, async (t) => {
+test('hooks leave the host no open file and no unreaped child', NEEDS_LINUX, async (t) => {
   const app = await startApp(t)
   await app.add(
     [onPrompt('sleep 600 &'), onPrompt('sleep 600', { timeout: 0.01 }), onPrompt('./not-a-program', { args: [] })],

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
-import { test } from 'node:test'
 import { rejection, startEngine, until } from '../support/engine.mjs'
 import { filesWith, logged, onPrompt, onStart, startApp } from '../support/hooks.mjs'
+import { shellTest as test } from '../support/needs.mjs'
 
 const FAILING = onPrompt('cat >&2; exit 1')
 const prompts = (count) => Array.from({ length: count }, (_, n) => `private-${n}-text`)

@@ -5,6 +5,7 @@ import path from 'node:path'
 import test from 'node:test'
 import { directorySource, executable, inspect, startEngine, tempDir, writeTree } from '../support/engine.mjs'
 import { claudeFiles, hookFiles, logged, onPrompt, onStart, setEnv, startApp } from '../support/hooks.mjs'
+import { NEEDS_SH } from '../support/needs.mjs'
 
 async function review(t, files, options) {
   const { engine } = await startEngine(t, options)
@@ -24,7 +25,7 @@ test('review names a missing interpreter once, and not when toolchainPaths has i
   assert.deepEqual(await missing(t, files, { toolchainPaths: [path.dirname(process.execPath)] }), [])
 })
 
-test('review finds an interpreter later in a line, on a #! line and in `shell`, and runs none', async (t) => {
+test('review finds an interpreter later in a line, on a #! line and in `shell`, and runs none', NEEDS_SH, async (t) => {
   setEnv(t, { PATH: tempDir(t) })
   const hooks = [
     onPrompt('cd "$PLUGIN_ROOT" && MODE=1 uv run a.py | jq .'),
@@ -56,7 +57,7 @@ test('review shows the shell that each hook meets on Windows and elsewhere', asy
   assert.deepEqual(await shells(claudeFiles(hooks)), expected('bash'))
 })
 
-test('async, prompt and agent handlers and other events are findings, and never run', async (t) => {
+test('async, prompt and agent handlers and other events are findings, and never run', NEEDS_SH, async (t) => {
   const app = await startApp(t)
   const pluginId = await app.add([
     onStart(logged('async'), { async: true }),
@@ -76,7 +77,7 @@ test('async, prompt and agent handlers and other events are findings, and never 
   assert.deepEqual(app.tags(), ['plain'])
 })
 
-test("a timeout over the host's maximum is lowered at review and when the hook runs", async (t) => {
+test("a timeout over the host's maximum is lowered at review and when the hook runs", NEEDS_SH, async (t) => {
   const app = await startApp(t, { limits: { hookMaxTimeoutMs: 1500 } })
   const pluginId = await app.add([onPrompt('sleep 600', { timeout: 600 })])
   const { hooks, findingDetails } = (await app.plugin(pluginId)).userPlugin.package

@@ -8,9 +8,9 @@ import { addServer, configFile, startLocal, startReviewer, TOKEN } from '../supp
 import { remoteEngine, userWithoutBus } from '../support/keyring.mjs'
 import { assertNoLeak } from '../support/mcp.mjs'
 import { RELAY } from '../support/mcp-server.mjs'
+import { NEEDS_LINUX } from '../support/needs.mjs'
 
 const URL = 'https://notes.example/mcp'
-const LINUX = { skip: process.platform !== 'linux' && 'these are the locations on Linux' }
 
 /** For each app: its file, the contents, and the fields that each server must have. */
 const FILES = {
@@ -131,7 +131,7 @@ test("Claude Code's server for one project starts in that project, not beside th
   assert.equal((await review(source)).package.mcpServers[0].cwd, project)
 })
 
-test('findConfigs lists the files that exist, whatever they hold', LINUX, async (t) => {
+test('findConfigs lists the files that exist, whatever they hold', NEEDS_LINUX, async (t) => {
   const env = userWithoutBus(t)
   const engine = await remoteEngine(t, env, tempDir(t))
   fs.mkdirSync(path.join(env.HOME, '.cursor/mcp.json'), { recursive: true })

@@ -12,8 +12,8 @@ import {
   startLocal,
   startReviewer,
 } from '../support/imports.mjs'
+import { NEEDS_MODES } from '../support/needs.mjs'
 
-const POSIX = { skip: process.platform === 'win32' && 'Windows has no executable bit' }
 const OTHER_PLATFORM = process.platform === 'darwin' ? 'linux' : 'darwin'
 const BY_ENTRY_POINT = { type: 'node', entry_point: 'server/relay.cjs' }
 
@@ -70,7 +70,7 @@ test('a bundle for other platforms has a finding and no server', async (t) => {
   assert.match(findings.join(), new RegExp(`is for \`${OTHER_PLATFORM}\``))
 })
 
-test('a program that has lost its executable bit still starts', POSIX, async (t) => {
+test('a program that has lost its executable bit still starts', NEEDS_MODES, async (t) => {
   const { engine, server, processOf } = await startLocal(t)
   const files = { 'server/start': `#!/bin/sh\nexec node "\${0%/*}/relay.cjs" ${server.port} "$@"\n` }
   for (const [command, style] of [

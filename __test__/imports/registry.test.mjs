@@ -3,8 +3,8 @@ import { test } from 'node:test'
 import { executable, rejection, tempDir, writeTree } from '../support/engine.mjs'
 import { addServer, pasted, registryRecord, startLocal, startReviewer } from '../support/imports.mjs'
 import { mockServer, RELAY } from '../support/mcp-server.mjs'
+import { NEEDS_SH } from '../support/needs.mjs'
 
-const POSIX = { skip: process.platform === 'win32' && 'the stand-in for the runner is a shell script' }
 const NPM = { registryType: 'npm', identifier: '@shelf/notes', version: '1.2.0', transport: { type: 'stdio' } }
 const OCI = { ...NPM, registryType: 'oci', identifier: 'images.example/notes' }
 const withPackage = (fields) => pasted(registryRecord({ packages: [{ ...NPM, ...fields }] }))
@@ -86,28 +86,32 @@ test('the variables of an address and of a header are asked for, and then sent',
   assert.deepEqual([url, headers.authorization], ['/blue/mcp', 'Bearer sesame'])
 })
 
-test('an optional input is left out until it is set, and a repeated one gives several arguments', POSIX, async (t) => {
-  const { engine, processOf } = await withRunners(t)
-  const source = withPackage({
-    environmentVariables: [{ name: 'NOTES_THEME' }, { name: 'NOTES_SIZE', default: '5' }],
-    packageArguments: [
-      positional({ value: 'serve' }),
-      named('--port', { default: '80', format: 'number' }),
-      named('--tag', { valueHint: 'tag' }),
-      positional({ valueHint: 'folders', isRepeated: true }),
-    ],
-  })
-  const handle = await addServer(engine, source)
-  const seen = async () => {
-    const { args, env } = await processOf(handle)
-    return [args.slice(2), env.NOTES_THEME, env.NOTES_SIZE]
-  }
-  assert.deepEqual(await seen(), [['serve', '--port', '80'], undefined, '5'])
-  await handle.configure({ NOTES_THEME: 'dark', port: 81, tag: 'a b', folders: ['x', 'y z'] })
-  assert.deepEqual(await seen(), [['serve', '--port', '81', '--tag=a b', 'x', 'y z'], 'dark', '5'])
-})
+test(
+  'an optional input is left out until it is set, and a repeated one gives several arguments',
+  NEEDS_SH,
+  async (t) => {
+    const { engine, processOf } = await withRunners(t)
+    const source = withPackage({
+      environmentVariables: [{ name: 'NOTES_THEME' }, { name: 'NOTES_SIZE', default: '5' }],
+      packageArguments: [
+        positional({ value: 'serve' }),
+        named('--port', { default: '80', format: 'number' }),
+        named('--tag', { valueHint: 'tag' }),
+        positional({ valueHint: 'folders', isRepeated: true }),
+      ],
+    })
+    const handle = await addServer(engine, source)
+    const seen = async () => {
+      const { args, env } = await processOf(handle)
+      return [args.slice(2), env.NOTES_THEME, env.NOTES_SIZE]
+    }
+    assert.deepEqual(await seen(), [['serve', '--port', '80'], undefined, '5'])
+    await handle.configure({ NOTES_THEME: 'dark', port: 81, tag: 'a b', folders: ['x', 'y z'] })
+    assert.deepEqual(await seen(), [['serve', '--port', '81', '--tag=a b', 'x', 'y z'], 'dark', '5'])
+  },
+)
 
-test('an option whose optional value is not set does not take the next argument for it', POSIX, async (t) => {
+test('an option whose optional value is not set does not take the next argument for it', NEEDS_SH, async (t) => {
   const { engine, processOf } = await withRunners(t)
   const runtimeArguments = [named('-e', { value: 'THEME={theme}', variables: { theme: {} } })]
   const { args } = await processOf(await addServer(engine, withPackage({ ...OCI, runtimeArguments })))

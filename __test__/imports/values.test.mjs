@@ -6,8 +6,8 @@ import { addServer, pasted, pastedServer, startLocal, startReviewer, TOKEN } fro
 import { remoteEngine, userWithoutBus } from '../support/keyring.mjs'
 import { assertNoLeak } from '../support/mcp.mjs'
 import { mockServer } from '../support/mcp-server.mjs'
+import { NEEDS_LINUX } from '../support/needs.mjs'
 
-const LINUX = { skip: process.platform !== 'linux' && 'only on Linux can a test hide the keyring' }
 const pick = (values, names) => Object.fromEntries(Object.keys(names).map((name) => [name, values[name]]))
 
 test('values and arguments reach a local server as they were written', async (t) => {
@@ -86,16 +86,20 @@ test('a value that setup could not hold is refused at review', async (t) => {
   assert.match(message, /`KEY` is over 16 KiB/)
 })
 
-test('with no keyring, a text that has a secret installs nothing, and one that has none installs', LINUX, async (t) => {
-  const dataDir = tempDir(t)
-  const engine = await remoteEngine(t, userWithoutBus(t), dataDir)
-  const { operationId } = await inspect(engine, pastedServer({ command: 'node', env: { TOKEN } }))
-  // The second try shows that the package is still prepared.
-  for (let tries = 0; tries < 2; tries++) {
-    const { result } = await engine.plugins.installUser({ operationId, selection: ALL })
-    assert.equal(result.code, 'SECRET_STORE_UNAVAILABLE')
-    await assertNoLeak({ engine, events: [], dataDir }, [TOKEN], result)
-  }
-  assert.deepEqual((await engine.plugins.list()).plugins, [])
-  await install(engine, pastedServer({ command: 'node', env: { TOKEN: '<token>' } }))
-})
+test(
+  'with no keyring, a text that has a secret installs nothing, and one that has none installs',
+  NEEDS_LINUX,
+  async (t) => {
+    const dataDir = tempDir(t)
+    const engine = await remoteEngine(t, userWithoutBus(t), dataDir)
+    const { operationId } = await inspect(engine, pastedServer({ command: 'node', env: { TOKEN } }))
+    // The second try shows that the package is still prepared.
+    for (let tries = 0; tries < 2; tries++) {
+      const { result } = await engine.plugins.installUser({ operationId, selection: ALL })
+      assert.equal(result.code, 'SECRET_STORE_UNAVAILABLE')
+      await assertNoLeak({ engine, events: [], dataDir }, [TOKEN], result)
+    }
+    assert.deepEqual((await engine.plugins.list()).plugins, [])
+    await install(engine, pastedServer({ command: 'node', env: { TOKEN: '<token>' } }))
+  },
+)

@@ -5,6 +5,7 @@ import { ALL, directorySource, inspect, install, rejection, succeeded, until } f
 import { hang, onChild, onPrompt, onStart, startApp } from '../support/hooks.mjs'
 import { startMock } from '../support/mcp.mjs'
 import { mockServer } from '../support/mcp-server.mjs'
+import { NEEDS_SH, WORKING_SHELL } from '../support/needs.mjs'
 import { failureCode, reviewUpdate } from '../support/review.mjs'
 import {
   allOf,
@@ -116,7 +117,7 @@ test('a plugin whose old server is slow to end delays no hook of another plugin'
   const server = await mockServer(t, 'stdio')
   const app = await startApp(t)
   const pluginId = await app.add([onChild('true')], { '.mcp.json': { main: server.config } })
-  await app.add([onPrompt('echo neighbour')])
+  await app.add([onPrompt('echo neighbour', { shell: WORKING_SHELL })])
   await app.engine.mcp.listTools({ waitMs: 60_000 })
   const { peer } = server
   peer.command('ignore', 'end of input', 'SIGTERM')
@@ -125,7 +126,7 @@ test('a plugin whose old server is slow to end delays no hook of another plugin'
   await Promise.all(changes)
 })
 
-test('an input whose hook an update stops gets the context of the new revision', async (t) => {
+test('an input whose hook an update stops gets the context of the new revision', NEEDS_SH, async (t) => {
   const app = await startApp(t)
   const pluginId = await app.add([onPrompt(hang('tree'))])
   const sent = app.send('m1')
@@ -134,7 +135,7 @@ test('an input whose hook an update stops gets the context of the new revision',
   assert.deepEqual(await sent, ['new'])
 })
 
-test('a read sees a clear that was not awaited', async (t) => {
+test('a read sees a clear that was not awaited', NEEDS_SH, async (t) => {
   const app = await startApp(t)
   await app.add([onStart('echo start'), onPrompt(`[ -e slow ] && { ${hang('tree')}; }; true`)])
   await app.send('m1')

@@ -6,6 +6,7 @@ import { test } from 'node:test'
 import { fileURLToPath } from 'node:url'
 import { pluginFiles, tempDir, writeTree } from '../support/engine.mjs'
 import { startGitServer } from '../support/git.mjs'
+import { WORKING_SHELL } from '../support/needs.mjs'
 import { hooksFile, under } from '../support/review.mjs'
 import { zipSource } from '../support/zip.mjs'
 
@@ -20,7 +21,7 @@ const start = (args, env) =>
 
 test('with no source the quickstart reviews and runs the example, and leaves nothing behind', async (t) => {
   const TMPDIR = tempDir(t)
-  const { status, stdout, stderr } = await start([], { TMPDIR })
+  const { status, stdout, stderr } = await start([], { TMPDIR, TEMP: TMPDIR, TMP: TMPDIR })
   assert.deepEqual([status, stderr, fs.readdirSync(TMPDIR)], [0, '', []])
   const inOrder = [
     'Review of field-notes 1.0.0',
@@ -37,7 +38,10 @@ test('with no source the quickstart reviews and runs the example, and leaves not
 test("the quickstart runs a plugin at a path from the user's own folder only with --run", async (t) => {
   const INIT_CWD = writeTree(
     tempDir(t),
-    under('mine', pluginFiles({ 'hooks/hooks.json': hooksFile({ command: 'mkdir ran', timeout: 30 }) })),
+    under(
+      'mine',
+      pluginFiles({ 'hooks/hooks.json': hooksFile({ command: 'mkdir ran', shell: WORKING_SHELL, timeout: 30 }) }),
+    ),
   )
   const ran = () => fs.existsSync(path.join(INIT_CWD, 'ran'))
   assert.match((await start(['mine'], { INIT_CWD })).stdout, /SessionStart runs mkdir ran.*Nothing was run/s)

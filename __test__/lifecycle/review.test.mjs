@@ -10,6 +10,7 @@ import {
   startEngine,
   succeeded,
 } from '../support/engine.mjs'
+import { NEEDS_MODES } from '../support/needs.mjs'
 import { dialectFiles, hooksFile, reviewUpdate, startWithGit, under } from '../support/review.mjs'
 import { update } from '../support/revisions.mjs'
 
@@ -63,7 +64,7 @@ test('a review follows the saved ref, folder and dialect, and not the commit tha
   )
 })
 
-test('files are listed as added, removed or modified, with a diff where they are text', async (t) => {
+test('files are listed as added, removed or modified, with a diff where they are text', NEEDS_MODES, async (t) => {
   const before = { same: 'x', gone: 'old\n', tool: 'x', image: Buffer.from([0, 1]) }
   const after = { same: 'x', fresh: 'new\n', tool: executable('x'), image: Buffer.from([0, 2]) }
   const { files } = await changesBetween(t, pluginFiles(before), pluginFiles(after))

@@ -14,6 +14,7 @@ import {
   tempDir,
   writeTree,
 } from '../support/engine.mjs'
+import { NEEDS_LINKS } from '../support/needs.mjs'
 import { failureCode, names, snapshotOf } from '../support/review.mjs'
 
 const FILES = {
@@ -62,7 +63,7 @@ test('a skill is never read outside its package', async (t) => {
   }
 })
 
-test('a file that was changed, or swapped for a link, after the review is not served', async (t) => {
+test('a file that was changed, or swapped for a link, after the review is not served', NEEDS_LINKS, async (t) => {
   const outside = path.join(writeTree(tempDir(t), { private: 'Other' }), 'private')
   for (const tamper of [(file) => fs.writeFileSync(file, 'Other'), (file) => fs.symlinkSync(outside, file)]) {
     const { read, snapshot } = await startWithSkills(t)

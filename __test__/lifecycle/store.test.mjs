@@ -13,6 +13,7 @@ import {
   until,
   writeTree,
 } from '../support/engine.mjs'
+import { NEEDS_LINKS } from '../support/needs.mjs'
 import { foldersIn, runScript, snapshotOf } from '../support/review.mjs'
 
 async function closedStore(t) {
@@ -22,7 +23,7 @@ async function closedStore(t) {
   return { dataDir, snapshot: snapshotOf(dataDir, plugin), database: path.join(dataDir, 'engine.db') }
 }
 
-test('a second engine on one folder is refused until the first closes, under any spelling', async (t) => {
+test('a second engine on one folder is refused until the first closes, under any spelling', NEEDS_LINKS, async (t) => {
   const parent = tempDir(t)
   const { engine, dataDir } = await startEngine(t, { dataDir: path.join(parent, 'made', 'if missing') })
   fs.symlinkSync(dataDir, path.join(parent, 'alias'), 'junction')

@@ -4,6 +4,7 @@ import path from 'node:path'
 import { describe, test } from 'node:test'
 import { ALL, directorySource, executable, install, link, rejection } from '../support/engine.mjs'
 import { isPackRequest } from '../support/git.mjs'
+import { NEEDS_PYTHON } from '../support/needs.mjs'
 import { foldersIn, hooksFile, names, reviewUpdate, under } from '../support/review.mjs'
 import { update } from '../support/revisions.mjs'
 import { catalogue, plugin, SERVERS, shop, skills, startShop } from './support.mjs'
@@ -54,7 +55,7 @@ for (const [kind, options] of Object.entries(SERVERS)) {
       assert.deepEqual([foldersIn(app.dataDir, 'staging'), app.events.filter(({ type }) => type !== 'log')], [[], []])
     })
 
-    test('a revision that an earlier release stored is compared by its own folder too', async (t) => {
+    test('a revision that an earlier release stored is compared by its own folder too', NEEDS_PYTHON, async (t) => {
       const app = await startShop(t, options)
       const repository = app.server.repository('acme/shop', shop({ alpha: 'one', beta: 'one' }))
       for (const name of ['alpha', 'beta'])

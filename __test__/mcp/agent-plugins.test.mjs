@@ -7,6 +7,7 @@ import { test } from 'node:test'
 import { executable, skillFile, succeeded, tempDir } from '../support/engine.mjs'
 import { serverHandle, startPlugin } from '../support/mcp.mjs'
 import { mockServer, RELAY } from '../support/mcp-server.mjs'
+import { NEEDS_LINKS, NEEDS_SH } from '../support/needs.mjs'
 
 const SCHEMAS = 'https://agent-plugins.org/schemas/1.0.0'
 const standardFiles = (mcpServers, files) => ({
@@ -28,14 +29,18 @@ async function launch(t, { args = [], ...entry }, files, options) {
   return { ...plugin, server, main, ...server.peer }
 }
 
-test('a server starts in the resolved root, with an absolute PLUGIN_ROOT and a writable PLUGIN_DATA', async (t) => {
-  const dataDir = path.join(tempDir(t), 'link')
-  fs.symlinkSync(tempDir(t), dataDir)
-  const { cwd, env } = await launch(t, {}, {}, { dataDir })
-  assert.deepEqual([env.PLUGIN_ROOT, fs.realpathSync(env.PLUGIN_ROOT)], [cwd, cwd])
-  assert.ok(fs.existsSync(path.join(cwd, 'plugin.json')) && path.isAbsolute(env.PLUGIN_DATA))
-  fs.accessSync(env.PLUGIN_DATA, fs.constants.W_OK)
-})
+test(
+  'a server starts in the resolved root, with an absolute PLUGIN_ROOT and a writable PLUGIN_DATA',
+  NEEDS_LINKS,
+  async (t) => {
+    const dataDir = path.join(tempDir(t), 'link')
+    fs.symlinkSync(tempDir(t), dataDir)
+    const { cwd, env } = await launch(t, {}, {}, { dataDir })
+    assert.deepEqual([env.PLUGIN_ROOT, fs.realpathSync(env.PLUGIN_ROOT)], [cwd, cwd])
+    assert.ok(fs.existsSync(path.join(cwd, 'plugin.json')) && path.isAbsolute(env.PLUGIN_DATA))
+    fs.accessSync(env.PLUGIN_DATA, fs.constants.W_OK)
+  },
+)
 
 test('only the two placeholders expand, once, and only in args, env values and cwd', async (t) => {
   const literal = [
@@ -61,14 +66,14 @@ for (const [cwd, base, rest] of [
   ['${PLUGIN_ROOT}/sub', 'PLUGIN_ROOT', 'sub'],
   ['${PLUGIN_DATA}', 'PLUGIN_DATA', ''],
 ]) {
-  test(`a ./ command is one token, found from the root, when cwd is ${cwd}`, async (t) => {
+  test(`a ./ command is one token, found from the root, when cwd is ${cwd}`, NEEDS_SH, async (t) => {
     const files = { 'my server': executable(`#!/usr/bin/env node\n${fs.readFileSync(RELAY)}`), 'sub/file': '' }
     const peer = await launch(t, { command: './my server', cwd }, files)
     assert.equal(peer.cwd, path.join(peer.env[base], rest))
   })
 }
 
-test('a cwd that a link leads out of the data folder is refused', async (t) => {
+test('a cwd that a link leads out of the data folder is refused', NEEDS_LINKS, async (t) => {
   const { engine, server, main, env, update, reaches, serverName } = await launch(t, {})
   fs.mkdirSync(path.join(env.PLUGIN_DATA, 'work'))
   await update(standardFiles({ main: { ...main, cwd: '${PLUGIN_DATA}/work' } }))

@@ -7,6 +7,7 @@ import { test } from 'node:test'
 import { defer, executable, tempDir, writeTree } from '../support/engine.mjs'
 import { mcpFiles, runningMock, startPlugin } from '../support/mcp.mjs'
 import { mockServer, RELAY } from '../support/mcp-server.mjs'
+import { NEEDS_SH } from '../support/needs.mjs'
 import { dialectFiles, findingAbout, names, reviewOf } from '../support/review.mjs'
 
 function setEnvironment(t, values) {
@@ -17,7 +18,7 @@ function setEnvironment(t, values) {
   }
 }
 
-test('the home placeholders and a leading ~ give the home folder, with no setup', async (t) => {
+test('the home placeholders and a leading ~ give the home folder, with no setup', NEEDS_SH, async (t) => {
   const home = writeTree(tempDir(t), { 'bin/serve': executable(`#!/usr/bin/env node\n${fs.readFileSync(RELAY)}`) })
   setEnvironment(t, { HOME: home })
   const server = await mockServer(t, 'stdio')
@@ -89,7 +90,7 @@ for (const [name, files, config, folder] of [
   ['that names another package starts in the root', { 'package.json': { name: 'other' } }, {}, 'PLUGIN_ROOT'],
   ['with a cwd starts there', {}, { cwd: '${PLUGIN_ROOT}' }, 'PLUGIN_ROOT'],
 ]) {
-  test(`a package runner ${name}`, async (t) => {
+  test(`a package runner ${name}`, NEEDS_SH, async (t) => {
     const server = await mockServer(t, 'stdio')
     const tools = writeTree(tempDir(t), { npx: executable(`#!/bin/sh\nexec node '${RELAY}' ${server.port}\n`) })
     const own = { 'package.json': { name: 'tiny', version: '1.0.0', bin: 'dist/cli.js' }, ...files }

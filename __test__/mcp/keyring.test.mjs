@@ -5,9 +5,9 @@ import { beginSignIn, grantedServices, hostedFiles, signIn, startHosted } from '
 import { NEEDS_KEYRING, remoteEngine, startKeyring, userWithoutBus } from '../support/keyring.mjs'
 import { assertNoLeak, mcpFiles, serverHandle } from '../support/mcp.mjs'
 import { mockServer } from '../support/mcp-server.mjs'
+import { NEEDS_LINUX } from '../support/needs.mjs'
 
 const SECRET = 'sk-live-keyring-0123'
-const LINUX = { skip: process.platform !== 'linux' && 'only on Linux can a test hide the keyring' }
 const count = (calls, pattern) => calls.filter((call) => pattern.test(call)).length
 
 /** A plugin with a server `open` that needs no secret, and one that does for each of `names`. */
@@ -34,7 +34,7 @@ async function setUp(t, env, names = ['main']) {
   return app
 }
 
-test('with no keyring, saving is SECRET_STORE_UNAVAILABLE and servers without secrets work', LINUX, async (t) => {
+test('with no keyring, saving is SECRET_STORE_UNAVAILABLE and servers without secrets work', NEEDS_LINUX, async (t) => {
   const app = await setUp(t, userWithoutBus(t))
   const { code, error } = await app.save()
   assert.deepEqual([code, /secretKey/.test(error)], ['SECRET_STORE_UNAVAILABLE', true])
@@ -44,7 +44,7 @@ test('with no keyring, saving is SECRET_STORE_UNAVAILABLE and servers without se
   assert.deepEqual(await app.handle('main').missing(), ['TOKEN'])
 })
 
-test('with no keyring, a sign-in is refused before the user is sent to a browser', LINUX, async (t) => {
+test('with no keyring, a sign-in is refused before the user is sent to a browser', NEEDS_LINUX, async (t) => {
   const engine = await remoteEngine(t, userWithoutBus(t), tempDir(t))
   const { id } = await install(engine, directorySource(t, hostedFiles((await startHosted(t)).url)))
   await rejection(beginSignIn({ engine, ...serverHandle(engine, id) }), 'SECRET_STORE_UNAVAILABLE')

@@ -5,6 +5,7 @@ import { test } from 'node:test'
 import { defer, executable, rejection, tempDir, until, writeTree } from '../support/engine.mjs'
 import { mcpFiles, runningMock, startMock, startPlugin } from '../support/mcp.mjs'
 import { mockServer, never, RELAY, text } from '../support/mcp-server.mjs'
+import { NEEDS_SH, NEEDS_SIGNALS } from '../support/needs.mjs'
 
 const relay = fs.readFileSync(RELAY, 'utf8')
 const AWKWARD = "App Support & Co's $HOME"
@@ -24,7 +25,7 @@ test('a server gets system, proxy and CA variables, and nothing else of the host
   for (const name of Object.keys(withheld)) assert.equal(env[name], undefined, name)
 })
 
-test('a program is found in toolchainPaths, which lead its PATH', async (t) => {
+test('a program is found in toolchainPaths, which lead its PATH', NEEDS_SH, async (t) => {
   const tools = writeTree(tempDir(t), { launcher: executable('#!/bin/sh\nexec node "$@"\n') })
   const { server } = await runningMock(t, 'stdio', {}, { config: { command: 'launcher' }, toolchainPaths: [tools] })
   assert.equal(server.peer.env.PATH.split(path.delimiter)[0], tools)
@@ -41,22 +42,26 @@ test('a relative script is found, because a server starts in the root of its plu
 })
 
 for (const alias of ['PLUGIN_ROOT', 'CLAUDE_PLUGIN_ROOT', 'CURSOR_PLUGIN_ROOT']) {
-  test(`\${${alias}} expands in command, args, env and cwd, under a folder with an awkward name`, async (t) => {
-    const server = await mockServer(t, 'stdio')
-    const root = `\${${alias}}`
-    const main = {
-      command: `${root}/bin/serve`,
-      args: [server.port, `--in=${root}/x`, '${PLUGIN_DATA}', '', 'a b & "c" $HOME'],
-      env: { BOTH: `${root}:\${CLAUDE_PLUGIN_DATA}` },
-      cwd: `${root}/bin`,
-    }
-    const files = mcpFiles({ main }, { 'bin/serve': executable(`#!/usr/bin/env node\n${relay}`) })
-    await (await startPlugin(t, files, { dataDir: path.join(tempDir(t), AWKWARD) })).echo()
-    const { args, env, cwd } = server.peer
-    assert.ok(env.PLUGIN_ROOT.includes(AWKWARD))
-    assert.deepEqual(args, [`--in=${env.PLUGIN_ROOT}/x`, env.PLUGIN_DATA, '', 'a b & "c" $HOME'])
-    assert.deepEqual([env.BOTH, cwd], [`${env.PLUGIN_ROOT}:${env.PLUGIN_DATA}`, `${env.PLUGIN_ROOT}/bin`])
-  })
+  test(
+    `\${${alias}} expands in command, args, env and cwd, under a folder with an awkward name`,
+    NEEDS_SH,
+    async (t) => {
+      const server = await mockServer(t, 'stdio')
+      const root = `\${${alias}}`
+      const main = {
+        command: `${root}/bin/serve`,
+        args: [server.port, `--in=${root}/x`, '${PLUGIN_DATA}', '', 'a b & "c" $HOME'],
+        env: { BOTH: `${root}:\${CLAUDE_PLUGIN_DATA}` },
+        cwd: `${root}/bin`,
+      }
+      const files = mcpFiles({ main }, { 'bin/serve': executable(`#!/usr/bin/env node\n${relay}`) })
+      await (await startPlugin(t, files, { dataDir: path.join(tempDir(t), AWKWARD) })).echo()
+      const { args, env, cwd } = server.peer
+      assert.ok(env.PLUGIN_ROOT.includes(AWKWARD))
+      assert.deepEqual(args, [`--in=${env.PLUGIN_ROOT}/x`, env.PLUGIN_DATA, '', 'a b & "c" $HOME'])
+      assert.deepEqual([env.BOTH, cwd], [`${env.PLUGIN_ROOT}:${env.PLUGIN_DATA}`, `${env.PLUGIN_ROOT}/bin`])
+    },
+  )
 }
 
 test('banners, blank lines, bad UTF-8, stray JSON, a byte-order mark and CRLF do no harm', async (t) => {
@@ -112,7 +117,7 @@ for (const [name, stream, chunk] of [
   })
 }
 
-test('a server that stops reading its input cannot hang a call or the stop', async (t) => {
+test('a server that stops reading its input cannot hang a call or the stop', NEEDS_SIGNALS, async (t) => {
   const plugin = await runningMock(t, 'stdio', {}, { config: { tool_timeout_sec: 0.3 } })
   process.kill(plugin.server.peer.pid, 'SIGSTOP')
   await rejection(plugin.call('echo', { text: 'x'.repeat(2 ** 20) }), 'TIMEOUT')
@@ -120,7 +125,7 @@ test('a server that stops reading its input cannot hang a call or the stop', asy
   await until(() => plugin.server.peer.ended)
 })
 
-test('a server killed by a signal is reported with that signal', async (t) => {
+test('a server killed by a signal is reported with that signal', NEEDS_SIGNALS, async (t) => {
   const onPeer = ({ pid }) => process.kill(pid, 'SIGKILL')
   const plugin = await startMock(t, 'stdio', { onPeer }, { limits: { mcpRestarts: 1 } })
   assert.match((await plugin.reaches('failed')).lastError, /SIGKILL|signal:? 9/)

@@ -16,6 +16,7 @@ import {
 } from '../support/engine.mjs'
 import { assertNoLeak, mcpFiles, runningMock, serverHandle, startMock, startPlugin } from '../support/mcp.mjs'
 import { mockServer, never, RELAY, TRANSPORTS } from '../support/mcp-server.mjs'
+import { NEEDS_SH, NEEDS_SIGNALS } from '../support/needs.mjs'
 
 const crash = (_args, { peer }) => peer.command('exit', 3) && never()
 
@@ -164,20 +165,27 @@ describe('supervision', { concurrency: 2 }, () => {
       ['end of input', 'SIGTERM'],
     ],
   ]) {
-    test(`a stop goes in stages, for a server that ignores ${ignored.join(' and ') || 'nothing'}`, async (t) => {
-      const { engine, server } = await runningMock(t, 'stdio', { onPeer: (peer) => peer.command('ignore', ...ignored) })
-      await engine.close()
-      assert.equal(isAlive(server.peer.pid), false)
-      await until(() => server.peer.ended)
-      assert.deepEqual([...new Set(server.peer.stops)], stops)
-    })
+    const options = stops.includes('SIGTERM') ? NEEDS_SIGNALS : {}
+    test(
+      `a stop goes in stages, for a server that ignores ${ignored.join(' and ') || 'nothing'}`,
+      options,
+      async (t) => {
+        const { engine, server } = await runningMock(t, 'stdio', {
+          onPeer: (peer) => peer.command('ignore', ...ignored),
+        })
+        await engine.close()
+        assert.equal(isAlive(server.peer.pid), false)
+        await until(() => server.peer.ended)
+        assert.deepEqual([...new Set(server.peer.stops)], stops)
+      },
+    )
   }
 
   for (const [name, end] of [
     ['is killed', (host) => host.kill('SIGKILL')],
     ['exits without closing', (host) => host.stdin.end()],
   ]) {
-    test(`no process of a server's tree outlives a host that ${name}`, async (t) => {
+    test(`no process of a server's tree outlives a host that ${name}`, NEEDS_SH, async (t) => {
       const { server, alive, files } = await stubbornTree(t)
       const { engine, dataDir } = await startPlugin(t, files)
       await until(() => server.peer?.helper)

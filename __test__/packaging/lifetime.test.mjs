@@ -17,6 +17,7 @@ import {
   tempDir,
   until,
 } from '../support/engine.mjs'
+import { WORKING_SHELL } from '../support/needs.mjs'
 
 const UNCLOSED = path.join(FIXTURES, 'unclosed.mjs')
 
@@ -38,7 +39,7 @@ function serverPlugin(t) {
 /** A plugin whose prompt hook answers `hook ran` after `delayMs`. */
 function hookPlugin(t, delayMs) {
   const output = { hookSpecificOutput: { hookEventName: 'UserPromptSubmit', additionalContext: 'hook ran' } }
-  const hook = { type: 'command', command: 'node "${PLUGIN_ROOT}/hook.cjs"', timeout: 30 }
+  const hook = { type: 'command', command: 'node "${PLUGIN_ROOT}/hook.cjs"', shell: WORKING_SHELL, timeout: 30 }
   return directorySource(
     t,
     pluginFiles({

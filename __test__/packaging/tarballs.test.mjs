@@ -14,6 +14,7 @@ import { pack } from '../../npm/scripts/pack.mjs'
 import { readManifest, root } from '../../npm/scripts/project.mjs'
 import { assertMainJob, assertTypes, checkInstall, envWithoutRust, installInto } from '../support/consumer.mjs'
 import { tempDir } from '../support/engine.mjs'
+import { NEEDS_BUILD_TOOLS } from '../support/needs.mjs'
 
 const NAME = 'agent-plugin-engine'
 
@@ -55,7 +56,7 @@ const BUNDLERS = {
   },
 }
 
-test('the packed tarballs, installed with no network and no Rust', async (t) => {
+test('the packed tarballs, installed with no network and no Rust', NEEDS_BUILD_TOOLS, async (t) => {
   const env = envWithoutRust(t)
   assert.equal(spawnSync('cargo', ['--version'], { env }).error?.code, 'ENOENT')
   const platform = currentPlatform()

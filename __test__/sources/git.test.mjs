@@ -159,7 +159,7 @@ test("with no git program, the user's Git settings and the repository's attribut
   ]
   const home = writeTree(tempDir(t), { '.gitconfig': `${settings.join('\n')}\n` })
   const attributes = '* text eol=crlf ident\nrun.sh export-ignore\n'
-  const [directory, , git] = sources(pluginFiles({ '.gitattributes': attributes, 'run.sh': '#!/bin/sh\n# $Id$\n' }))
+  const [directory, , git] = sources(pluginFiles({ '.gitattributes': attributes, 'run.sh': 'echo one\n# $Id$\n' }))
   const env = { HOME: home, GIT_CONFIG_GLOBAL: path.join(home, '.gitconfig'), GIT_DIR: home, PATH: home }
   const inChild = () => runScript(t, 'inspect', { options: { network: server.network }, source: git }, env).output
 

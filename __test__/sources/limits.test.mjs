@@ -13,6 +13,7 @@ import {
   startEngine,
   until,
 } from '../support/engine.mjs'
+import { IS_WINDOWS } from '../support/needs.mjs'
 import { foldersIn, startWithGit, under } from '../support/review.mjs'
 import { zipSource } from '../support/zip.mjs'
 
@@ -67,7 +68,7 @@ test('the default limits are 200 MiB compressed, 4096 entries and 64 MiB a file'
 test('limits and link checks apply to the chosen package, not to the repository around it', async (t) => {
   const { engine, sources } = await startWithGit(t, { limits: { entries: 5, fileBytes: 1000, extractedBytes: 2000 } })
   const around = { ...numbered(50), big: 'x'.repeat(5000), out: link('../../x'), 'what?': '', 'other/aux.c': '' }
-  for (const source of sources({ ...around, ...under('plugins/p', pluginFiles()) })) {
+  for (const source of sources({ ...around, ...under('plugins/p', pluginFiles()) }, { inFolder: !IS_WINDOWS })) {
     assert.equal((await inspect(engine, { ...source, subdirectory: 'plugins/p' })).package.name, 'sample')
     assert.equal((await inspect(engine, source)).source.subdirectory, 'plugins/p')
   }

@@ -14,6 +14,7 @@ import {
   tempDir,
   writeTree,
 } from '../support/engine.mjs'
+import { NEEDS_LINKS } from '../support/needs.mjs'
 import { filesUnder, findingAbout, names, snapshotOf, startWithGit, under } from '../support/review.mjs'
 
 const COPY = { compatibility: { copyLinks: true } }
@@ -69,7 +70,7 @@ test('a link out of the source is refused even with copyLinks', async (t) => {
   }
 })
 
-test("a link cannot bring a checkout's .git folder into the package", async (t) => {
+test("a link cannot bring a checkout's .git folder into the package", NEEDS_LINKS, async (t) => {
   const { engine, dataDir } = await startWithGit(t, COPY)
   const source = directorySource(
     t,
@@ -113,7 +114,7 @@ test('a manifest that is a link is followed with copyLinks, and named without it
   for (const source of strict.sources(files)) await rejection(inspect(strict.engine, source), 'LINK_REJECTED')
 })
 
-test('a subdirectory that is a link cannot lead out of the source', async (t) => {
+test('a subdirectory that is a link cannot lead out of the source', NEEDS_LINKS, async (t) => {
   const { engine } = await startWithGit(t, COPY)
   const source = directorySource(t, { out: link(directorySource(t, pluginFiles()).path) })
   await rejection(inspect(engine, { ...source, subdirectory: 'out' }), 'LINK_REJECTED')

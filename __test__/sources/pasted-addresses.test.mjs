@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict'
-import { execFileSync } from 'node:child_process'
 import { test } from 'node:test'
 import { inspect, pluginFiles, rejection, startEngine } from '../support/engine.mjs'
 import { isPackRequest, startGitServer } from '../support/git.mjs'
+import { outputOf } from '../support/programs.mjs'
 import { browse, under } from '../support/review.mjs'
 
 const tree = (version) => ({
@@ -148,7 +148,7 @@ test('under protocol 0, only the objects of the newest commit are fetched', asyn
   for (const version of '3456') repository.commit(pluginFiles({}, { version }))
   await inspect(engine, repository.source)
   const input = Buffer.from(server.requests.find(isPackRequest).body, 'latin1')
-  const reply = execFileSync('git', ['upload-pack', '--stateless-rpc', repository.dir], { input })
+  const reply = await outputOf('git', ['upload-pack', '--stateless-rpc', repository.dir], { input })
   // A pack's header has its object count at byte 8. These are a commit, two trees and the manifest.
   assert.equal(reply.readUInt32BE(reply.indexOf('PACK') + 8), 4)
 })

@@ -66,9 +66,8 @@ test('names that differ only by case or Unicode form collide in every source', a
   ]
   for (const [first, second] of pairs) {
     // A directory can hold such a pair only where the file system tells the names apart.
-    for (const source of sources(pluginFiles({ [first]: '1', [second]: '2' })).slice(
-      process.platform === 'linux' ? 0 : 1,
-    )) {
+    const inFolder = process.platform === 'linux'
+    for (const source of sources(pluginFiles({ [first]: '1', [second]: '2' }), { inFolder })) {
       const { details } = await rejection(inspect(engine, source), 'PATH_COLLISION')
       assert.ok(
         [first, second].some((name) => name.normalize().startsWith(details.path.normalize())),

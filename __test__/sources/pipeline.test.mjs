@@ -17,6 +17,7 @@ import {
   until,
   writeTree,
 } from '../support/engine.mjs'
+import { NEEDS_LINKS, NEEDS_MODES, NEEDS_UNIX_FILES } from '../support/needs.mjs'
 import { filesUnder, findingAbout, foldersIn, hooksFile, snapshotOf, startWithGit, under } from '../support/review.mjs'
 import { zipSource } from '../support/zip.mjs'
 
@@ -47,7 +48,7 @@ test('a package has the same digest, files and bytes from Git, a ZIP and a direc
   assert.match([...digests][0], /^[0-9a-f]{64}$/)
 })
 
-test('the digest counts paths, bytes, executable bits and where one file ends', async (t) => {
+test('the digest counts paths, bytes, executable bits and where one file ends', NEEDS_MODES, async (t) => {
   const { engine } = await startEngine(t)
   const variants = [
     { a: 'x' },
@@ -63,14 +64,18 @@ test('the digest counts paths, bytes, executable bits and where one file ends', 
   assert.equal(digests.size, variants.length)
 })
 
-test('.git, Finder files, empty folders and the Unicode form of a name do not change the digest', async (t) => {
-  const { engine } = await startEngine(t)
-  const plain = await inspect(engine, directorySource(t, pluginFiles({ 'é.md': 'x' })))
-  const clutter = { '.git/config': '', '.git/alias': link('config'), 'sub/.git': 'gitdir: x', '.DS_Store': '' }
-  const source = directorySource(t, pluginFiles({ ['é.md'.normalize('NFD')]: 'x', ...clutter }))
-  fs.mkdirSync(path.join(source.path, 'nothing/here'), { recursive: true })
-  assert.equal((await inspect(engine, source)).digest, plain.digest)
-})
+test(
+  '.git, Finder files, empty folders and the Unicode form of a name do not change the digest',
+  NEEDS_LINKS,
+  async (t) => {
+    const { engine } = await startEngine(t)
+    const plain = await inspect(engine, directorySource(t, pluginFiles({ 'é.md': 'x' })))
+    const clutter = { '.git/config': '', '.git/alias': link('config'), 'sub/.git': 'gitdir: x', '.DS_Store': '' }
+    const source = directorySource(t, pluginFiles({ ['é.md'.normalize('NFD')]: 'x', ...clutter }))
+    fs.mkdirSync(path.join(source.path, 'nothing/here'), { recursive: true })
+    assert.equal((await inspect(engine, source)).digest, plain.digest)
+  },
+)
 
 test('a hook that is an executable script runs from every source', async (t) => {
   const { engine, sources } = await startWithGit(t)
@@ -128,7 +133,7 @@ test('inspection runs nothing from the package and connects to nothing that it n
   assert.deepEqual(server.requests, [])
 })
 
-test('a special file is refused by name, and is never opened', async (t) => {
+test('a special file is refused by name, and is never opened', NEEDS_UNIX_FILES, async (t) => {
   const { engine } = await startEngine(t)
   const source = directorySource(t, pluginFiles())
   const pipe = path.join(source.path, 'pipe')
@@ -140,7 +145,7 @@ test('a special file is refused by name, and is never opened', async (t) => {
   await rejection(inspect(engine, { kind: 'zip', path: pipe }), 'SOURCE_UNAVAILABLE')
 })
 
-test('set-user-ID and world-writable modes do not reach the snapshot', async (t) => {
+test('set-user-ID and world-writable modes do not reach the snapshot', NEEDS_MODES, async (t) => {
   const { engine, dataDir } = await startEngine(t)
   const source = zipSource(t, [...Object.entries(pluginFiles()), ['tool', 'x', { mode: 0o106777 }]])
   const { mode } = fs.statSync(path.join(snapshotOf(dataDir, await install(engine, source)), 'tool'))
@@ -162,7 +167,7 @@ test('a local path must be absolute, present and of the stated kind', async (t) 
   await rejection(inspect(engine, { kind: 'zip', path: folder }), 'SOURCE_UNAVAILABLE')
 })
 
-test('a directory may be reached through a link', async (t) => {
+test('a directory may be reached through a link', NEEDS_LINKS, async (t) => {
   const { engine } = await startEngine(t)
   const real = directorySource(t, pluginFiles())
   const alias = path.join(writeTree(tempDir(t), { alias: link(real.path) }), 'alias')

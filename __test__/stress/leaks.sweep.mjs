@@ -4,7 +4,7 @@ import { test } from 'node:test'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 import { directorySource, tempDir } from '../support/engine.mjs'
-import { NEEDS_LINUX } from '../support/faults.mjs'
+import { NEEDS_LINUX } from '../support/needs.mjs'
 import { shellPlugin } from '../support/shell-plugin.mjs'
 
 const CYCLES = fileURLToPath(new URL('../fixtures/stress/cycles.mjs', import.meta.url))

@@ -15,9 +15,10 @@ import {
   startEngine,
   tempDir,
 } from '../support/engine.mjs'
+import { NEEDS_SH } from '../support/needs.mjs'
 import { foldersIn } from '../support/review.mjs'
 import { PATIENT } from '../support/revisions.mjs'
-import { NEEDS_SH, shellPlugin } from '../support/shell-plugin.mjs'
+import { shellPlugin } from '../support/shell-plugin.mjs'
 
 // STRESS_SEEDS=200 runs more. A seed fixes the calls and their pauses, but not how the threads interleave.
 const SEEDS = Number(process.env.STRESS_SEEDS ?? 6)

@@ -5,6 +5,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { defer, skillFile, tempDir, writeTree } from './engine.mjs'
+import { WORKING_SHELL } from './needs.mjs'
 import { testCertificates } from './tls.mjs'
 
 const here = (name) => fileURLToPath(new URL(name, import.meta.url))
@@ -34,7 +35,10 @@ export function contentsOf(dir) {
 export function startCli(t, args, { cwd = tempDir(t), env, through = [] } = {}) {
   const TMPDIR = tempDir(t)
   const [program, ...rest] = [...through, process.execPath, CLI, ...args]
-  const child = spawn(program, rest, { cwd, env: { ...process.env, TERM: 'xterm', NO_COLOR: '', TMPDIR, ...env } })
+  const child = spawn(program, rest, {
+    cwd,
+    env: { ...process.env, TERM: 'xterm', NO_COLOR: '', TMPDIR, TEMP: TMPDIR, TMP: TMPDIR, ...env },
+  })
   defer(t, () => child.kill())
   const printed = { stdout: '', stderr: '' }
   for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (text) => (printed[name] += text))
@@ -93,7 +97,7 @@ export function listedProject(source) {
 
 /** The files of one hook for each event given, all running the script `source`. */
 export function hookFiles(source, events = ['SessionStart'], handler = {}) {
-  const hooks = [{ type: 'command', command: 'node "${PLUGIN_ROOT}/hook.cjs"', ...handler }]
+  const hooks = [{ type: 'command', command: 'node "${PLUGIN_ROOT}/hook.cjs"', shell: WORKING_SHELL, ...handler }]
   return {
     'hooks/hooks.json': { hooks: Object.fromEntries(events.map((event) => [event, [{ hooks }]])) },
     'hook.cjs': `const input = JSON.parse(require('fs').readFileSync(0))

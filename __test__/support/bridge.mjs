@@ -4,6 +4,7 @@ import { registerPluginIpc } from 'agent-plugin-engine/electron'
 import { exposePluginApi } from 'agent-plugin-engine/preload'
 import { APP_URL, IpcMain, openWindow } from './electron-stand-in.mjs'
 import { defer, pluginFiles, skillFile, startEngine, until } from './engine.mjs'
+import { WORKING_SHELL } from './needs.mjs'
 
 /**
  * An engine behind the bridge, and one trusted window. `dialogs` collects `{ request, context, answer(yes) }` for each
@@ -64,7 +65,11 @@ export const fullPlugin = (marker = 'one') =>
     {
       'skills/review/SKILL.md': skillFile('review'),
       'hooks/hooks.json': {
-        hooks: { UserPromptSubmit: [{ hooks: [{ type: 'command', command: `echo ${marker} && exit 1` }] }] },
+        hooks: {
+          UserPromptSubmit: [
+            { hooks: [{ type: 'command', command: `echo ${marker} && exit 1`, shell: WORKING_SHELL }] },
+          ],
+        },
       },
       '.mcp.json': { helper: { command: 'node', args: ['-e', 'process.stdin.resume()'], env: { TOKEN: '${TOKEN}' } } },
     },

@@ -11,6 +11,7 @@ import { chromium } from 'playwright-core'
 import { crossWorlds, WebContents } from './electron-stand-in.mjs'
 import { defer } from './engine.mjs'
 import { listenOnLoopback } from './loopback.mjs'
+import { NEEDS_CHROMIUM } from './needs.mjs'
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 
@@ -35,11 +36,12 @@ const executablePath = findChromium()
 const MISSING = 'needs Chromium: put it on PATH, or set CHROMIUM_PATH'
 
 /** A test that needs a real browser. Without one it is skipped, except in CI, where it fails. */
-export function test(name, body) {
+export function test(name, body, needs = {}) {
   // This is not done on import, because the benchmark uses this module and runs no tests.
   if (!closesAfterTests) after(closeBrowser)
   closesAfterTests = true
-  return plainTest(name, { skip: !executablePath && process.env.CI !== 'true' && MISSING }, body)
+  const isMissing = !executablePath && process.env.CI !== 'true'
+  return plainTest(name, { skip: NEEDS_CHROMIUM.skip || needs.skip || (isMissing && MISSING) }, body)
 }
 
 let launched

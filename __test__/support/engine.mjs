@@ -11,20 +11,26 @@ export const SECRET_KEY = new Uint8Array(32).fill(7)
 
 const cleanups = new WeakMap()
 
-/** Runs `cleanup` when the test ends. Later ones run first, so an engine closes before its folder goes. */
-export function defer(t, cleanup) {
+/** What runs when the test ends, from the last to the first. */
+function cleanupsOf(t) {
   if (!cleanups.has(t)) {
     cleanups.set(t, [])
     t.after(async () => {
       for (const next of cleanups.get(t).reverse()) await next()
     })
   }
-  cleanups.get(t).push(cleanup)
+  return cleanups.get(t)
 }
 
+/** Runs `cleanup` when the test ends. Later ones run first. */
+export function defer(t, cleanup) {
+  cleanupsOf(t).push(cleanup)
+}
+
+/** The folder goes after every other cleanup, because Windows cannot remove one that a process still uses. */
 export function tempDir(t) {
-  const dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'ape-')))
-  defer(t, () => fs.rmSync(dir, { recursive: true, force: true }))
+  const dir = fs.realpathSync.native(fs.mkdtempSync(path.join(os.tmpdir(), 'ape-')))
+  cleanupsOf(t).unshift(() => fs.rmSync(dir, { recursive: true, force: true, maxRetries: 5 }))
   return dir
 }
 
@@ -35,6 +41,8 @@ export function writeTree(root, files) {
     fs.mkdirSync(path.dirname(file), { recursive: true })
     if (value?.[LINK]) fs.symlinkSync(value[LINK], file)
     else fs.writeFileSync(file, contentOf(value), { mode: value?.[EXECUTABLE] ? 0o755 : 0o644 })
+    // Wine reports success and makes nothing, so a test of links could pass without one.
+    if (value?.[LINK]) assert.ok(fs.lstatSync(file).isSymbolicLink())
   }
   return root
 }
@@ -101,7 +109,7 @@ export async function rejection(call, code) {
 
 /** Polls `probe` and returns its first truthy result. The long deadline is there to fail a test that hangs. */
 export async function until(probe, what = String(probe)) {
-  const deadline = Date.now() + 60_000
+  const deadline = Date.now() + (process.platform === 'win32' ? 20_000 : 60_000)
   for (;;) {
     const value = await probe()
     if (value) return value

@@ -6,7 +6,6 @@ import { fileURLToPath } from 'node:url'
 import { channels } from '../../npm/lib/channels.cjs'
 import { defer, tempDir } from './engine.mjs'
 
-export const NEEDS_LINUX = { skip: process.platform !== 'linux' && 'needs LD_PRELOAD and /proc' }
 export const KILLED = 'KILLED'
 /** The shim's modes. */
 export const FAULTS = { once: 'one I/O error', lasting: 'a disk that stays full', kill: 'a kill' }

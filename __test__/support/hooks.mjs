@@ -65,8 +65,6 @@ export const filesWith = (folder, text) =>
     return fs.statSync(file).isFile() && fs.readFileSync(file).includes(text)
   })
 
-export const LINUX = { skip: process.platform !== 'linux' && 'it needs /proc or GNU tools' }
-
 /** The bytes that this process reads during `work`. Unlike time, that does not depend on how busy the machine is. */
 export async function bytesReadBy(work) {
   const total = () => Number(/rchar: (\d+)/.exec(fs.readFileSync('/proc/self/io', 'utf8'))[1])
@@ -136,12 +134,12 @@ export async function startApp(t, options = {}) {
       return fs.readFileSync(file(name), 'utf8').trim().split(' ').map(Number)
     },
 
-    /** Hands the data folder to an app in a process of its own, started after the shell line `setUp`. */
-    async moveToChild(setUp = ':') {
+    /** Hands the data folder to an app in a process of its own, started after the shell line `setUp`, if any. */
+    async moveToChild(setUp) {
       await app.engine.close()
-      const child = spawn('sh', ['-c', `${setUp}; exec "$@"`, 'sh', process.execPath, HOST, JSON.stringify(settings)], {
-        stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
-      })
+      const shell = setUp ? ['sh', '-c', `${setUp}; exec "$@"`, 'sh'] : []
+      const [program, ...args] = [...shell, process.execPath, HOST, JSON.stringify(settings)]
+      const child = spawn(program, args, { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] })
       const exited = once(child, 'exit')
       const kill = () => {
         child.kill('SIGKILL')

@@ -16,7 +16,7 @@ function runOnLinux(program, args, { input, ...options }) {
   const pause = new Int32Array(new SharedArrayBuffer(4))
   while (!fs.existsSync(`${file}.reply`)) Atomics.wait(pause, 0, 0, 5)
   const { failed, stdout, stderr } = JSON.parse(fs.readFileSync(`${file}.reply`, 'utf8'))
-  fs.rmSync(`${file}.reply`)
+  for (const ending of ['request', 'reply']) fs.rmSync(`${file}.${ending}`)
   return { status: failed ? 1 : 0, stdout: Buffer.from(stdout, 'base64'), stderr }
 }
 

@@ -5,8 +5,9 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
-import { defer, directorySource, inspect, startEngine, tempDir } from './engine.mjs'
+import { defer, directorySource, inspect, LINK, startEngine, tempDir } from './engine.mjs'
 import { startGitServer } from './git.mjs'
+import { NEEDS_LINKS } from './needs.mjs'
 import { zipSource } from './zip.mjs'
 
 const HOST = fileURLToPath(new URL('../fixtures/lifecycle/host.mjs', import.meta.url))
@@ -50,11 +51,16 @@ export async function startReviewer(t, options) {
 
 export const reviewOf = async (t, files, fields) => (await startReviewer(t)).review(files, fields)
 
-/** An engine that trusts a Git server, and `sources(files)`, which offers the same files in all three ways. */
+const canMakeLinksOf = (files) => !NEEDS_LINKS.skip || !Object.values(files).some((value) => value?.[LINK])
+
+/**
+ * An engine that trusts a Git server, and `sources(files)`, which offers the same files in all three ways. The option
+ * `inFolder: false` leaves out the folder, for files that this system cannot hold.
+ */
 export async function startWithGit(t, options, serverOptions) {
   const server = await startGitServer(t, serverOptions)
-  const sources = (files) => [
-    directorySource(t, files),
+  const sources = (files, { inFolder = canMakeLinksOf(files) } = {}) => [
+    ...(inFolder ? [directorySource(t, files)] : []),
     zipSource(t, files),
     server.repository(randomUUID(), files).source,
   ]

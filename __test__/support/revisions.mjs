@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto'
 import fs from 'node:fs'
 import { ALL, directorySource, install, pluginFiles, skillFile, startEngine, succeeded } from './engine.mjs'
+import { WORKING_SHELL } from './needs.mjs'
 import { hooksFile, reviewUpdate } from './review.mjs'
 
 const fixture = (name) => fs.readFileSync(new URL(`../fixtures/lifecycle/${name}`, import.meta.url), 'utf8')
@@ -18,7 +19,7 @@ export const revisionFiles = (label, server = {}) =>
     'hook.cjs': fixture('hook.cjs'),
     'server.cjs': fixture('server.cjs'),
     'hooks/hooks.json': hooksFile(
-      { command: 'node "${PLUGIN_ROOT}/hook.cjs"', timeout: 30 },
+      { command: 'node "${PLUGIN_ROOT}/hook.cjs"', shell: WORKING_SHELL, timeout: 30 },
       { event: 'UserPromptSubmit' },
     ),
     '.mcp.json': { probe: { command: 'node', args: ['server.cjs'], ...server } },

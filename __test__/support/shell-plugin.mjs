@@ -2,8 +2,6 @@
 import { pluginFiles, skillFile } from './engine.mjs'
 import { hooksFile } from './review.mjs'
 
-export const NEEDS_SH = { skip: process.platform === 'win32' && 'needs a POSIX shell' }
-
 const script = (label, log) => String.raw`
 echo $$ >> '${log}'
 if [ "$1" = hook ]; then

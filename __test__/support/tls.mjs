@@ -43,7 +43,9 @@ function makeCertificates() {
     openssl('req -config config -new -key server.key -subj /CN=localhost -out server.csr')
     const signer = '-CA ca.pem -CAkey ca.key -set_serial 2 -sha256 -days 2'
     openssl(`x509 -req -in server.csr ${signer} -extfile config -extensions server -out server.pem`)
-    return { caPem: read('ca.pem'), key: read('server.key'), cert: read('server.pem') }
+    // Wine accepts any certificate whose issuer it cannot find. It checks the root only if the server sends that too.
+    const cert = read('server.pem') + (IS_WINE ? read('ca.pem') : '')
+    return { caPem: read('ca.pem'), key: read('server.key'), cert }
   } finally {
     fs.rmSync(dir, { recursive: true, force: true })
   }

@@ -13,6 +13,7 @@ import { defer, directorySource, tempDir, until } from '../support/engine.mjs'
 import { chatIn, examplePlugin } from '../support/example.mjs'
 import { hostedFiles, startHosted } from '../support/hosted.mjs'
 import { listenOnLoopback } from '../support/loopback.mjs'
+import { NEEDS_BUILD_TOOLS } from '../support/needs.mjs'
 
 const MAIN = path.join(ROOT, 'examples/demo/main.mjs')
 const PLUGINS = ['field-notes', 'hook-tour', 'status-update', 'text-signer']
@@ -90,7 +91,7 @@ plainTest('the example plugins are valid', async () => {
   for (const name of PLUGINS) assert.ok(stdout.includes(name), name)
 })
 
-plainTest('the demo refuses every request that has neither its token nor its cookie', async (t) => {
+plainTest('the demo refuses every request that has neither its token nor its cookie', NEEDS_BUILD_TOOLS, async (t) => {
   const { address } = await startDemo(t)
   assert.equal(address.hostname, '127.0.0.1')
   const { setCookie, cookie, base } = await enter(address)
@@ -106,7 +107,7 @@ plainTest('the demo refuses every request that has neither its token nor its coo
   assert.deepEqual([page.status, page.headers['content-security-policy']], [200, "frame-ancestors 'none'"])
 })
 
-plainTest('the demo refuses another origin or host, even with its token or cookie', async (t) => {
+plainTest('the demo refuses another origin or host, even with its token or cookie', NEEDS_BUILD_TOOLS, async (t) => {
   const { address } = await startDemo(t)
   const { cookie, base } = await enter(address)
   for (const foreign of [
@@ -131,7 +132,7 @@ plainTest('the demo refuses another origin or host, even with its token or cooki
   }
 })
 
-plainTest('the demo serves only its page’s files, and outlives a malformed call', async (t) => {
+plainTest('the demo serves only its page’s files, and outlives a malformed call', NEEDS_BUILD_TOOLS, async (t) => {
   const { cookie, base } = await enter((await startDemo(t)).address)
   const post = async (body) =>
     (await request(new URL('ipc', base), { method: 'POST', headers: { cookie }, body })).status
@@ -141,7 +142,7 @@ plainTest('the demo serves only its page’s files, and outlives a malformed cal
   }
 })
 
-plainTest('a second demo on the same folder says what to do', async (t) => {
+plainTest('a second demo on the same folder says what to do', NEEDS_BUILD_TOOLS, async (t) => {
   const { folder } = await startDemo(t)
   await assert.rejects(runNode(MAIN, '--data', folder), { code: 1, stderr: /Another demo is using .* --data/ })
 })

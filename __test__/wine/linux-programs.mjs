@@ -16,7 +16,6 @@ function onLinux(text) {
 
 function answer(file) {
   const { program, args, cwd, env = {}, input = '' } = JSON.parse(fs.readFileSync(file, 'utf8'))
-  fs.rmSync(file)
   if (!PROGRAMS.includes(program)) throw new Error(`${program} is not one of ${PROGRAMS}.`)
   const variables = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, onLinux(value)]))
   const options = {
@@ -33,7 +32,10 @@ function answer(file) {
   child.stdin.on('error', () => {}).end(Buffer.from(input, 'base64'))
 }
 
+// The test removes its own request. Wine fails a rename whose file disappears before the call has returned.
+const answered = new Set()
 fs.watch(folder, (_event, name) => {
-  const file = path.join(folder, name)
-  if (name.endsWith('.request') && fs.existsSync(file)) answer(file)
+  if (!name.endsWith('.request') || answered.has(name)) return
+  answered.add(name)
+  answer(path.join(folder, name))
 })
