@@ -3,6 +3,7 @@ export const CASES = {
   install: './sources.mjs',
   hook: './hooks.mjs',
   guard: './tool-hooks.mjs',
+  sandbox: './tool-hooks.mjs',
   sessions: './hooks.mjs',
   git: './sources.mjs',
   updates: './marketplaces.mjs',

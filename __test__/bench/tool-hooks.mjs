@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import { guard as guardHook, on, say, specific } from '../support/acting.mjs'
-import { install, pluginFiles } from '../support/engine.mjs'
+import { ALL, install, pluginFiles, tempDir } from '../support/engine.mjs'
 import { hookFiles } from '../support/hooks.mjs'
 import { zipSource } from '../support/zip.mjs'
 import { compare, count } from './measure.mjs'
@@ -29,11 +29,13 @@ async function spawnGuard() {
   assert.equal(answer.permissionDecision, 'deny')
 }
 
-async function sessionsWith(bench, files) {
+async function sessionsWith(bench, files, sandbox) {
   const { engine } = await bench.open({ preset: 'full' })
   const hooks = [guardHook(DENY, { matcher: 'Bash' }), on('PostToolUse', READ_ALL, { matcher: 'Bash' })]
-  await install(engine, zipSource(bench, pluginFiles({ ...hookFiles(hooks), ...filler(files - 2) })))
-  await engine.sessions.acceptInput({ sessionId: 'session', messageId: 'first', prompt: 'Publish this.' })
+  const source = zipSource(bench, pluginFiles({ ...hookFiles(hooks), ...filler(files - 2) }))
+  await install(engine, source, { selection: { ...ALL, sandbox } })
+  const cwd = tempDir(bench)
+  await engine.sessions.acceptInput({ sessionId: 'session', messageId: 'first', prompt: 'Publish this.', cwd })
   return engine.sessions
 }
 
@@ -72,4 +74,11 @@ export async function* guard(bench) {
   }
   const work = `A hook that reads ${output.length / 1e6} MB of tool output, through \`sessions.afterTool\``
   yield { work, ...(await compare(bench.samples(21), { engine, baseline })), against: SPAWN }
+}
+
+export async function* sandbox(bench) {
+  const side = async (grants) => guardSides(await sessionsWith(bench, 2, grants), 'Bash', 'deny').engine
+  const sides = { engine: await side({ network: false }), baseline: await side(undefined) }
+  const work = 'One `printf` guard, confined'
+  yield { work, ...(await compare(bench.samples(1001), sides)), against: 'the same guard unconfined', most: 1.25 }
 }

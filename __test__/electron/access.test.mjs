@@ -11,7 +11,7 @@ const RENDERER_CHANNELS = [
   ...['inspectSource', 'discardPrepared', 'installUser', 'list', 'get', 'enable', 'disable', 'uninstallUser']
     .concat('configureMcp', 'configureHooks', 'retryHook', 'reviewUpdate', 'rollback', 'browseSource', 'readIcon')
     .concat('findConfigs', 'readFile', 'checkUpdates', 'setSelection', 'setScope')
-    .concat('getHookSettings', 'previewSetup', 'checkFiles', 'getPolicy')
+    .concat('getHookSettings', 'previewSetup', 'checkFiles', 'getPolicy', 'sandboxSupport')
     .map((method) => `plugins.${method}`),
   ...['add', 'list', 'refresh', 'remove'].map((method) => `marketplaces.${method}`),
   ...['mcp.getServer', 'mcp.signIn', 'mcp.cancelSignIn', 'mcp.signOut', 'mcp.restart', 'skills.assign'],

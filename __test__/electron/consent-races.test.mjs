@@ -85,6 +85,7 @@ test('these are all the channels that a page may call without a confirmation', (
         'plugins.readFile',
         'plugins.checkFiles',
         'plugins.getPolicy',
+        'plugins.sandboxSupport',
         'plugins.checkUpdates',
         'marketplaces.list',
         'marketplaces.refresh',

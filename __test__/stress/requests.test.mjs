@@ -83,7 +83,7 @@ async function soundRequests(engine, source, gitSource) {
     'marketplaces.list': { query: 'sample' },
     ...each({ marketplaceId: marketplace.id }, 'marketplaces.refresh', 'marketplaces.remove'),
     'sessions.exclude': { sessionId: 'other', pluginIds: [pluginId] },
-    ...each({}, 'plugins.findConfigs', 'plugins.checkFiles', 'plugins.getPolicy'),
+    ...each({}, 'plugins.findConfigs', 'plugins.checkFiles', 'plugins.getPolicy', 'plugins.sandboxSupport'),
     'plugins.getHookSettings': { pluginId },
     'plugins.previewSetup': { pluginId, serverName, values: { TOKEN: 'token' } },
     'plugins.uninstallUser': { pluginId },

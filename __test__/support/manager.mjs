@@ -64,6 +64,11 @@ export function asUser(host, page) {
     field: (label) => page.getByLabel(label, { exact: true }),
     section: (name) => page.locator('section', { has: ui.heading(name) }),
     click: (name) => ui.button(name).click(),
+    /** Flips a switch, and waits until the change has been made or refused. */
+    async flip(name) {
+      await ui.toggle(name).click()
+      await page.locator('[role=switch][aria-busy=true]').waitFor({ state: 'detached' })
+    },
     /** Waits for visible text. The screen reader's copy does not count. */
     see: (text, within = page.locator('.screen')) =>
       within.getByText(text, { exact: false }).filter({ visible: true }).first().waitFor(),

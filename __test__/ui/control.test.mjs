@@ -12,12 +12,6 @@ import { sendPrompt, showInstalled, skillsOnly, tracker, withGit } from './plugi
 const selectionOf = async (ui) => (await ui.plugin()).userPlugin.selection
 const toolNames = async (ui) => (await ui.engine.mcp.listTools({ waitMs: 60_000 })).tools.map(({ name }) => name).sort()
 
-/** Flips a switch, and waits until the change has been made or refused. */
-async function flip(ui, name) {
-  await ui.toggle(name).click()
-  await ui.page.locator('[role=switch][aria-busy=true]').waitFor({ state: 'detached' })
-}
-
 test('with nothing ticked, the review, the list and the details say so, and the switches mend it without the source', async (t) => {
   const { server, ui } = await withGit(t)
   await ui.fromGit(server.repository('acme/tracker', tracker()).url)
@@ -35,11 +29,11 @@ test('with nothing ticked, the review, the list and the details say so, and the 
   server.reset()
   await ui.click('Issue Tracker')
   ui.answer = () => false
-  await flip(ui, 'Allow hooks')
+  await ui.flip('Allow hooks')
   await ui.see('You did not confirm', ui.section('Hooks'))
   assert.equal(await ui.toggle('Allow hooks').isChecked(), false)
   ui.answer = () => true
-  await flip(ui, 'Allow hooks')
+  await ui.flip('Allow hooks')
   await ui.see('Allowed: 1 hook. Not allowed: 1 skill and 1 MCP server.')
   await ui.badge('Enabled')
   assert.deepEqual(await selectionOf(ui), { skills: false, hooks: true, mcp: false })
@@ -60,7 +54,7 @@ test('a server shows its tools, instructions and log, and each component and too
   await ui.click('Refresh log: tracker')
   await ui.see('Connected to the tracker.', ui.page.getByRole('region', { name: 'Log: tracker' }))
 
-  await flip(ui, 'Tool: close_issue')
+  await ui.flip('Tool: close_issue')
   assert.deepEqual(await toolNames(ui), ['list_issues'])
   await ui.see('Closes an issue.')
   await audit(ui.page, 'server')
@@ -72,8 +66,8 @@ test('a server shows its tools, instructions and log, and each component and too
   const off = ['tool:tracker/close_issue', 'skill:triage', 'hook:SessionStart:0', 'server:tracker']
   assert.deepEqual([await selectionOf(ui), ui.asked], [{ ...ALL, off }, []])
 
-  await flip(ui, 'MCP server: tracker')
-  await flip(ui, 'Tool: close_issue')
+  await ui.flip('MCP server: tracker')
+  await ui.flip('Tool: close_issue')
   assert.deepEqual(
     [await toolNames(ui), ui.asked],
     [
@@ -183,7 +177,7 @@ test('a hook says in plain words what it can do and is shown, and approves tools
   await ui.click('Install')
   await ui.see('guards is installed')
   assert.equal((await selectionOf(ui)).approveTools, true)
-  await flip(ui, 'Let these hooks approve tools for me')
+  await ui.flip('Let these hooks approve tools for me')
   assert.equal((await selectionOf(ui)).approveTools, undefined)
 })
 

@@ -153,6 +153,8 @@ export type Problem = {
  */
 file?: string, line?: number, severity: Severity, code: string, message: string, excerpt?: string, remedy: string, };
 
+export type ProjectAccess = "none" | "read" | "write";
+
 export type ServerKind = "local" | "hosted";
 
 export type StartSource = "startup" | "resume" | "compact";
@@ -203,7 +205,7 @@ rewritten?: unknown, result?: McpToolResult, problems: Array<Problem>, };
 
 export type TryRequest = {
 /**
- * The package. Its code runs, with your permissions.
+ * The package. Its code runs with your permissions, unless you confine it with --sandbox.
  */
 dir: string,
 /**
@@ -242,6 +244,26 @@ output?: string,
  * Take a hook's plain output as context, as some hosts do.
  */
 plainText?: boolean,
+/**
+ * Confine its processes. They get no network, and may read the package's folder as their project.
+ */
+sandbox?: boolean,
+/**
+ * With --sandbox, allow the network.
+ */
+allowNetwork?: boolean,
+/**
+ * With --sandbox, what they may do in the project: none, read or write.
+ */
+allowProject?: ProjectAccess,
+/**
+ * With --sandbox, a further file or folder to read. May be repeated.
+ */
+allowRead?: Array<string>,
+/**
+ * With --sandbox, a further file or folder to change. May be repeated.
+ */
+allowWrite?: Array<string>,
 /**
  * Call this tool instead of firing hooks.
  */

@@ -43,6 +43,8 @@ export interface Channels {
   'plugins.checkFiles': { request: EmptyRequest; reply: EmptyReply }
   /** What the host's policy forbids. */
   'plugins.getPolicy': { request: EmptyRequest; reply: PolicyReply }
+  /** Whether plugins can be confined on this computer. The first call finds out by confining a test process. */
+  'plugins.sandboxSupport': { request: EmptyRequest; reply: SandboxSupportReply }
   /** Asks the plugins' repositories whether they have changed. Stages and runs nothing. */
   'plugins.checkUpdates': { request: CheckUpdatesRequest; reply: UpdatesReply }
   /** Changes which of the reviewed components may run. Needs no source. */
@@ -156,6 +158,7 @@ export type RendererChannel =
   | 'plugins.readFile'
   | 'plugins.checkFiles'
   | 'plugins.getPolicy'
+  | 'plugins.sandboxSupport'
   | 'plugins.checkUpdates'
   | 'plugins.setSelection'
   | 'plugins.setScope'
@@ -575,7 +578,7 @@ definition?: Record<string, unknown>, };
 /**
  * Stable across releases. Later releases may add codes.
  */
-export type ErrorCode = "INVALID_REQUEST" | "NOT_FOUND" | "PACKAGE_NOT_FOUND" | "MULTIPLE_PACKAGES" | "INVALID_MANIFEST" | "INVALID_ARCHIVE" | "UNSAFE_PATH" | "PATH_COLLISION" | "LINK_REJECTED" | "LIMIT_EXCEEDED" | "SOURCE_UNAVAILABLE" | "AUTH_REQUIRED" | "SNAPSHOT_CHANGED" | "TURN_ACTIVE" | "SECRET_STORE_UNAVAILABLE" | "DATA_DIR_LOCKED" | "CANCELLED" | "TIMEOUT" | "FORBIDDEN" | "ENGINE_CLOSED" | "IO_ERROR" | "STORE_DAMAGED" | "STORE_TOO_NEW" | "SERVER_UNAVAILABLE" | "MCP_ERROR" | "SIGN_IN_FAILED" | "STALE_REVIEW" | "POLICY_DENIED" | "ADDON_UNAVAILABLE" | "INTERNAL";
+export type ErrorCode = "INVALID_REQUEST" | "NOT_FOUND" | "PACKAGE_NOT_FOUND" | "MULTIPLE_PACKAGES" | "INVALID_MANIFEST" | "INVALID_ARCHIVE" | "UNSAFE_PATH" | "PATH_COLLISION" | "LINK_REJECTED" | "LIMIT_EXCEEDED" | "SOURCE_UNAVAILABLE" | "AUTH_REQUIRED" | "SNAPSHOT_CHANGED" | "TURN_ACTIVE" | "SECRET_STORE_UNAVAILABLE" | "DATA_DIR_LOCKED" | "CANCELLED" | "TIMEOUT" | "FORBIDDEN" | "ENGINE_CLOSED" | "IO_ERROR" | "STORE_DAMAGED" | "STORE_TOO_NEW" | "SERVER_UNAVAILABLE" | "MCP_ERROR" | "SIGN_IN_FAILED" | "STALE_REVIEW" | "POLICY_DENIED" | "SANDBOX_UNAVAILABLE" | "ADDON_UNAVAILABLE" | "INTERNAL";
 
 export type ExcludeRequest = { sessionId: SessionId,
 /**
@@ -1352,7 +1355,11 @@ denyDigests?: string[],
 /**
  * The kinds of component that never run. `hooks` includes embedded commands.
  */
-deny?: Array<DeniedKind>, };
+deny?: Array<DeniedKind>,
+/**
+ * Hooks, embedded commands and local servers run only for a plugin whose selection has a `sandbox`.
+ */
+requireSandbox?: boolean, };
 
 /**
  * What the host's policy forbids, in the host's own spelling. Its list of forbidden digests is not shown.
@@ -1361,7 +1368,7 @@ export type PolicyReply = {
 /**
  * Absent if every source that is not denied is allowed.
  */
-allowSources?: Array<string>, denySources: Array<string>, deny: Array<DeniedKind>, };
+allowSources?: Array<string>, denySources: Array<string>, deny: Array<DeniedKind>, requireSandbox: boolean, };
 
 /**
  * A package that is staged and awaits the user's decision.
@@ -1398,6 +1405,8 @@ export type PreviewSetupRequest = { pluginId: PluginId,
  * The server's ID, or its declared name. Without it, the values are the settings of the plugin's hooks.
  */
 serverName?: string, values: Record<string, string | number | boolean | string[] | null>, };
+
+export type ProjectAccess = "none" | "read" | "write";
 
 /**
  * Each folder is absolute, has no link in it, and stands for all that is below it.
@@ -1525,6 +1534,37 @@ export type RunsReply = {
  */
 runs: Array<Diagnostic>, };
 
+/**
+ * What a confined plugin gets besides the system, its toolchains and its own folders.
+ */
+export type Sandbox = {
+/**
+ * TCP and UDP, to any address.
+ */
+network: boolean,
+/**
+ * What it may do in the folder of the project that it runs for. Default `read`.
+ */
+project?: ProjectAccess,
+/**
+ * Absolute paths of further files or folders that it may read.
+ */
+read?: Array<string>,
+/**
+ * The same for those that it may also change.
+ */
+write?: Array<string>, };
+
+export type SandboxSupportReply = { available: boolean,
+/**
+ * What a confined process is kept from: `files`, `network`, `unix-sockets`, `signals`, `tracing`, `io_uring`.
+ */
+enforces: Array<string>,
+/**
+ * Why it is not available, and what can be done about that.
+ */
+reason?: string, };
+
 export type SearchReply = { marketplaces: Array<Marketplace>,
 /**
  * With a query, those that match by name come first.
@@ -1551,7 +1591,11 @@ approveTools?: boolean,
  * What is switched off: `skill:NAME`, `command:NAME`, `agent:NAME`, `rule:NAME`, `hook:ID`, `server:NAME` or
  * `tool:SERVER/NAME`.
  */
-off?: Array<string>, };
+off?: Array<string>,
+/**
+ * Confines the plugin's hooks, embedded commands and local servers. Without it, they have all the user's rights.
+ */
+sandbox?: Sandbox, };
 
 export type ServerListRequest = { serverName: string,
 /**

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ape_engine::api::{Contribution, Diagnostic, Preset, parse};
-use ape_format::{Dialect, Error, HookEvent, Package, Result, Severity, Source};
+use ape_format::{Dialect, Error, HookEvent, Package, ProjectAccess, Result, Severity, Source};
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -148,7 +148,7 @@ requests! {
     }
 
     pub struct TryRequest {
-        /// The package. Its code runs, with your permissions.
+        /// The package. Its code runs with your permissions, unless you confine it with --sandbox.
         pub dir: String,
         /// Play this hook event, such as SessionStart, PreToolUse or Stop. Default: a whole first input.
         #[arg(long, value_parser = named::<HookEvent>)]
@@ -180,6 +180,25 @@ requests! {
         #[serde(default)]
         #[ts(as = "Option<bool>", optional)]
         pub plain_text: bool,
+        /// Confine its processes. They get no network, and may read the package's folder as their project.
+        #[arg(long)]
+        #[serde(default)]
+        #[ts(as = "Option<bool>", optional)]
+        pub sandbox: bool,
+        /// With --sandbox, allow the network.
+        #[arg(long)]
+        #[serde(default)]
+        #[ts(as = "Option<bool>", optional)]
+        pub allow_network: bool,
+        /// With --sandbox, what they may do in the project: none, read or write.
+        #[arg(long, value_name = "ACCESS", value_parser = named::<ProjectAccess>)]
+        pub allow_project: Option<ProjectAccess>,
+        /// With --sandbox, a further file or folder to read. May be repeated.
+        #[arg(long, value_name = "PATH")]
+        pub allow_read: Option<Vec<String>>,
+        /// With --sandbox, a further file or folder to change. May be repeated.
+        #[arg(long, value_name = "PATH")]
+        pub allow_write: Option<Vec<String>>,
         /// Call this tool instead of firing hooks.
         #[arg(long, value_name = "NAME")]
         pub tool: Option<String>,

@@ -103,7 +103,7 @@ impl Context {
             Arc::new(Credentials::new(vault, String::new(), None, Box::new(|_| async { Ok(()) }.boxed())));
         let (root, data) = (ape_sys::fs::real_path(&shipped.staged.root)?, shipped.scratch.path().join("data"));
         let context = ServerContext {
-            launch: ape_engine::plugin_launch(&self.environment, &PluginId::new("check-tools"), &root, &data),
+            launch: ape_engine::plugin_launch(&self.environment, &PluginId::new("check-tools"), &root, &data, None),
             dialect: shipped.staged.package.dialect,
             digest: shipped.staged.digest.clone(),
             saved_list: Arc::new(SavedList::in_memory()),

@@ -6,7 +6,7 @@ use std::time::Instant;
 use ape_engine::api::{self, Compatibility, Plugin, Preset, ResultReply};
 use ape_engine::{Consent, Engine};
 use ape_format::text::visible;
-use ape_format::{Error, ErrorCode, HookEvent, Result, Selection};
+use ape_format::{Error, ErrorCode, HookEvent, Result, Sandbox, Selection};
 use serde_json::Value;
 
 use crate::api::{StartSource, TryReport, TryRequest};
@@ -23,6 +23,7 @@ fn succeeded(reply: ResultReply) -> Result<Plugin> {
 impl Context {
     pub(crate) async fn try_plugin(&self, request: TryRequest) -> Result<TryReport> {
         let event = chosen_event(&request)?;
+        let sandbox = chosen_sandbox(&request)?;
         let dir = existing_folder(&request.dir)?;
         let origin = dir.clone();
         let preset = request.preset.or(event.filter(|event| !event.is_of_an_input()).map(|_| Preset::Full));
@@ -53,6 +54,7 @@ impl Context {
             let prepared = engine.review.inspect(source, cancel(), Consent::Host).await?.prepared;
             let selection = Selection {
                 off: None,
+                sandbox,
                 skills: true,
                 hooks: request.tool.is_none(),
                 mcp: request.tool.is_some(),
@@ -132,6 +134,23 @@ impl Context {
         (report.ok, report.duration_ms, report.result) = (result["isError"] != true, duration_ms, Some(result));
         Ok(())
     }
+}
+
+fn chosen_sandbox(request: &TryRequest) -> Result<Option<Sandbox>> {
+    let absolute = |paths: &Option<Vec<String>>| -> Result<_> {
+        let one = |path: &String| Ok(std::path::absolute(path)?.to_string_lossy().into_owned());
+        paths.as_ref().map(|paths| paths.iter().map(one).collect()).transpose()
+    };
+    let granted = Sandbox {
+        network: request.allow_network,
+        project: request.allow_project,
+        read: absolute(&request.allow_read)?,
+        write: absolute(&request.allow_write)?,
+    };
+    if !request.sandbox && granted != Sandbox::default() {
+        return Err(Error::invalid_request("sandbox", "a grant has no effect unless the plugin is confined"));
+    }
+    Ok(request.sandbox.then_some(granted))
 }
 
 fn chosen_event(request: &TryRequest) -> Result<Option<HookEvent>> {

@@ -175,6 +175,9 @@ channels! {
     /// What the host's policy forbids.
     "plugins.getPolicy" [Renderer, unconfirmed]
         plugins.get_policy(EmptyRequest) -> PolicyReply;
+    /// Whether plugins can be confined on this computer. The first call finds out by confining a test process.
+    "plugins.sandboxSupport" [Renderer, unconfirmed]
+        plugins.sandbox_support(EmptyRequest) -> SandboxSupportReply;
     /// Asks the plugins' repositories whether they have changed. Stages and runs nothing.
     "plugins.checkUpdates" [Renderer, unconfirmed with caller]
         updates.check(CheckUpdatesRequest) -> UpdatesReply;

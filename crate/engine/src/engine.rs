@@ -41,6 +41,7 @@ use crate::plugins::registry::Registry;
 use crate::resolver::Resolver;
 use crate::review::inspection::{InspectionSettings, Inspections};
 use crate::review::prepared::PreparedPackages;
+use crate::sandbox::Sandboxing;
 use crate::servers::Servers;
 use crate::sessions::SessionQueues;
 use crate::settings::Settings;
@@ -143,6 +144,7 @@ impl Engine {
                 host: host.clone(),
                 vault,
                 policy: settings.policy.clone(),
+                sandboxing: Arc::new(Sandboxing::new(storage.clone(), environment.clone())),
                 environment: environment.clone(),
             },
             integrity: integrity.clone(),

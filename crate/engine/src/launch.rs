@@ -6,6 +6,7 @@ use ape_format::template::Folder;
 use ape_format::{Error, PluginId, Result};
 use ape_sys::Environment;
 use ape_sys::process::Launch;
+use ape_sys::sandbox::Confinement;
 
 use crate::api::Options;
 
@@ -27,7 +28,13 @@ pub async fn shared_environment(mut environment: Environment, options: &Options)
     Ok(environment)
 }
 
-pub fn plugin_launch(shared: &Environment, plugin_id: &PluginId, root: &Path, data: &Path) -> Launch {
+pub fn plugin_launch(
+    shared: &Environment,
+    plugin_id: &PluginId,
+    root: &Path,
+    data: &Path,
+    confinement: Option<Confinement>,
+) -> Launch {
     let mut environment = shared.clone();
     for (folder, path) in [(Folder::Root, root), (Folder::Data, data)] {
         for name in folder.exported_names() {
@@ -38,5 +45,5 @@ pub fn plugin_launch(shared: &Environment, plugin_id: &PluginId, root: &Path, da
     // Python would otherwise read its input in the local code page, and write bytecode into the snapshot.
     environment.set("PYTHONUTF8", "1");
     environment.set("PYTHONDONTWRITEBYTECODE", "1");
-    Launch { owner: plugin_id.to_string(), root: root.to_owned(), data: data.to_owned(), environment }
+    Launch { owner: plugin_id.to_string(), root: root.to_owned(), data: data.to_owned(), environment, confinement }
 }

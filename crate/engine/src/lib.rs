@@ -4,8 +4,8 @@
 //!
 //! Each module uses only those after it in this list, which `tests/layers.rs` checks: `typescript`, `handle`,
 //! `channels`, `engine`, `calls`, `status`, `hooks`, `sessions`, `skills`, `servers`, `resolver`, `exclusions`,
-//! `projects`, `plugins`, `turns`, `marketplaces`, `review`, `consent`, `launch`, `mcp_host`, `settings`,
-//! `logging`, `handlers`, `events`, `api`, `task`.
+//! `plugins`, `sandbox`, `projects`, `turns`, `marketplaces`, `review`, `consent`, `launch`, `mcp_host`,
+//! `settings`, `logging`, `handlers`, `events`, `api`, `task`.
 
 pub mod api;
 mod calls;
@@ -25,6 +25,7 @@ mod plugins;
 mod projects;
 mod resolver;
 mod review;
+mod sandbox;
 mod servers;
 mod sessions;
 mod settings;

@@ -95,7 +95,7 @@ impl Allowed {
     /// Why the plugin is stopped, if it is stopped although the user has it enabled.
     pub fn fault(&self) -> Option<Error> {
         let state = self.plugin.state();
-        state.fault.clone().filter(|_| state.enabled && !state.removed && self.run.permit.is_cancelled())
+        state.obstacle().cloned().filter(|_| state.enabled && !state.removed && self.run.permit.is_cancelled())
     }
 
     pub fn name(&self) -> &str {
@@ -238,7 +238,7 @@ impl Resolver {
             return Ok(allowed);
         }
         let disabled = || Error::not_found(format!("The plugin `{id}` is disabled. Enable it first."));
-        let fault = plugin.state().fault.clone();
+        let fault = plugin.state().obstacle().cloned();
         Err(fault.unwrap_or_else(|| disabled().with("pluginId", id.as_str())))
     }
 
@@ -274,7 +274,7 @@ impl Resolver {
         let server = plugin.current().server(server_id)?;
         match self.allowed(&plugin, scope) {
             Some(allowed) if allowed.servers().any(|other| Arc::ptr_eq(other, &server)) => Ok((server, allowed)),
-            _ => Err(server.stopped_error()),
+            _ => Err(plugin.current().sandbox_fault.clone().unwrap_or_else(|| server.stopped_error())),
         }
     }
 

@@ -146,7 +146,7 @@ fn status(plugin: &Plugin, hook_support: &HookSupport) -> Option<Partial> {
         publisher: package.publisher.clone(),
         installed: true,
         enabled: state.enabled,
-        activation_error: permitted.denial.as_ref().or(state.fault.as_ref()).map(|fault| fault.with_code()),
+        activation_error: permitted.denial.as_ref().or(state.obstacle()).map(|fault| fault.with_code()),
         mcp_servers: mcp_servers.collect(),
         user_plugin: UserPlugin {
             source: revision.source.clone(),

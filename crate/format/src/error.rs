@@ -38,6 +38,7 @@ pub enum ErrorCode {
     SignInFailed,
     StaleReview,
     PolicyDenied,
+    SandboxUnavailable,
     AddonUnavailable,
     Internal,
 }

@@ -6,7 +6,7 @@ use url::Url;
 
 use crate::address::{percent_decode, without_query};
 use crate::text::{head, visible};
-use crate::{Error, ErrorCode, McpServer, Result, Source, Transport};
+use crate::{Error, ErrorCode, McpServer, Result, Selection, Source, Transport};
 
 /// It also binds the plugins that are installed already.
 #[derive(Clone, Debug, Default, Deserialize, TS)]
@@ -25,6 +25,8 @@ pub struct Policy {
     deny_digests: Option<Vec<Digest>>,
     /// The kinds of component that never run. `hooks` includes embedded commands.
     deny: Option<Vec<DeniedKind>>,
+    /// Hooks, embedded commands and local servers run only for a plugin whose selection has a `sandbox`.
+    require_sandbox: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -151,13 +153,29 @@ impl Policy {
         Ok(())
     }
 
-    pub fn check_hooks(&self) -> Result<()> {
-        self.check_kind(DeniedKind::Hooks, "hooks or embedded commands")
+    pub fn requires_sandbox(&self) -> bool {
+        self.require_sandbox == Some(true)
     }
 
-    pub fn check_server(&self, server: &McpServer) -> Result<()> {
+    pub fn check_hooks(&self, selection: &Selection) -> Result<()> {
+        self.check_kind(DeniedKind::Hooks, "hooks or embedded commands")?;
+        self.check_confined(selection)
+    }
+
+    fn check_confined(&self, selection: &Selection) -> Result<()> {
+        if self.requires_sandbox() && selection.sandbox.is_none() {
+            let message = "This app's policy runs hooks and local servers only if the plugin is confined.";
+            return Err(denied(message.to_owned(), "requireSandbox"));
+        }
+        Ok(())
+    }
+
+    pub fn check_server(&self, server: &McpServer, selection: &Selection) -> Result<()> {
         match server.r#type {
-            Transport::Stdio => self.check_kind(DeniedKind::Stdio, "MCP servers that run on this computer"),
+            Transport::Stdio => {
+                self.check_kind(DeniedKind::Stdio, "MCP servers that run on this computer")?;
+                self.check_confined(selection)
+            }
             Transport::Http | Transport::Sse => self.check_kind(DeniedKind::Remote, "remote MCP servers"),
         }
     }

@@ -96,7 +96,9 @@ pub fn command(line: &str, filling: &Filling, mut launch: Launch) -> Result<Comm
     let arguments = process::Arguments::List(vec!["-c".to_owned(), format!(" {line}")]);
     launch.prepare().map_err(|error| error.to_string())?;
     let program = Shell::Bash.program(&launch.environment).map_err(|error| error.to_string())?;
-    launch.command(program, arguments, filling.project.clone()).map_err(|error| error.to_string())
+    launch
+        .command(program, arguments, filling.project.clone(), Some(&filling.project))
+        .map_err(|error| error.to_string())
 }
 
 /// Authors put a placeholder in a here-document with a quoted delimiter, where the shell would fill no variable. This

@@ -8,7 +8,7 @@ use ape_format::{Dialect, Hook, Shell, shell_line};
 use ape_sys::process::{Arguments, Command};
 use ape_sys::{Environment, shell};
 
-use crate::{Setting, values};
+use crate::{Input, Setting, values};
 
 /// The line that runs on this platform, and its shell if it has one.
 pub fn line_and_shell(hook: &Hook, windows: bool) -> (&str, Option<shell::Shell>) {
@@ -27,8 +27,13 @@ pub fn line_and_shell(hook: &Hook, windows: bool) -> (&str, Option<shell::Shell>
 }
 
 /// The command that runs `hook` for a session that works in `project`. This blocks, to look the program up.
-pub fn command(hook: &Hook, setting: &Setting, project: PathBuf, session_id: Option<&str>) -> io::Result<Command> {
+pub fn command(hook: &Hook, setting: &Setting, project: PathBuf, input: &Input) -> io::Result<Command> {
     let (mut launch, dialect) = (setting.launch.clone(), setting.rules.dialect);
+    let session_id = input.text("session_id");
+    // The input names a transcript only if the hook's review said that it sees one.
+    for transcript in ["transcript_path", "agent_transcript_path"].into_iter().filter_map(|field| input.text(field)) {
+        launch.allow_reading(Path::new(transcript));
+    }
     let environment = &mut launch.environment;
     let mut names = Vec::new();
     for variable in FOLDER_VARIABLES.iter().filter(|variable| variable.is_exported || dialect == Dialect::Cursor) {
@@ -59,8 +64,8 @@ pub fn command(hook: &Hook, setting: &Setting, project: PathBuf, session_id: Opt
     keep_project_out_of_program_search(environment, cfg!(windows));
     let names: Vec<_> = names.iter().map(String::as_str).collect();
     let (program, arguments) = program_and_arguments(hook, environment, &launch.root, &names)?;
-    let folder = if hook.starts_in_root == Some(true) { launch.root.clone() } else { project };
-    launch.command(program, arguments, folder)
+    let folder = if hook.starts_in_root == Some(true) { launch.root.clone() } else { project.clone() };
+    launch.command(program, arguments, folder, Some(&project))
 }
 
 /// The environment variable that holds a setting, as Claude Code names it.

@@ -104,11 +104,11 @@ pub async fn run(
     let Ran { end, stdout, stderr } =
         match supervise(spawner, command, &stdin, limits.hook_output_bytes, end, stopped).await {
             Ok(ran) => ran,
-            Err(error) => return Outcome::failed(format!("{error}.")),
+            Err(error) => return Outcome::failed(setting.launch.explain(format!("{error}."))),
         };
     let stderr = decode_lossy(&stderr).trim().to_owned();
     let (mut exit_code, mut was_interrupted) = (None, false);
-    let answer = match (end, shared_deadline) {
+    let mut answer = match (end, shared_deadline) {
         (End::Exited(status), _) => {
             exit_code = status.and_then(|status| status.code());
             let is_broken = exit_code == Some(2) && could_not_start(&stderr, &stdin, hook, &setting.launch.root);
@@ -125,6 +125,9 @@ pub async fn run(
         }
         (End::TimedOut, None) => Answer::failed(format!("Timed out after {} s.", own_limit.as_secs_f64())),
     };
+    if !was_interrupted {
+        answer.failure = answer.failure.map(|failure| setting.launch.explain(failure));
+    }
     Outcome { answer, was_interrupted, error: None, exit_code, stderr, duration: Some(started.elapsed()) }
 }
 
@@ -148,7 +151,7 @@ fn prepare(
     }
     let project = input.text("cwd").map(PathBuf::from).filter(|folder| folder.is_absolute() && folder.is_dir());
     let project = project.unwrap_or_else(|| launch.data.clone());
-    let command = launch::command(hook, setting, project.clone(), input.text("session_id"));
+    let command = launch::command(hook, setting, project.clone(), &input);
     let stdin = input.into_stdin(prompt.as_deref(), &project.to_string_lossy(), max).map_err(|bytes| {
         not_run(format!("its input is {}; the limit is {} (`limits.hookInputBytes`)", size(bytes), size(max)))
     })?;

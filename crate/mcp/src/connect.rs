@@ -166,7 +166,8 @@ impl Instance {
                 instance.filler(&values).command(instance.server.context.launch.clone())
             });
             let command = command.await.map_err(Error::internal).flatten().map_err(lasting)?;
-            shake_hands(resources.spawn(command, wire.clone()).await?, client, discovers).boxed()
+            let explained = |error: Error| Error { message: server.context.launch.explain(error.message), ..error };
+            shake_hands(resources.spawn(command, wire.clone()).await.map_err(explained)?, client, discovers).boxed()
         } else {
             let remote = Remote::new(server.clone(), &self.filler(values), wire.clone()).await.map_err(lasting)?;
             if is_streamable {

@@ -213,7 +213,9 @@ impl<'a> Filler<'a> {
     pub fn command(&self, mut launch: Launch) -> Result<Command> {
         let server = self.server;
         launch.prepare()?;
-        launch.environment.add_desktop();
+        if launch.confinement.is_none() {
+            launch.environment.add_desktop();
+        }
         for (name, template) in server.env.iter().flatten().filter(|(_, template)| !self.is_omitted(template)) {
             launch.environment.set(name, self.fill(template));
         }
@@ -236,7 +238,7 @@ impl<'a> Filler<'a> {
         let program = self.fill_unless_literal(server.command.as_deref().unwrap_or_default());
         let program = launch.environment.find_program(&program, if self.is_literal() { self.root } else { &folder });
         let arguments = Arguments::List(self.arguments());
-        let command = program.and_then(|program| launch.command(program, arguments, folder));
+        let command = program.and_then(|program| launch.command(program, arguments, folder, self.project));
         command.map_err(|error| misconfigured(error.to_string()))
     }
 }

@@ -132,8 +132,11 @@ impl Server {
     fn instance_for_listing(&self, project: Option<&Path>) -> Arc<Instance> {
         // A server that can do without a project gets more processes only under a host that has asked for that.
         let follows_projects = self.host.is_lazy || self.host.offers_roots;
+        // A confined process can never be given another project than the one that it was started for.
+        let is_confined = self.config.command.is_some() && self.context.launch.is_confined_to_project();
+        let needs_its_own = || is_confined || self.names_project(!follows_projects);
         match project {
-            Some(project) if self.projects.lock().contains_key(project) || self.names_project(!follows_projects) => {
+            Some(project) if self.projects.lock().contains_key(project) || needs_its_own() => {
                 self.project_instance(project)
             }
             _ => self.main.clone(),

@@ -93,7 +93,7 @@ impl Instance {
             }
         };
         let error = match (error, &mut resources.process) {
-            (Some(error), Some(process)) => Some(process.explain(error, mask).await),
+            (Some(error), Some(process)) => Some(process.explain(error, mask, &self.server.context.launch).await),
             (error, _) => error,
         };
         status.is_key_refused = error.as_ref().is_some_and(|error| error.details.contains_key(KEY_REFUSED));

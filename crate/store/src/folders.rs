@@ -11,12 +11,18 @@ use crate::Store;
 pub(crate) const SNAPSHOTS: &str = "snapshots";
 pub(crate) const PROMPTS: &str = "prompts";
 pub(crate) const DATA: &str = "data";
+pub(crate) const CONFINED: &str = "confined";
 pub(crate) const STAGING: &str = "staging";
 pub(crate) const TRANSCRIPTS: &str = "transcripts";
 
 impl Store {
     pub fn data_folder(&self, plugin_id: &PluginId) -> PathBuf {
         self.root.join(DATA).join(plugin_id.uuid())
+    }
+
+    /// Holds the home folder and the temporary folder of a plugin that is confined.
+    pub fn confined_folder(&self, plugin_id: &PluginId) -> PathBuf {
+        self.root.join(CONFINED).join(plugin_id.uuid())
     }
 
     pub fn new_staging_folder(&self) -> Result<fs::Scratch> {
@@ -45,6 +51,9 @@ impl Store {
         }
         for name in own_names(&self.root, STAGING) {
             discard(&self.root.join(STAGING).join(name));
+        }
+        for name in own_names(&self.root, CONFINED) {
+            discard(&self.root.join(CONFINED).join(name).join("tmp"));
         }
         for run_id in own_names(&self.root, PROMPTS).map(RunId::new) {
             if self.run(&run_id)?.is_none_or(|run| run.input.is_none()) {

@@ -220,6 +220,7 @@ impl Store {
     pub fn clean_up_after(&self, plugin_id: &PluginId) {
         let cleaned = self.forget_runs_of(plugin_id).and_then(|()| {
             fs::remove(&self.data_folder(plugin_id))?;
+            fs::remove(&self.confined_folder(plugin_id))?;
             fs::flush_folder(&self.folder_to_write_in(DATA)?)?;
             self.write(Survives::Crash, |db| {
                 db.execute("DELETE FROM removed_plugins WHERE id = ?", [plugin_id.as_str()])

@@ -137,6 +137,10 @@ impl Environment {
         self.variables.insert(Self::key(name), value.into());
     }
 
+    pub fn remove(&mut self, name: &str) {
+        self.variables.remove(&Self::key(name));
+    }
+
     pub fn get(&self, name: &str) -> Option<&OsStr> {
         self.variables.get(&Self::key(name)).map(OsString::as_os_str)
     }
@@ -174,6 +178,7 @@ impl Environment {
             arguments: Arguments::List(vec![flags.into(), format!("echo {MARK}; printenv PATH")]),
             folder: PathBuf::from(self.get("HOME")?),
             environment: self.clone(),
+            restrictions: None,
         };
         let (tree, mut pipes) = process::spawn(command).await.ok()?;
         drop(pipes.stdin);

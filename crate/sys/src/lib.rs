@@ -1,4 +1,4 @@
-//! The operating system: files, locks, environments, shells and process trees.
+//! The operating system: files, locks, environments, shells, process trees and their confinement.
 //!
 //! It knows nothing of what is in a plugin. All platform-specific code and all handwritten `unsafe` live here.
 
@@ -6,6 +6,7 @@ mod environment;
 pub mod fs;
 mod lock;
 pub mod process;
+pub mod sandbox;
 pub mod shell;
 mod stamp;
 mod watch;

@@ -15,7 +15,7 @@ async fn start(line: &str, root: &Path) -> Result<(Tree, Pipes)> {
     let mut environment = Environment::from_host();
     environment.set("ROOT", root);
     let (program, arguments) = (shell.program(&environment)?, shell.arguments(line, &["ROOT"]));
-    Ok(spawn(Command { program, arguments, folder: root.to_owned(), environment }).await?)
+    Ok(spawn(Command { program, arguments, folder: root.to_owned(), environment, restrictions: None }).await?)
 }
 
 async fn finish((mut tree, mut pipes): (Tree, Pipes)) -> Result<(String, Option<i32>)> {
@@ -55,8 +55,13 @@ async fn a_shim_is_found_on_the_childs_path(root: &Path) -> Result {
     let mut environment = Environment::from_host();
     environment.prepend_path([root.to_owned()])?;
     let program = environment.find_program("tool", root)?;
-    let command =
-        Command { program, arguments: Arguments::List(vec!["a & b".into()]), folder: root.to_owned(), environment };
+    let command = Command {
+        program,
+        arguments: Arguments::List(vec!["a & b".into()]),
+        folder: root.to_owned(),
+        environment,
+        restrictions: None,
+    };
     assert_eq!(finish(spawn(command).await?).await?.0, "\"a & b\"");
     Ok(())
 }

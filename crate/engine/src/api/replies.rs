@@ -164,6 +164,15 @@ replies! {
         pub allow_sources: Option<Vec<String>>,
         pub deny_sources: Vec<String>,
         pub deny: Vec<DeniedKind>,
+        pub require_sandbox: bool,
+    }
+
+    pub struct SandboxSupportReply {
+        pub available: bool,
+        /// What a confined process is kept from: `files`, `network`, `unix-sockets`, `signals`, `tracing`, `io_uring`.
+        pub enforces: Vec<String>,
+        /// Why it is not available, and what can be done about that.
+        pub reason: Option<String>,
     }
 
     pub struct PluginReply {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use std::path::Path;
 
-use ape_format::{Error, ErrorCode, ProjectScope, Result};
+use ape_format::{Error, ErrorCode, ProjectScope, Result, Sandbox, Selection};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
@@ -42,6 +42,17 @@ impl PluginCalls {
             allow_sources: policy.allowed_sources(),
             deny_sources: policy.denied_sources(),
             deny: policy.denied_kinds().to_vec(),
+            require_sandbox: policy.requires_sandbox(),
+        })
+    }
+
+    pub async fn sandbox_support(&self, _: EmptyRequest, _: CancellationToken) -> Result<SandboxSupportReply> {
+        let probed = self.lifecycle.loader.sandboxing.probe().await.as_ref();
+        let enforces = probed.map(|sandbox| sandbox.enforces()).unwrap_or_default();
+        Ok(SandboxSupportReply {
+            available: probed.is_ok(),
+            enforces: enforces.iter().map(|name| (*name).to_owned()).collect(),
+            reason: probed.err().cloned(),
         })
     }
 
@@ -52,6 +63,9 @@ impl PluginCalls {
         consent: Consent,
     ) -> Result<ResultReply> {
         let InstallRequest { operation_id, selection, plugin_id } = request;
+        if consent.is_for_page() {
+            check_no_share(granted_paths(&selection))?;
+        }
         let change = match plugin_id {
             Some(plugin_id) => self.lifecycle.update(&plugin_id, &operation_id, selection, &consent).await,
             None => self.lifecycle.install(&operation_id, selection).await,
@@ -64,7 +78,9 @@ impl PluginCalls {
         // If the keyring is not available, the update itself will say so.
         let _ = self.lifecycle.unlock_for(&request.operation_id).await;
         let plugin = self.registry.get_in_order(plugin_id).await?;
-        self.lifecycle.update_facts(&plugin, &request.operation_id, &request.selection).map(Some)
+        check_no_share(granted_paths(&request.selection))?;
+        let selection = self.lifecycle.usable_selection(request.selection, Some(&plugin)).await?;
+        self.lifecycle.update_facts(&plugin, &request.operation_id, &selection).map(Some)
     }
 
     pub async fn rollback(
@@ -127,13 +143,19 @@ impl PluginCalls {
         _: CancellationToken,
         consent: Consent,
     ) -> Result<ResultReply> {
+        if consent.is_for_page() {
+            check_no_share(granted_paths(&request.selection))?;
+        }
         self.statuses
             .reply_to(self.lifecycle.set_selection(&request.plugin_id, request.selection, &consent).await)
             .await
     }
 
     pub async fn describe_set_selection(&self, request: SetSelectionRequest) -> Result<Option<Confirmation>> {
-        self.lifecycle.selection_facts(&*self.registry.get_in_order(&request.plugin_id).await?, &request.selection)
+        check_no_share(granted_paths(&request.selection))?;
+        let plugin = self.registry.get_in_order(&request.plugin_id).await?;
+        let selection = self.lifecycle.usable_selection(request.selection, Some(&plugin)).await?;
+        self.lifecycle.selection_facts(&plugin, &selection)
     }
 
     pub async fn set_scope(
@@ -165,14 +187,25 @@ impl PluginCalls {
     }
 }
 
+fn granted_paths(selection: &Selection) -> impl Iterator<Item = &String> {
+    selection.sandbox.iter().flat_map(Sandbox::paths)
+}
+
+/// For a page's paths. Merely looking a share up sends the user's credentials to its host.
+fn check_no_share<'a>(paths: impl IntoIterator<Item = &'a String>) -> Result<()> {
+    if paths.into_iter().any(|path| facts::is_network_share(path)) {
+        return Err(Error::new(ErrorCode::Forbidden, "A page may not name a network share."));
+    }
+    Ok(())
+}
+
 fn check_folders(request: &SetScopeRequest, is_from_page: bool) -> Result<()> {
     for (field, folders) in
         [("only", request.only.as_ref().and_then(Option::as_ref)), ("except", request.except.as_ref())]
     {
         let Some(folders) = folders else { continue };
-        // Merely looking a share up sends the user's credentials to its host.
-        if is_from_page && folders.iter().any(|folder| facts::is_network_share(folder)) {
-            return Err(Error::new(ErrorCode::Forbidden, "A page may not name a network share."));
+        if is_from_page {
+            check_no_share(folders)?;
         }
         let is_folder = |folder: &String| {
             Path::new(folder).is_absolute() && folder.len() <= MAX_FOLDER_BYTES && !folder.contains('\0')

@@ -36,11 +36,11 @@ pub fn enable(plugin_id: &PluginId, current: &Revision) -> Confirmation {
 pub fn update(plugin_id: &PluginId, current: &Revision, new: WouldRun) -> Confirmation {
     let message = format!("Update {} to {}?", label(&current.package), label(new.package));
     let carried = new.selection.with_off(current.selection.switches_carried(&current.package, new.package));
-    let gains = new.selection.gains_over(&carried);
+    let gains = gain_lines(new.selection, &Selection { sandbox: current.selection.sandbox.clone(), ..carried });
     let (source, package) = (new.source, new.package);
     let mut update = about_revision(ConfirmAction::Update, &message, plugin_id, new);
     if !gains.is_empty() {
-        update.detail = format!("{}\n{}", gain_lines(&gains), update.detail);
+        update.detail = format!("{gains}\n{}", update.detail);
     }
     if !is_other_plugin((&current.source, &current.package), (source, package)) {
         return update;
@@ -65,18 +65,30 @@ pub fn is_other_plugin((old_source, old): (&Source, &Package), (new_source, new)
 /// `None` if `selection` allows nothing new.
 pub fn set_selection(plugin_id: &PluginId, current: &Revision, selection: &Selection) -> Option<Confirmation> {
     let message = format!("Allow more of {}?", label(&current.package));
-    let gains = selection.gains_over(&current.selection);
+    let gains = gain_lines(selection, &current.selection);
     if gains.is_empty() {
         return None;
     }
     let confirmation =
         about_revision(ConfirmAction::SetSelection, &message, plugin_id, WouldRun { selection, ..current.into() });
-    Some(Confirmation { detail: format!("{}\n{}", gain_lines(&gains), confirmation.detail), ..confirmation })
+    Some(Confirmation { detail: format!("{gains}\n{}", confirmation.detail), ..confirmation })
 }
 
 /// Each has a line of its own, so that none is hidden among many.
-fn gain_lines(gains: &[&str]) -> String {
-    join_lines(gains.iter().map(|gain| format!("Switches on: {gain}")))
+fn gain_lines(selection: &Selection, earlier: &Selection) -> String {
+    let switches = selection.gains_over(earlier).into_iter().map(|gain| format!("Switches on: {gain}"));
+    let rights = selection.rights_gained_over(earlier).into_iter().map(|right| format!("It may now {right}"));
+    join_lines(rights.chain(switches))
+}
+
+fn rights_lines(selection: &Selection) -> Vec<String> {
+    let Some(sandbox) = &selection.sandbox else {
+        return vec!["Hooks and local servers run with your own permissions.".to_owned()];
+    };
+    let network = if sandbox.network { "" } else { ", with no network" };
+    let mut lines = vec![format!("Hooks and local servers are confined to their own folders{network}.")];
+    lines.extend(sandbox.grants().iter().map(|grant| format!("  They may also {grant}")));
+    lines
 }
 
 /// `None` if `scope` adds no project.
@@ -251,7 +263,7 @@ fn about_revision(action: ConfirmAction, message: &str, plugin_id: &PluginId, re
         lines.extend(package.mcp_servers.iter().filter(is_on).flat_map(server_lines));
     }
     if !lines.is_empty() {
-        lines.insert(0, "Hooks and local servers run with your own permissions.".to_owned());
+        lines.splice(0..0, rights_lines(selection));
     }
     if selection.skills && package.skills.len() + package.prompts.len() > 0 {
         lines.push(format!("Skills: {}. Prompts: {}.", package.skills.len(), package.prompts.len()));

@@ -11,6 +11,7 @@ use super::loader::bindings;
 use crate::api::Builtin;
 use crate::review::inspection::Inspections;
 use crate::review::prepared::PreparedPackage;
+use crate::sandbox::with_real_paths;
 use crate::task::Storage;
 
 /// Returns the plugins to load. One that the app no longer ships is left out, and keeps its data in case it returns.
@@ -33,6 +34,8 @@ pub async fn sync(
             return Err(Error::invalid_request(&field, "an earlier plugin in the list has the same name"));
         }
         let stored = records.iter().find(|record| record.id == id).cloned();
+        let earlier = stored.as_ref().and_then(|record| record.builtin.clone()?.sandbox);
+        let selection = with_real_paths(selection, earlier).await?;
         has_changed |= storage.run(move |store| put_in_place(store, &id, &new, selection, stored)).await?;
     }
     if has_changed {
@@ -96,6 +99,7 @@ fn with_changes(users: Selection, before: &Selection, now: &Selection) -> Select
         mcp: pick(users.mcp, before.mcp, now.mcp),
         approve_tools: pick(users.approve_tools, before.approve_tools, now.approve_tools),
         off: None,
+        sandbox: pick(&users.sandbox, &before.sandbox, &now.sandbox).clone(),
     };
     kinds.with_off(off)
 }

@@ -4,15 +4,17 @@ use ape_format::{ComponentId, Package, Result, Selection};
 use ape_store::{Assignments, Revision};
 
 /// An update that gives no `off`, or gives the current one back, keeps the same components off. Any other `off` is
-/// about the new package.
+/// about the new package. One that gives no `sandbox` keeps the current one, so that no update lifts it by oversight.
 pub fn selection_for_update(current: &Revision, new: &Package, given: &Selection) -> Result<Selection> {
+    let given = &with_sandbox_of(given, &current.selection);
     if given.off.is_none() || given.switched_off() == current.selection.switched_off() {
         return Ok(given.with_off(current.selection.switches_carried(&current.package, new)));
     }
     given.check(new, &current.selection).map(|()| given.clone())
 }
 
-/// A rollback restores the kinds that were allowed then, and keeps the switches that the user has set since.
+/// A rollback restores the kinds that were allowed then, and keeps the switches and the sandbox that the user
+/// has set since.
 pub fn selection_for_rollback(current: &Revision, previous: &Revision) -> Selection {
     if current.fault.is_some() {
         return previous.selection.clone();
@@ -26,7 +28,12 @@ pub fn selection_for_rollback(current: &Revision, previous: &Revision) -> Select
             off.push(hook.switch_name());
         }
     }
-    previous.selection.with_off(off)
+    let sandbox = current.selection.sandbox.clone().or_else(|| previous.selection.sandbox.clone());
+    Selection { sandbox, ..previous.selection.with_off(off) }
+}
+
+fn with_sandbox_of(given: &Selection, current: &Selection) -> Selection {
+    Selection { sandbox: given.sandbox.clone().or_else(|| current.sandbox.clone()), ..given.clone() }
 }
 
 /// The assignments for the skills that `new` adds. Such a skill may be any of the old ones under another name, so it is

@@ -28,6 +28,7 @@ impl Lifecycle {
     ) -> Result<Changed> {
         let plugin = self.registry.get(plugin_id)?;
         let _lock = plugin.lock().await?;
+        let selection = self.usable_selection(selection, Some(&plugin)).await?;
         let facts = self.selection_facts(&plugin, &selection)?;
         consent.check(|| Ok(facts))?;
         let old = plugin.current();
@@ -47,10 +48,14 @@ impl Lifecycle {
             plugin.state().current = Arc::new(Loaded { servers: old.servers.clone(), ..new });
             None
         } else {
-            let was_running = plugin.run().is_some();
+            // A plugin that could not be confined starts once that is no longer asked for.
+            let should_run = plugin.run().is_some() || {
+                let state = plugin.state();
+                state.enabled && state.fault.is_none()
+            };
             let stopped = plugin.stop();
             plugin.state().current = Arc::new(new);
-            if was_running {
+            if should_run {
                 plugin.start(self.closing.child_token());
             }
             Some(stopped)
@@ -113,5 +118,7 @@ fn runs_the_same(old: &Loaded, new: &Loaded) -> bool {
         |loaded: &Loaded| (loaded.revision.selection.hooks, loaded.revision.selection.approve_tools == Some(true));
     let servers = old.revision.package.mcp_servers.iter().map(|server| ComponentId::Server(server.name.clone()));
     let mut components = old.hook_ids.iter().cloned().chain(servers);
-    for_hooks(old) == for_hooks(new) && components.all(|id| old.permitted.allows(&id) == new.permitted.allows(&id))
+    old.revision.selection.sandbox == new.revision.selection.sandbox
+        && for_hooks(old) == for_hooks(new)
+        && components.all(|id| old.permitted.allows(&id) == new.permitted.allows(&id))
 }

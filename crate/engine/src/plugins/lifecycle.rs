@@ -26,6 +26,7 @@ use crate::consent::Consent;
 use crate::consent::facts::{self, WouldRun};
 use crate::events::Events;
 use crate::review::prepared::{PreparedPackage, PreparedPackages};
+use crate::sandbox::with_real_paths;
 use crate::task::{Storage, new_id, unless_cancelled};
 use crate::turns::Turns;
 
@@ -60,8 +61,9 @@ impl Lifecycle {
     pub async fn open(&self, records: Vec<PluginRecord>, tool_lists: ToolLists) {
         for record in records {
             let (plugin_id, enabled) = (record.id.clone(), record.enabled);
+            self.loader.sandboxing.prepare_for(&record.current.selection).await;
             let plugin = self.loader.load_plugin(record, &tool_lists);
-            let fault = plugin.state().fault.clone();
+            let fault = plugin.state().obstacle().cloned();
             self.registry.add(plugin.clone());
             match fault {
                 Some(fault) => tracing::warn!("the plugin {plugin_id} cannot run: {fault}"),
@@ -87,12 +89,19 @@ impl Lifecycle {
         Ok(())
     }
 
+    /// The selection as it is confirmed and stored. If it confines the plugin, it is then known whether that works.
+    pub async fn usable_selection(&self, selection: Selection, plugin: Option<&Plugin>) -> Result<Selection> {
+        self.loader.sandboxing.prepare_for(&selection).await;
+        with_real_paths(selection, plugin.and_then(|plugin| plugin.current().revision.selection.sandbox.clone())).await
+    }
+
     /// A new plugin is disabled, so installing it needs no confirmation.
     pub async fn install(&self, operation_id: &str, selection: Selection) -> Result<Changed> {
         selection.check(&self.prepared.get(operation_id)?.package, &Selection::default())?;
         self.unlock_for(operation_id).await?;
         let (new, id) = (self.prepared.take(operation_id)?, PluginId::from_uuid(new_id()));
         let _in_order = self.registry.lock_for_install().await;
+        let selection = self.usable_selection(selection, None).await?;
         if let Some(plugin) = self.registry.all().iter().find(|plugin| is_copy_of(plugin, &new, &selection)) {
             self.prepared.remove_files(new).await;
             return Ok(Changed::new(plugin, async {}));
@@ -138,6 +147,7 @@ impl Lifecycle {
         self.unlock_for(operation_id).await?;
         let turns_wait = self.turns.begin_update()?;
         let _lock = plugin.lock().await?;
+        let selection = self.usable_selection(selection, Some(&plugin)).await?;
         let facts = self.update_facts(&plugin, operation_id, &selection)?;
         consent.check(|| Ok(Some(facts)))?;
 
@@ -176,6 +186,7 @@ impl Lifecycle {
         consent.check(|| Ok(Some(facts::rollback(&plugin.id, &previous))))?;
         check_policy(&previous, &self.loader.policy)?;
         self.integrity.verify(&plugin, &previous).await?;
+        self.loader.sandboxing.prepare_for(&previous.selection).await;
         let current = plugin.current().revision.package.clone();
         let assignments = assignments_for_new_skills(&current, &previous.package, &plugin.state().assignments);
         let (id, restored, added) = (plugin.id.clone(), previous.clone(), assignments.clone());
@@ -240,6 +251,9 @@ impl Lifecycle {
         let revision = plugin.current().revision.clone();
         consent.check(|| Ok(Some(facts::enable(&plugin.id, &revision))))?;
         check_policy(&revision, &self.loader.policy)?;
+        if let Some(fault) = &plugin.current().sandbox_fault {
+            return Err(fault.clone());
+        }
         self.integrity.verify(&plugin, &revision).await?;
         if plugin.run().is_none() {
             let id = plugin.id.clone();

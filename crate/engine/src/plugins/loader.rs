@@ -16,6 +16,7 @@ use super::plugin::{Loaded, Plugin, State};
 use crate::api::Event;
 use crate::events::Events;
 use crate::launch::plugin_launch;
+use crate::sandbox::Sandboxing;
 use crate::task::Storage;
 
 pub struct Loader {
@@ -25,6 +26,7 @@ pub struct Loader {
     pub host: Arc<Host>,
     pub vault: Arc<Vault>,
     pub policy: Arc<Policy>,
+    pub sandboxing: Arc<Sandboxing>,
     /// What every plugin's processes get.
     pub environment: Environment,
 }
@@ -72,9 +74,14 @@ impl Loader {
         tool_lists: &ToolLists,
     ) -> Loaded {
         let (package, data) = (&revision.package, self.storage.0.data_folder(plugin_id));
-        let launch = plugin_launch(&self.environment, plugin_id, revision.snapshot.root(), &data);
-        let mut servers = Vec::new();
         let permitted = Permitted::new(&revision, &self.policy);
+        let (confinement, sandbox_fault) =
+            match self.sandboxing.confinement(plugin_id, revision.snapshot.root(), &revision.selection) {
+                Ok(confinement) => (confinement, None),
+                Err(fault) => (None, Some(fault).filter(|_| permitted.starts_processes(package))),
+            };
+        let launch = plugin_launch(&self.environment, plugin_id, revision.snapshot.root(), &data, confinement);
+        let mut servers = Vec::new();
         for config in
             package.mcp_servers.iter().filter(|server| permitted.allows(&ComponentId::Server(server.name.clone())))
         {
@@ -107,6 +114,7 @@ impl Loader {
         Loaded {
             revision,
             permitted,
+            sandbox_fault,
             journal_key,
             launch,
             hook_ids,

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ape_format::{ComponentId, Error, Policy, Result, Selection};
+use ape_format::{ComponentId, Error, Package, Policy, Result, Selection, Transport};
 use ape_store::Revision;
 
 pub struct Permitted {
@@ -33,14 +33,14 @@ impl Permitted {
             .iter()
             .filter(|server| selection.mcp && !off.contains(&ComponentId::Server(server.name.clone())));
         let server_denials = selected_servers
-            .filter_map(|server| Some((server.name.clone(), policy.check_server(server).err()?)))
+            .filter_map(|server| Some((server.name.clone(), policy.check_server(server, selection).err()?)))
             .collect();
         let has_commands = !package.hooks.is_empty() || !package.embedded_commands.is_empty();
         Self {
             selection: selection.clone(),
             off,
             denial: check_policy(revision, policy).err(),
-            hooks_denial: policy.check_hooks().err().filter(|_| selection.hooks && has_commands),
+            hooks_denial: policy.check_hooks(selection).err().filter(|_| selection.hooks && has_commands),
             server_denials,
         }
     }
@@ -52,6 +52,14 @@ impl Permitted {
             ComponentId::Server(name) => self.selection.mcp && !self.server_denials.contains_key(name),
         };
         is_kind_allowed && !self.off.contains(component)
+    }
+
+    /// Whether any hook, embedded command or local server may run.
+    pub fn starts_processes(&self, package: &Package) -> bool {
+        let has_commands = !package.hooks.is_empty() || !package.embedded_commands.is_empty();
+        let mut local_servers = package.mcp_servers.iter().filter(|server| server.r#type == Transport::Stdio);
+        (has_commands && self.selection.hooks && self.hooks_denial.is_none())
+            || local_servers.any(|server| self.allows(&ComponentId::Server(server.name.clone())))
     }
 
     /// The names of a server's tools that may not be listed or called.

@@ -55,6 +55,8 @@ pub struct State {
 pub struct Loaded {
     pub revision: Arc<Revision>,
     pub permitted: Permitted,
+    /// Present if it has processes to confine and they cannot be. It then runs nothing.
+    pub sandbox_fault: Option<Error>,
     /// Names the revision in the journal. The digest alone will not do, because the same files give different hooks
     /// in different dialects.
     pub journal_key: String,
@@ -85,6 +87,13 @@ impl Run {
         let permit = CancellationToken::new();
         permit.cancel();
         Self { permit, hooks: TaskTracker::new(), predecessor: async {}.boxed().shared() }
+    }
+}
+
+impl State {
+    /// What keeps the plugin from running although nothing forbids it.
+    pub fn obstacle(&self) -> Option<&Error> {
+        self.fault.as_ref().or(self.current.sandbox_fault.as_ref())
     }
 }
 
@@ -148,14 +157,15 @@ impl Plugin {
         Err(Error::new(ErrorCode::PolicyDenied, message).with("pluginId", self.id.as_str()))
     }
 
-    /// A plugin that the policy forbids stays stopped.
+    /// A plugin that the policy forbids, or that cannot be confined, stays stopped.
     pub(super) fn start(&self, permit: CancellationToken) {
-        if self.current().permitted.denial.is_some() {
+        let current = self.current();
+        if current.permitted.denial.is_some() || current.sandbox_fault.is_some() {
             return;
         }
         let predecessor = self.stopped.lock().clone();
         self.state().fault = None;
-        for server in &self.current().servers {
+        for server in &current.servers {
             server.start(permit.clone(), predecessor.clone());
         }
         *self.run.lock() = Some(Run { permit, hooks: TaskTracker::new(), predecessor });

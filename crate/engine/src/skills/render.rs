@@ -110,7 +110,10 @@ impl Skills {
             Ok(_) if Instant::now() >= deadline => "earlier commands used up `limits.boundaryMs`".to_owned(),
             Ok(command) => {
                 let output = embedded::run(command, &self.limits, deadline, stopped()).await;
-                return Ok((output.text, output.failure.map(|failure| format!("failed. {failure}"))));
+                return Ok((
+                    output.text,
+                    output.failure.map(|failure| allowed.loaded.launch.explain(format!("failed. {failure}"))),
+                ));
             }
             Err(obstacle) => obstacle,
         };

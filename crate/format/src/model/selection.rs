@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Hook, Package, PromptKind};
+use super::{Hook, Package, PromptKind, Sandbox};
 use crate::text::{head, visible};
 use crate::{ComponentId, Error, Result};
 
@@ -28,6 +28,10 @@ pub struct Selection {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub off: Option<Vec<String>>,
+    /// Confines the plugin's hooks, embedded commands and local servers. Without it, they have all the user's rights.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub sandbox: Option<Sandbox>,
 }
 
 impl Hook {
@@ -80,6 +84,7 @@ impl Selection {
     /// Refuses a switch that names nothing, since a misspelt one would leave its component on. One that `earlier` has
     /// is accepted, because a switch outlives its component in case that comes back.
     pub fn check(&self, package: &Package, earlier: &Self) -> Result<()> {
+        self.sandbox.iter().try_for_each(Sandbox::check)?;
         let off = self.off.as_deref().unwrap_or_default();
         if off.len() > MAX_SWITCHES || off.iter().any(|switch| switch.len() > MAX_SWITCH_BYTES) {
             let problem = format!("expected up to {MAX_SWITCHES} switches of up to {MAX_SWITCH_BYTES} bytes");
@@ -118,6 +123,15 @@ impl Selection {
             .map(|(name, ..)| name)
             .chain(earlier.switched_off().into_iter().filter(|switch| !off.contains(switch)))
             .collect()
+    }
+
+    /// What its processes may do that those of `earlier` could not, as words that follow "It may".
+    pub fn rights_gained_over(&self, earlier: &Self) -> Vec<String> {
+        match (&self.sandbox, &earlier.sandbox) {
+            (_, None) => Vec::new(),
+            (None, Some(_)) => vec!["run unconfined, with all your own permissions".to_owned()],
+            (Some(now), Some(before)) => now.gains_over(before),
+        }
     }
 
     /// The switches that keep off in `new` what this selection has off in `old`.

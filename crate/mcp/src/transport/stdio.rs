@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use ape_format::text::tail;
 use ape_format::{Error, ErrorCode, Result};
-use ape_sys::process::{self, Command, Tree, describe_exit};
+use ape_sys::process::{self, Command, Launch, Tree, describe_exit};
 use parking_lot::Mutex;
 use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
@@ -176,8 +176,8 @@ impl Process {
         self.tree.exited().await;
     }
 
-    /// Adds the exit status, if the process has one, and the end of its stderr.
-    pub async fn explain(&mut self, mut error: Error, mask: &Mask) -> Error {
+    /// Adds the exit status if the process has one, what it was confined to, and the end of its stderr.
+    pub async fn explain(&mut self, mut error: Error, mask: &Mask, launch: &Launch) -> Error {
         if let Ok(status) = timeout(LAST_OUTPUT, self.tree.exited()).await {
             // A server that refused the handshake exits because we then closed its input, which explains nothing.
             if error.code == ErrorCode::ServerUnavailable && !is_refusal(&error) {
@@ -187,6 +187,7 @@ impl Process {
                 let _ = timeout(LAST_OUTPUT, &mut self.drain).await;
             }
         }
+        error.message = launch.explain(error.message);
         let stderr = log::readable(self.stderr.lock().make_contiguous(), mask);
         let stderr = stderr.trim();
         if !stderr.is_empty() {

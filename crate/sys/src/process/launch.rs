@@ -1,9 +1,10 @@
 //! The one description of how a plugin's processes start. Hooks and servers both go through it.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Arguments, Command};
+use crate::sandbox::{Confinement, ProjectAccess};
 use crate::{Environment, fs};
 
 /// Whose process it is, which folders are its own, and what it finds in its environment.
@@ -16,6 +17,8 @@ pub struct Launch {
     /// The folder in which the owner keeps its own data.
     pub data: PathBuf,
     pub environment: Environment,
+    /// Without it, the owner's processes have all the user's rights.
+    pub confinement: Option<Confinement>,
 }
 
 impl Launch {
@@ -24,14 +27,44 @@ impl Launch {
         fs::create_folders(&self.data)
     }
 
-    /// The command that runs `program` in `folder` for the owner.
-    pub fn command(self, program: PathBuf, arguments: Arguments, folder: PathBuf) -> io::Result<Command> {
+    /// Whether what a process may reach depends on the project that it is started for.
+    pub fn is_confined_to_project(&self) -> bool {
+        self.confinement.as_ref().is_some_and(|confinement| confinement.grant.project != ProjectAccess::None)
+    }
+
+    /// Lets a confined process read one more file, even one in the store. This blocks.
+    pub fn allow_reading(&mut self, file: &Path) {
+        if let Some(confinement) = &mut self.confinement {
+            confinement.own_read.extend(fs::real_path(file).ok().filter(|real| real.is_file()));
+        }
+    }
+
+    /// Adds to the message of a process's failure that it was confined, if it was, since that may be the cause.
+    pub fn explain(&self, failure: String) -> String {
+        match &self.confinement {
+            Some(confinement) => format!("{failure} {}", confinement.summary),
+            None => failure,
+        }
+    }
+
+    /// The command that runs `program` in `folder` for the owner, who is working on `project`. This blocks.
+    pub fn command(
+        self,
+        program: PathBuf,
+        arguments: Arguments,
+        folder: PathBuf,
+        project: Option<&Path>,
+    ) -> io::Result<Command> {
         let folder = if cfg!(windows) {
             windows_folder(&program.to_string_lossy(), &folder.to_string_lossy())?.into()
         } else {
             folder
         };
-        Ok(Command { program, arguments, folder, environment: self.environment })
+        let command = Command { program, arguments, folder, environment: self.environment, restrictions: None };
+        match self.confinement {
+            Some(confinement) => confinement.apply(command, project),
+            None => Ok(command),
+        }
     }
 }
 

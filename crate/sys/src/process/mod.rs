@@ -1,6 +1,10 @@
 //! The one way that a child process starts. Its whole tree ends when its [`Tree`] is dropped, and
 //! when this process dies.
 
+#[cfg(unix)]
+mod child;
+#[cfg(target_os = "linux")]
+mod confined;
 mod launch;
 #[cfg(unix)]
 mod unix;
@@ -19,6 +23,7 @@ pub use unix::{Spawner, Tree};
 pub use windows::{Spawner, Tree};
 
 use crate::Environment;
+use crate::sandbox::Restrictions;
 
 pub struct Command {
     /// Absolute. With a bare name, the standard library would fork, and stall the host's threads.
@@ -26,6 +31,8 @@ pub struct Command {
     pub arguments: Arguments,
     pub folder: PathBuf,
     pub environment: Environment,
+    /// What the child applies to itself before it starts the program.
+    pub restrictions: Option<Restrictions>,
 }
 
 #[derive(Debug, PartialEq)]

@@ -7,13 +7,14 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, ExitStatus, Stdio};
+use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{oneshot, watch};
 
+use super::child::{Child, Started};
 use super::{Command, Pipes};
 use crate::fs::Context;
 
@@ -31,7 +32,7 @@ pub struct Tree {
 /// Starts one tree. Its thread and its watchdog start at once, so that a caller can do other work meanwhile.
 pub struct Spawner(io::Result<mpsc::Sender<Request>>);
 
-type Request = (Command, oneshot::Sender<io::Result<Tree>>);
+type Request = (Command, oneshot::Sender<io::Result<(Tree, Started)>>);
 
 impl Spawner {
     pub fn begin() -> Self {
@@ -43,14 +44,7 @@ impl Spawner {
     pub async fn spawn(self, command: Command) -> io::Result<(Tree, Pipes)> {
         let (report, started) = oneshot::channel();
         drop(self.0?.send((command, report)));
-        let tree = started.await.map_err(io::Error::other)??;
-        let taken = {
-            let mut child = tree.child.lock();
-            (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        };
-        let (Some(stdin), Some(stdout), Some(stderr)) = taken else {
-            return Err(io::Error::other("the child has no pipes"));
-        };
+        let (tree, Started { stdin, stdout, stderr, .. }) = started.await.map_err(io::Error::other)??;
         let pipes = Pipes {
             stdin: ChildStdin::from_std(stdin)?,
             stdout: ChildStdout::from_std(stdout)?,
@@ -79,51 +73,41 @@ fn own_tree(requests: &mpsc::Receiver<Request>) {
 
 /// Returns once the child has ended and its [`Tree`] is dropped. Dropping the result says that nothing is left to reap.
 fn own_child((command, report): Request, group: libc::pid_t) -> Option<watch::Sender<Option<Option<ExitStatus>>>> {
-    let child = match start(command.to_std().process_group(group)).context("start", &command.program) {
-        Ok(child) => child,
+    let started = match start_child(&command, group).context("start", &command.program) {
+        Ok(started) => started,
         Err(error) => {
             drop(report.send(Err(error)));
             return None;
         }
     };
-    let pid = child.id();
-    let child = Arc::new(Mutex::new(child));
+    let (unlocked_copy, child) = (started.child, Arc::new(Mutex::new(started.child)));
     let (exited, exit) = watch::channel(None);
     let (_reserve_group, released) = mpsc::channel();
     // If nobody is waiting any more, the tree is dropped here, and so killed.
-    drop(report.send(Ok(Tree { group, child: child.clone(), exit, _reserve_group })));
-    wait_without_reaping(pid);
-    // `wait` would close a stdin that has not been taken yet.
-    exited.send_replace(Some(child.lock().try_wait().ok().flatten()));
+    drop(report.send(Ok((Tree { group, child: child.clone(), exit, _reserve_group }, started))));
+    drop(command);
+    unlocked_copy.wait_without_reaping();
+    exited.send_replace(Some(child.lock().reap()));
     let _ = released.recv();
     Some(exited)
 }
 
+fn start_child(command: &Command, group: libc::pid_t) -> io::Result<Started> {
+    match &command.restrictions {
+        #[cfg(target_os = "linux")]
+        Some(restrictions) => super::confined::start(command, restrictions, group),
+        #[cfg(not(target_os = "linux"))]
+        Some(restrictions) => match *restrictions {},
+        None => start(command.to_std().process_group(group))?.try_into(),
+    }
+}
+
 /// macOS cannot make a pipe and mark it close-on-exec in one step. A process that started in between would hold
 /// another's pipe open, so that its reader never saw the end.
-fn start(command: &mut std::process::Command) -> io::Result<Child> {
+fn start(command: &mut std::process::Command) -> io::Result<std::process::Child> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = cfg!(target_os = "macos").then(|| ONE_AT_A_TIME.lock());
     command.spawn()
-}
-
-/// Leaves the child's ID reserved, and its lock free, for a kill that may come meanwhile.
-fn wait_without_reaping(pid: u32) {
-    loop {
-        // SAFETY: all zeros is a valid `siginfo_t`, and it is valid for writes for the whole call.
-        let (status, info) = unsafe {
-            let mut info: libc::siginfo_t = std::mem::zeroed();
-            (libc::waitid(libc::P_PID, pid, &raw mut info, libc::WEXITED | libc::WNOWAIT), info)
-        };
-        match status {
-            // macOS also reports a child that is only stopped, although that was not asked for.
-            0 if matches!(info.si_code, libc::CLD_STOPPED | libc::CLD_TRAPPED | libc::CLD_CONTINUED) => {
-                std::thread::sleep(std::time::Duration::from_millis(50));
-            }
-            -1 if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => {}
-            _ => return,
-        }
-    }
 }
 
 impl Tree {
@@ -158,12 +142,6 @@ impl Tree {
 impl Drop for Tree {
     fn drop(&mut self) {
         self.signal(libc::SIGKILL);
-        // A child that is still unreaped is within reach even if it made a group of its own, as `timeout` does.
-        let mut child = self.child.lock();
-        if matches!(child.try_wait(), Ok(None)) {
-            // SAFETY: no memory is involved, and the unreaped child keeps its ID ours.
-            unsafe { libc::killpg(child.id().cast_signed(), libc::SIGKILL) };
-            let _ = child.kill();
-        }
+        self.child.lock().kill();
     }
 }

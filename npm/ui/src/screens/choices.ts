@@ -8,7 +8,7 @@ import { notice } from '../parts/notice.js'
 import { serverFacts, serverName } from '../parts/server-facts.js'
 import { skillSummary } from '../parts/skill-summary.js'
 import type { Manager } from '../state/manager.js'
-import { countOf, isForbidden, KINDS, type Kind } from '../state/selection.js'
+import { countOf, isForbidden, KINDS, type Kind, kindHelp } from '../state/selection.js'
 import type { ReviewStep } from '../state/steps.js'
 
 export function choicesSection(ui: Manager, step: ReviewStep) {
@@ -37,7 +37,7 @@ function choice(ui: Manager, step: ReviewStep, kind: Kind) {
       <div class="grow">
         <label for="allow-${kind}" class="strong">${t(`review.${kind}`)}</label>
         <div id="allow-${kind}-help">
-          <p class="muted">${t(`review.${kind}Help`)}</p>
+          <p class="muted">${t(kindHelp(kind, selection))}</p>
           ${turnsOff ? html`<p class="warning small strong">${t('review.turnsOff')}</p>` : nothing}
           ${forbidden ? html`<p class="warning small strong">${t('policy.kindForbidden')}</p>` : nothing}
         </div>

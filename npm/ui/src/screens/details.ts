@@ -8,12 +8,13 @@ import { isBlocked, masthead, pluginBadge, sourceSection } from '../parts/identi
 import { loadFailure, messageAt } from '../parts/notice.js'
 import { selectionSwitch } from '../parts/switches.js'
 import type { Manager } from '../state/manager.js'
-import { countOf, isForbidden, type Kind } from '../state/selection.js'
+import { countOf, isForbidden, type Kind, kindHelp } from '../state/selection.js'
 import { prose } from '../text.js'
 import { activitySection } from './activity.js'
 import { hookRows } from './hooks.js'
 import { manageSection } from './manage.js'
 import { pluginNotices } from './plugin-notices.js'
+import { installedSandboxSection } from './sandbox.js'
 import { scopeSection } from './scope.js'
 import { serverRows } from './servers.js'
 import { skillRows } from './skills.js'
@@ -41,6 +42,7 @@ export function detailsScreen(ui: Manager, plugin: Plugin) {
     ${kindSection(ui, plugin, 'skills', skillRows)}
     ${kindSection(ui, plugin, 'hooks', hookRows)}
     ${diagnostics.length > 0 || (selection.hooks && contents.hooks.length > 0) ? activitySection(ui, plugin) : nothing}
+    ${installedSandboxSection(ui, plugin)}
     ${scopeSection(ui, plugin)}
     ${findingsSection(ui, contents.findingDetails, false)}
     ${sourceSection(ui, plugin)}
@@ -65,7 +67,7 @@ function kindSection(ui: Manager, plugin: Plugin, kind: Kind, draw: (ui: Manager
     : html`${isOn ? nothing : badge('neutral', t('details.notAllowed'))}
         ${selectionSwitch(ui, plugin, { key, label: t(`details.allow.${kind}`), isOn, change })}`
   const whyOff = forbidden ? t('policy.kindForbidden') : !isOn && t('details.notAllowedHelp')
-  const body = html`<p class="muted">${t(`review.${kind}Help`)} ${whyOff || nothing}</p>
+  const body = html`<p class="muted">${t(kindHelp(kind, selection))} ${whyOff || nothing}</p>
     ${messageAt(ui, key)}
     <div class="card">${draw(ui, plugin)}</div>`
   return section(t(`review.${kind}`), body, html`<div class="buttons">${control}</div>`)

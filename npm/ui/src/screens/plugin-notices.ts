@@ -38,7 +38,8 @@ function idleNotice(ui: Manager, { userPlugin: { package: contents, selection } 
 function stoppedNotice(ui: Manager, plugin: Plugin, activationError: string) {
   const { t } = ui
   const failure = parseFailure(activationError)
-  if (failure.code === 'POLICY_DENIED') return failureNotice(ui, 'stopped', failure)
+  if (failure.code === 'POLICY_DENIED' || failure.code === 'SANDBOX_UNAVAILABLE')
+    return failureNotice(ui, 'stopped', failure)
   const { source, builtin } = plugin.userPlugin
   // The saved source holds the commit, so a repair fetches the reviewed revision and not the newest.
   const repair = () => ui.flow.review({ source, pluginId: plugin.id })

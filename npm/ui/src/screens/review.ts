@@ -11,6 +11,7 @@ import { canAllowAnything } from '../state/selection.js'
 import type { ReviewStep } from '../state/steps.js'
 import { changesSection } from './changes.js'
 import { choicesSection } from './choices.js'
+import { reviewSandboxSection } from './sandbox.js'
 
 export function reviewScreen(ui: Manager, step: ReviewStep) {
   const { t } = ui
@@ -26,6 +27,7 @@ export function reviewScreen(ui: Manager, step: ReviewStep) {
     ${changes ? changesSection(ui, changes, ui.store.find(request.pluginId)) : nothing}
     ${otherPlugins(ui, step)}
     ${choicesSection(ui, step)}
+    ${reviewSandboxSection(ui, step)}
     ${findingsSection(ui, prepared.package.findingDetails, true)}
     ${sourceSection(ui, prepared)}
     ${messageAt(ui, 'page')}

@@ -1,6 +1,7 @@
 import type { Changes, ErrorCode, Plugin, Prepared, Selection, Source } from '../../../../index.js'
 import { type Failure, succeeded, toFailure } from './failure.js'
 import type { Manager } from './manager.js'
+import { hasPrograms } from './selection.js'
 import type { PickerStep, ProgressStep, ReviewRequest, ReviewStep, Step } from './steps.js'
 
 /** After these failures the package is still prepared, so the same button can be pressed again. */
@@ -31,7 +32,10 @@ export class InstallFlow {
       try {
         const review = await this.#prepare(request, step.requestId)
         const isSame = earlier?.ended !== 'stale' && earlier?.prepared.digest === review.prepared.digest
-        return isSame ? { ...review, selection: earlier.selection } : review
+        return {
+          ...review,
+          selection: this.#withRequiredSandbox(review, isSame ? earlier.selection : review.selection),
+        }
       } catch (error) {
         return this.#offerChoice(request, step, toFailure(error))
       }
@@ -168,6 +172,11 @@ export class InstallFlow {
     if (!source) updates.note(pluginId, changes.unchanged ? 'current' : 'available')
     const current = store.find(pluginId)?.userPlugin.selection ?? firstSelection(prepared)
     return { name: 'review', request, prepared, changes, selection: updateSelection(current, changes, source) }
+  }
+
+  #withRequiredSandbox({ prepared }: ReviewStep, selection: Selection): Selection {
+    const isNeeded = hasPrograms(prepared.package) && this.#ui.policy.withholdsPrograms(selection)
+    return isNeeded ? { ...selection, sandbox: { network: false } } : selection
   }
 
   /** If the source holds several plugins or a catalogue, lets the user pick one. Otherwise rethrows `failure`. */

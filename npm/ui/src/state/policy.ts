@@ -1,4 +1,4 @@
-import type { McpServer, PolicyReply } from '../../../../index.js'
+import type { McpServer, PolicyReply, Selection } from '../../../../index.js'
 
 const LOCAL = 'local'
 
@@ -6,7 +6,7 @@ const LOCAL = 'local'
 export class PolicyView {
   readonly rules: PolicyReply
 
-  constructor(rules: PolicyReply = { denySources: [], deny: [] }) {
+  constructor(rules: PolicyReply = { denySources: [], deny: [], requireSandbox: false }) {
     this.rules = rules
   }
 
@@ -27,6 +27,11 @@ export class PolicyView {
 
   get forbidsHooks(): boolean {
     return this.rules.deny.includes('hooks')
+  }
+
+  /** Whether hooks and local servers are kept from running for want of a sandbox. */
+  withholdsPrograms({ sandbox }: Selection): boolean {
+    return this.rules.requireSandbox && !sandbox
   }
 
   forbidsServer({ type }: McpServer): boolean {

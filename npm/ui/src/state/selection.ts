@@ -24,6 +24,14 @@ export function countOf(contents: Package, kind: Kind): number {
   }
 }
 
+/** Whether any of the package's own code would run on this computer. */
+export const hasPrograms = (contents: Package): boolean =>
+  countOf(contents, 'hooks') > 0 || contents.mcpServers.some(({ type }) => type === 'stdio')
+
+/** The key of the text that says what a kind is, and with which rights it runs. */
+export const kindHelp = (kind: Kind, { sandbox }: Selection) =>
+  sandbox && kind !== 'skills' ? (`review.${kind}ConfinedHelp` as const) : (`review.${kind}Help` as const)
+
 export function isForbidden(policy: PolicyView, contents: Package, kind: Kind): boolean {
   if (kind === 'mcp') return contents.mcpServers.every((server) => policy.forbidsServer(server))
   return kind === 'hooks' && policy.forbidsHooks
@@ -45,10 +53,13 @@ export function tally(policy: PolicyView, contents: Package, selection: Selectio
   }
   for (const skill of contents.skills) add('skills', selection.skills, skillSwitch(skill))
   for (const prompt of contents.prompts) add('prompts', selection.skills, skillSwitch(prompt))
-  for (const hook of contents.hooks) add('hooks', selection.hooks && !policy.forbidsHooks, hookSwitch(hook))
-  for (const _ of contents.embeddedCommands ?? []) add('embedded', selection.hooks && !policy.forbidsHooks)
+  const isWithheld = policy.withholdsPrograms(selection)
+  const allowsHooks = selection.hooks && !policy.forbidsHooks && !isWithheld
+  for (const hook of contents.hooks) add('hooks', allowsHooks, hookSwitch(hook))
+  for (const _ of contents.embeddedCommands ?? []) add('embedded', allowsHooks)
   for (const server of contents.mcpServers) {
-    add('servers', selection.mcp && !policy.forbidsServer(server), serverSwitch(server))
+    const isStopped = policy.forbidsServer(server) || (isWithheld && server.type === 'stdio')
+    add('servers', selection.mcp && !isStopped, serverSwitch(server))
   }
   return { on, off }
 }
