@@ -64,10 +64,12 @@ export function asUser(host, page) {
     field: (label) => page.getByLabel(label, { exact: true }),
     section: (name) => page.locator('section', { has: ui.heading(name) }),
     click: (name) => ui.button(name).click(),
-    /** Flips a switch, and waits until the change has been made or refused. */
+    /** Flips a switch, and waits until the change has been made or refused. A busy switch would ignore the click. */
     async flip(name) {
+      const busy = page.locator('[role=switch][aria-busy=true]').first()
+      await busy.waitFor({ state: 'detached' })
       await ui.toggle(name).click()
-      await page.locator('[role=switch][aria-busy=true]').waitFor({ state: 'detached' })
+      await busy.waitFor({ state: 'detached' })
     },
     /** Waits for visible text. The screen reader's copy does not count. */
     see: (text, within = page.locator('.screen')) =>
