@@ -1,15 +1,12 @@
 // One unreadable record makes one plugin unusable, and never the store.
 import assert from 'node:assert/strict'
-import { execFileSync } from 'node:child_process'
-import path from 'node:path'
 import { test } from 'node:test'
 import { directorySource, install, startEngine, succeeded } from '../support/engine.mjs'
 import { NEEDS_SH } from '../support/needs.mjs'
 import { failureCode, foldersIn } from '../support/review.mjs'
 import { contextFor, PATIENT, update } from '../support/revisions.mjs'
 import { shellPlugin } from '../support/shell-plugin.mjs'
-
-const RUN_SQL = 'import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.executescript(sys.argv[2]); db.close()'
+import { runSql } from '../support/stored.mjs'
 
 /** Two plugins, of which the first has a previous revision. `sql(pluginId)` then damages the closed store. */
 async function damagedStore(t, sql) {
@@ -20,7 +17,7 @@ async function damagedStore(t, sql) {
   await install(engine, directorySource(t, shellPlugin('neighbour')))
   await contextFor(engine)
   await engine.close()
-  execFileSync('python3', ['-c', RUN_SQL, path.join(dataDir, 'engine.db'), sql(pluginId)])
+  runSql(dataDir, sql(pluginId))
   return { ...(await startEngine(t, { dataDir, limits: PATIENT })), pluginId, source }
 }
 

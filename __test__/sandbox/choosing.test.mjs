@@ -9,7 +9,6 @@ import {
   directorySource,
   inspect,
   install,
-  pluginFiles,
   rejection,
   skillFile,
   startEngine,
@@ -19,6 +18,7 @@ import {
 import { hookFiles, onPrompt, startApp } from '../support/hooks.mjs'
 import { mcpFiles, QUICK_RESTARTS, serverHandle } from '../support/mcp.mjs'
 import { NEEDS_WINDOWS } from '../support/needs.mjs'
+import { runSql } from '../support/stored.mjs'
 import { attemptFiles, capLandlock, fixture, OFFLINE, ONLINE, startAttempts, test } from './support.mjs'
 
 const confined = (sandbox = OFFLINE) => ({ selection: { ...ALL, sandbox } })
@@ -94,7 +94,8 @@ test('a running plugin stops when it is given a sandbox that cannot be had, and 
 test('a plugin that starts no process needs no sandbox', async (t) => {
   capLandlock(t, 0)
   const { engine } = await startEngine(t)
-  await install(engine, directorySource(t, pluginFiles({ 'skills/a/SKILL.md': skillFile('a') })), confined())
+  const selection = { ...ALL, mcp: false, off: ['hook:UserPromptSubmit:0'], sandbox: OFFLINE }
+  await install(engine, directorySource(t, markingFiles(tempDir(t))), { selection })
   assert.equal((await engine.skills.list()).skills.length, 1)
 })
 
@@ -121,7 +122,7 @@ test('a failure says that the process was confined, and what it was granted', as
   await app.send('m1')
   const [run] = await app.runs()
   const { lastError: error } = await serverHandle(app.engine, id).reaches('failed')
-  const words = `It was confined, which may be the cause: it has its own folders, and may also read the project, read ${granted}. It has no network.`
+  const words = `It was confined, which may be the cause: it has its own folders, and may also read the project and read ${granted}. It has no network.`
   for (const text of [run.message, error]) assert.ok(text.includes(words), text)
   assert.match(error, /Permission denied/)
 })
@@ -136,6 +137,39 @@ test('an update and a rollback keep the sandbox, even if their selection has non
   assert.deepEqual(sandboxOf(await update('3')), OFFLINE)
   await app.restart()
   assert.deepEqual(await app.hook(attempts), { list: 'EACCES' })
+})
+
+const NARROWEST = { ...OFFLINE, project: 'none' }
+for (const [column, kept] of Object.entries({ package: ONLINE, selection: NARROWEST })) {
+  for (const repair of ['an update', 'a rollback']) {
+    test(`${repair} that repairs an unreadable ${column} does not lift the sandbox`, async (t) => {
+      const app = await startAttempts(t, undefined)
+      const { pluginId } = app
+      const source = directorySource(t, { ...attemptFiles(), version: '2' })
+      await install(app.engine, source, { pluginId, ...confined(ONLINE) })
+      await app.hook({})
+      await app.engine.close()
+      runSql(app.dataDir, `UPDATE revisions SET ${column} = '{' WHERE is_current`)
+      await app.restart()
+      if (repair === 'an update') await install(app.engine, source, { pluginId })
+      else await succeeded(app.engine.plugins.rollback({ pluginId }))
+      assert.deepEqual(sandboxOf(await app.plugin(pluginId)), kept)
+    })
+  }
+}
+
+test("an app's update changes a built-in plugin's sandbox only until the user has set one", async (t) => {
+  const [{ path }, dataDir] = [directorySource(t, attemptFiles()), tempDir(t)]
+  const shipping = async (sandbox) => {
+    const { engine } = await startEngine(t, { dataDir, builtins: [{ path, selection: { ...ALL, sandbox } }] })
+    return { engine, plugin: (await engine.plugins.list()).plugins[0] }
+  }
+  await (await shipping(OFFLINE)).engine.close()
+  const { engine, plugin } = await shipping(ONLINE)
+  assert.deepEqual(sandboxOf(plugin), ONLINE)
+  await succeeded(engine.plugins.setSelection({ pluginId: plugin.id, ...confined(NARROWEST) }))
+  await engine.close()
+  assert.deepEqual(sandboxOf((await shipping(undefined)).plugin), NARROWEST)
 })
 
 test('a built-in plugin can be confined', async (t) => {

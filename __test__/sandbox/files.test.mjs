@@ -2,8 +2,9 @@
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
-import { ALL, directorySource, install, succeeded, tempDir, writeTree } from '../support/engine.mjs'
-import { foldersIn } from '../support/review.mjs'
+import { ALL, directorySource, install, rejection, succeeded, tempDir, writeTree } from '../support/engine.mjs'
+import { setEnv } from '../support/hooks.mjs'
+import { foldersIn, under } from '../support/review.mjs'
 import {
   all,
   assertOnlyConfinementStops,
@@ -131,10 +132,64 @@ for (const [what, grant] of Object.entries({
   })
 }
 
-test('a grant of a path inside the store gives nothing', async (t) => {
-  const dataDir = tempDir(t)
-  const app = await startAttempts(t, { ...OFFLINE, read: [dataDir, `${dataDir}/engine.db`] }, { dataDir })
-  await assertOnlyConfinementStops(app, { database: ['read', `${dataDir}/engine.db`] })
+test('a path inside the store cannot be granted', async (t) => {
+  const app = await startAttempts(t, OFFLINE)
+  const selection = { ...ALL, sandbox: { ...OFFLINE, read: [`${app.dataDir}/engine.db`] } }
+  const error = await rejection(
+    app.engine.plugins.setSelection({ pluginId: app.pluginId, selection }),
+    'INVALID_REQUEST',
+  )
+  assert.match(error.message, /inside `dataDir`/)
+})
+
+test('a link that a plugin may have made is never followed to a project, and any other is', async (t) => {
+  const [secret, links] = [writeTree(tempDir(t), { key: '' }), tempDir(t)]
+  const app = await startAttempts(t, { ...OFFLINE, project: 'write' })
+  assert.deepEqual(await app.hook({ link: ['link', secret, app.file('part')] }), { link: 'ok' })
+  fs.symlinkSync(app.file('part'), `${links}/through`)
+  fs.symlinkSync(path.relative(links, secret), `${links}/users`)
+  await app.restart()
+  await app.confine(OFFLINE)
+  const attempts = { key: ['read', `${secret}/key`] }
+  for (const project of [app.file('part'), `${links}/through`]) {
+    for (const how of ['hook', 'command', 'server']) await assert.rejects(app[how](attempts, project))
+    assert.match((await app.runs()).at(-1).message, /part is a link that a confined plugin may have made/)
+  }
+  assert.deepEqual(await app.hook(attempts, `${links}/users`), { key: 'ok' })
+})
+
+test("a link in the place of the host's transcript is not followed", async (t) => {
+  const app = await startAttempts(t, { ...OFFLINE, project: 'write' })
+  await app.hook({ link: ['link', `${app.dataDir}/engine.db`, app.file('transcript')] })
+  const prompt = JSON.stringify({ read: ['read', '$TRANSCRIPT'] })
+  assert.deepEqual(await app.send('m', { prompt, transcriptPath: app.file('transcript') }), [])
+  assert.match((await app.runs()).at(-1).message, /transcript is a link that a confined plugin may have made/)
+})
+
+test("the plugin's own home folder follows its grants as they change", async (t) => {
+  const home = useHome(t, { '.tool/config': '', '.tool/token': '' })
+  const app = await startAttempts(t, OFFLINE)
+  const attempts = { config: ['read', '$HOME/.tool/config'], token: ['read', '$HOME/.tool/token'] }
+  for (const [read, expected] of [
+    [[`${home}/.tool/config`], { config: 'ok', token: 'ENOENT' }],
+    [[`${home}/.tool`], { config: 'ok', token: 'ok' }],
+    [[], { config: 'ENOENT', token: 'ENOENT' }],
+  ]) {
+    await app.confine({ ...OFFLINE, read })
+    assert.deepEqual(await app.hook(attempts), expected)
+  }
+  assert.deepEqual(await app.hook({ own: ['write', '$HOME/.tool'] }), { own: 'ok' })
+})
+
+test("the user's data beside ~/.local/bin stays closed, except uv's Pythons, even if ~/.local is a link", async (t) => {
+  const [keyring, python] = ['share/keyrings/login', 'share/uv/python/cpython-3/bin/python']
+  const home = useHome(t, under('dotfiles/local', { 'bin/tool': '', [keyring]: '', [python]: '' }))
+  fs.symlinkSync('dotfiles/local', `${home}/.local`)
+  setEnv(t, { PATH: `${home}/.local/bin:${process.env.PATH}` })
+  const app = await startAttempts(t, OFFLINE)
+  const granted = { tool: ['read', `${home}/.local/bin/tool`], python: ['read', `${home}/.local/${python}`] }
+  assert.deepEqual(await app.hook(granted), all(granted, 'ok'))
+  await assertOnlyConfinementStops(app, { keyring: ['read', `${home}/.local/${keyring}`] })
 })
 
 test('a granted path that the plugin replaces with a link leads nowhere, even after a restart and a change', async (t) => {

@@ -142,5 +142,6 @@ test('try --sandbox shows an author what confinement breaks, and which grant men
   assert.match((await cli(t, 0, ['try', dir])).stdout, /context \| Hello\./)
   assert.match((await cli(t, 1, ['try', dir, '--sandbox'])).stdout, /It was confined.*EACCES/s)
   assert.match((await cli(t, 0, ['try', dir, '--sandbox', '--allow-read', notes])).stdout, /context \| Hello\./)
-  assert.match((await cli(t, 2, ['try', dir, '--allow-network'])).stderr, /no effect unless the plugin is confined/)
+  assert.match((await cli(t, 2, ['try', dir, '--allow-network'])).stderr, /add --sandbox/)
+  assert.match((await cli(t, 2, ['try', dir, '--sandbox', '--allow-write', 'out'])).stderr, /out does not exist/)
 })

@@ -17,3 +17,8 @@ print(json.dumps({'version': version, 'rows': sorted(db.iterdump())}))`
 
 /** `{ version, rows }`, where `rows` is the SQL that would make the database again. Node 20 has no SQLite. */
 export const databaseRows = (file) => JSON.parse(execFileSync('python3', ['-S', '-c', READ_ROWS, file]))
+
+const RUN_SQL = 'import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.executescript(sys.argv[2]); db.close()'
+
+/** Changes the database of a store that is closed. */
+export const runSql = (dataDir, sql) => execFileSync('python3', ['-c', RUN_SQL, `${dataDir}/engine.db`, sql])

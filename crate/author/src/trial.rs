@@ -148,7 +148,16 @@ fn chosen_sandbox(request: &TryRequest) -> Result<Option<Sandbox>> {
         write: absolute(&request.allow_write)?,
     };
     if !request.sandbox && granted != Sandbox::default() {
-        return Err(Error::invalid_request("sandbox", "a grant has no effect unless the plugin is confined"));
+        return Err(Error::invalid_request(
+            "sandbox",
+            "a grant has no effect unless the plugin is confined, so add --sandbox",
+        ));
+    }
+    if let Some(missing) = granted.paths().find(|path| !std::path::Path::new(path).exists()) {
+        return Err(Error::invalid_request(
+            "sandbox",
+            format!("{} does not exist, so it cannot be granted", visible(missing)),
+        ));
     }
     Ok(request.sandbox.then_some(granted))
 }

@@ -11,7 +11,7 @@ use ape_sys::sandbox::{self, Confinement, Grant, Sandbox};
 use tokio::sync::OnceCell;
 
 use crate::projects;
-use crate::task::{Storage, blocking};
+use crate::task::Storage;
 
 const MAX_SUMMARY_BYTES: usize = 1_024;
 
@@ -27,7 +27,7 @@ impl Sandboxing {
         Self { storage, environment, probed: OnceCell::new() }
     }
 
-    /// Confines a test process the first time that it is called. A host that confines nothing never starts that process.
+    /// Confines a test process the first time that it is called.
     pub async fn probe(&self) -> &Result<Arc<Sandbox>, String> {
         let probe = async || {
             let scratch = self.storage.run(Store::new_staging_folder).await.map_err(|error| error.message)?;
@@ -63,6 +63,8 @@ impl Sandboxing {
             sandbox,
             grant: Arc::new(grant),
             folder: self.storage.0.confined_folder(plugin_id),
+            writable_record: self.storage.0.writable_record(),
+            named_files: Vec::new(),
             own_read: vec![root.to_owned()],
             own_write: vec![self.storage.0.data_folder(plugin_id)],
             summary: summary(granted).into(),
@@ -75,7 +77,7 @@ fn unavailable(why: &str) -> Error {
 }
 
 fn summary(granted: &ape_format::Sandbox) -> String {
-    let grants = head(&visible(&granted.grants().join(", ")), MAX_SUMMARY_BYTES);
+    let grants = head(&visible(&granted.grants().join(" and ")), MAX_SUMMARY_BYTES);
     let besides = if grants.is_empty() { String::new() } else { format!(", and may also {grants}") };
     let network = if granted.network { "" } else { " It has no network." };
     format!("It was confined, which may be the cause: it has its own folders{besides}.{network}")
@@ -84,15 +86,28 @@ fn summary(granted: &ape_format::Sandbox) -> String {
 /// Resolves the links in the paths that `selection` grants, so that the user confirms the real ones.
 ///
 /// A path that `earlier` has is left as it is. The plugin may since have replaced it with a link to somewhere else.
-pub async fn with_real_paths(mut selection: Selection, earlier: Option<ape_format::Sandbox>) -> Result<Selection> {
+pub async fn with_real_paths(
+    mut selection: Selection,
+    earlier: Option<ape_format::Sandbox>,
+    storage: &Storage,
+) -> Result<Selection> {
     let Some(mut granted) = selection.sandbox.take() else { return Ok(selection) };
     granted.check()?;
-    blocking(move || {
-        let is_known = |path: &String| earlier.iter().flat_map(ape_format::Sandbox::paths).any(|known| known == path);
-        for path in granted.read.iter_mut().chain(&mut granted.write).flatten().filter(|path| !is_known(path)) {
-            *path = projects::resolved(Path::new(path)).to_string_lossy().into_owned();
-        }
-        Ok(Selection { sandbox: Some(granted), ..selection })
-    })
-    .await
+    storage
+        .run(move |store| {
+            let is_known =
+                |path: &String| earlier.iter().flat_map(ape_format::Sandbox::paths).any(|known| known == path);
+            for path in granted.read.iter_mut().chain(&mut granted.write).flatten().filter(|path| !is_known(path)) {
+                let real = projects::resolved(Path::new(path));
+                if real.starts_with(store.root()) {
+                    return Err(Error::invalid_request(
+                        "selection.sandbox",
+                        "a path inside `dataDir` cannot be granted",
+                    ));
+                }
+                *path = real.to_string_lossy().into_owned();
+            }
+            Ok(Selection { sandbox: Some(granted), ..selection })
+        })
+        .await
 }

@@ -25,6 +25,11 @@ impl Store {
         self.root.join(CONFINED).join(plugin_id.uuid())
     }
 
+    /// Lists the folders that any confined plugin has been able to change.
+    pub fn writable_record(&self) -> PathBuf {
+        self.root.join(CONFINED).join("writable")
+    }
+
     pub fn new_staging_folder(&self) -> Result<fs::Scratch> {
         Ok(fs::Scratch::create(self.folder_to_write_in(STAGING)?.join(short_id()))?)
     }

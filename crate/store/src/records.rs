@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ape_format::{Dialect, Error, ErrorCode, Location, Package, PluginId, ProjectScope, Result, Selection, Source};
+use ape_format::{
+    Dialect, Error, ErrorCode, Location, Package, PluginId, ProjectAccess, ProjectScope, Result, Sandbox, Selection,
+    Source,
+};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension, Row};
 
@@ -77,7 +80,10 @@ impl Store {
                     tracing::warn!("a plugin is left out because its stored ID cannot be read");
                     continue;
                 };
-                let current = self.revision(db, &id, true)?.unwrap_or_else(|| self.missing_revision());
+                let current = self.revision(db, &id, true)?.unwrap_or_else(|| Revision {
+                    selection: self.selection_after_damage(&id, None),
+                    ..self.missing_revision()
+                });
                 let previous = self.revision(db, &id, false)?.filter(|previous| previous.fault.is_none());
                 let has = |column: usize| row.get_ref(column).is_ok_and(|value| value != ValueRef::Null);
                 // An unreadable scope becomes an empty one, so that damage never widens where the plugin applies.
@@ -103,11 +109,22 @@ impl Store {
     fn revision(&self, db: &Connection, id: &PluginId, is_current: bool) -> rusqlite::Result<Option<Revision>> {
         const QUERY: &str = "SELECT folder, digest, source, package, selection, tracking
             FROM revisions LEFT JOIN revision_notes USING (folder) WHERE plugin_id = ? AND is_current = ?";
-        db.prepare_cached(QUERY)?.query_row((id.as_str(), is_current), |row| Ok(self.read_revision(row))).optional()
+        db.prepare_cached(QUERY)?.query_row((id.as_str(), is_current), |row| Ok(self.read_revision(id, row))).optional()
+    }
+
+    /// It allows nothing, and keeps the sandbox so that a repair does not lift it. If the stored selection is lost, a
+    /// plugin that has ever run confined gets the narrowest sandbox.
+    fn selection_after_damage(&self, id: &PluginId, stored: Option<Selection>) -> Selection {
+        let narrowest = || Sandbox { project: Some(ProjectAccess::None), ..Sandbox::default() };
+        let sandbox = match stored {
+            Some(selection) => selection.sandbox,
+            None => self.confined_folder(id).exists().then(narrowest),
+        };
+        Selection { sandbox, ..Selection::default() }
     }
 
     /// If any part is unreadable, the revision has no components and says why.
-    fn read_revision(&self, row: &Row) -> Revision {
+    fn read_revision(&self, id: &PluginId, row: &Row) -> Revision {
         let mut revision = self.missing_revision();
         let folder = row.get::<_, String>(0).ok().filter(|name| is_own_name(SNAPSHOTS, name));
         let digest = row.get::<_, String>(1).ok();
@@ -128,6 +145,7 @@ impl Store {
         revision.fault = unreadable_part.map(unreadable_record);
         if revision.fault.is_some() {
             revision.package = Arc::new(empty_package(&json_column(row, 3).unwrap_or_default()));
+            revision.selection = self.selection_after_damage(id, json_column(row, 4).ok());
         }
         // What is readable is kept even so, because a repair needs the source and a removal needs the folder.
         if let Some(folder) = folder {

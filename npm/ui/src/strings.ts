@@ -586,6 +586,7 @@ export const defaultStrings = {
   'error.address': 'That address cannot be used',
   'error.ref': 'That is not a branch, a tag or a commit',
   'error.path': 'That is not a full path',
+  'error.grant': 'That path cannot be allowed',
   'error.file': 'That file or folder could not be opened',
   'error.configuration': 'No server could be read from that',
   'error.value': 'The value for {name} cannot be used',
@@ -625,6 +626,7 @@ export const defaultStrings = {
   'errorHelp.address': 'Paste a web address that starts with https://, or owner/repository for one on GitHub.',
   'errorHelp.ref': 'Check its spelling, or leave it empty.',
   'errorHelp.path': 'Give the whole path, from the drive or the first slash.',
+  'errorHelp.grant': 'The app keeps its plugins and their secrets there. Choose another file or folder.',
   'errorHelp.file': 'Check that it is still there and that you may read it, or choose it again.',
   'errorHelp.configuration':
     'Copy the whole of the settings, address or command from the server’s instructions, and try again.',

@@ -49,7 +49,7 @@ enum Command {
     #[command(
         after_help = "Examples:\n  agent-plugin try my-plugin --event SessionStart\n  agent-plugin try my-plugin --tool count_words --arguments '{\"text\":\"a b\"}'"
     )]
-    Try(TryRequest),
+    Try(Box<TryRequest>),
     /// Make a reproducible ZIP, without credentials or dependencies.
     #[command(after_help = "Example:\n  agent-plugin pack my-plugin --out my-plugin.zip")]
     Pack(PackRequest),
@@ -101,7 +101,7 @@ pub async fn main(arguments: Vec<String>, color: bool, context: Context) -> Prin
             print(context.validate(ValidateRequest { dir: plugin_root.unwrap_or(request.dir), ..request }).await, page)
         }
         Command::Inspect(request) => print(context.inspect(request).await, page),
-        Command::Try(request) => print(context.try_plugin(request).await, page),
+        Command::Try(request) => print(context.try_plugin(*request).await, page),
         Command::Pack(request) => print(context.pack(request).await, page),
         Command::Sync(request) => print(context.sync(request).await, page),
         Command::CheckTools(request) => print(context.check_tools(request).await, page),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use ape_format::{Error, PluginId, Result, Selection, fingerprint};
 use ape_store::{NewRevision, PluginRecord, Store};
 
-use super::carry_over::assignments_for_new_skills;
+use super::carry_over::{assignments_for_new_skills, with_sandbox_kept};
 use super::lifecycle::new_revision;
 use super::loader::bindings;
 use crate::api::Builtin;
@@ -35,7 +35,7 @@ pub async fn sync(
         }
         let stored = records.iter().find(|record| record.id == id).cloned();
         let earlier = stored.as_ref().and_then(|record| record.builtin.clone()?.sandbox);
-        let selection = with_real_paths(selection, earlier).await?;
+        let selection = with_real_paths(selection, earlier, storage).await?;
         has_changed |= storage.run(move |store| put_in_place(store, &id, &new, selection, stored)).await?;
     }
     if has_changed {
@@ -70,7 +70,7 @@ fn put_in_place(
                 let carried = |old: &Selection| old.with_off(old.switches_carried(&current.package, &new.package));
                 with_changes(carried(&current.selection), &carried(before), &given)
             }
-            _ => given.clone(),
+            _ => with_sandbox_kept(&given, &current),
         };
         let assignments = assignments_for_new_skills(&current.package, &new.package, &assignments);
         let revision = NewRevision { assignments, ..new_revision(new, selection) };
@@ -85,7 +85,8 @@ fn put_in_place(
     store.set_builtin(id, &given).map(|()| true)
 }
 
-/// The user's selection, with whatever the app has changed from `before` to `now`.
+/// The user's selection, with whatever the app has changed from `before` to `now`. A sandbox that the user has set
+/// stays as it is.
 fn with_changes(users: Selection, before: &Selection, now: &Selection) -> Selection {
     fn pick<T: PartialEq>(users: T, before: T, now: T) -> T {
         if before == now { users } else { now }
@@ -93,13 +94,15 @@ fn with_changes(users: Selection, before: &Selection, now: &Selection) -> Select
     let (was_off, is_off) = (before.switched_off(), now.switched_off());
     let kept = users.switched_off().into_iter().filter(|switch| is_off.contains(switch) || !was_off.contains(switch));
     let off = kept.chain(is_off.difference(&was_off).copied()).map(str::to_owned).collect();
+    let is_users_own = users.sandbox.is_some() && users.sandbox != before.sandbox;
+    let sandbox = if is_users_own { &users.sandbox } else { pick(&users.sandbox, &before.sandbox, &now.sandbox) };
     let kinds = Selection {
         skills: pick(users.skills, before.skills, now.skills),
         hooks: pick(users.hooks, before.hooks, now.hooks),
         mcp: pick(users.mcp, before.mcp, now.mcp),
         approve_tools: pick(users.approve_tools, before.approve_tools, now.approve_tools),
         off: None,
-        sandbox: pick(&users.sandbox, &before.sandbox, &now.sandbox).clone(),
+        sandbox: sandbox.clone(),
     };
     kinds.with_off(off)
 }

@@ -6,7 +6,7 @@ use ape_store::{Assignments, Revision};
 /// An update that gives no `off`, or gives the current one back, keeps the same components off. Any other `off` is
 /// about the new package. One that gives no `sandbox` keeps the current one, so that no update lifts it by oversight.
 pub fn selection_for_update(current: &Revision, new: &Package, given: &Selection) -> Result<Selection> {
-    let given = &with_sandbox_of(given, &current.selection);
+    let given = &if given.sandbox.is_some() { given.clone() } else { with_sandbox_kept(given, current) };
     if given.off.is_none() || given.switched_off() == current.selection.switched_off() {
         return Ok(given.with_off(current.selection.switches_carried(&current.package, new)));
     }
@@ -17,7 +17,7 @@ pub fn selection_for_update(current: &Revision, new: &Package, given: &Selection
 /// has set since.
 pub fn selection_for_rollback(current: &Revision, previous: &Revision) -> Selection {
     if current.fault.is_some() {
-        return previous.selection.clone();
+        return with_sandbox_kept(&previous.selection, current);
     }
     let mut off = current.selection.switches_carried(&current.package, &previous.package);
     // The user has had no way to switch on a hook that the current revision lacks.
@@ -28,12 +28,12 @@ pub fn selection_for_rollback(current: &Revision, previous: &Revision) -> Select
             off.push(hook.switch_name());
         }
     }
-    let sandbox = current.selection.sandbox.clone().or_else(|| previous.selection.sandbox.clone());
-    Selection { sandbox, ..previous.selection.with_off(off) }
+    with_sandbox_kept(&previous.selection.with_off(off), current)
 }
 
-fn with_sandbox_of(given: &Selection, current: &Selection) -> Selection {
-    Selection { sandbox: given.sandbox.clone().or_else(|| current.sandbox.clone()), ..given.clone() }
+/// `selection` with the sandbox of `current`, if that has one.
+pub fn with_sandbox_kept(selection: &Selection, current: &Revision) -> Selection {
+    Selection { sandbox: current.selection.sandbox.clone().or_else(|| selection.sandbox.clone()), ..selection.clone() }
 }
 
 /// The assignments for the skills that `new` adds. Such a skill may be any of the old ones under another name, so it is

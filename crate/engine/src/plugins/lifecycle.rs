@@ -92,7 +92,8 @@ impl Lifecycle {
     /// The selection as it is confirmed and stored. If it confines the plugin, it is then known whether that works.
     pub async fn usable_selection(&self, selection: Selection, plugin: Option<&Plugin>) -> Result<Selection> {
         self.loader.sandboxing.prepare_for(&selection).await;
-        with_real_paths(selection, plugin.and_then(|plugin| plugin.current().revision.selection.sandbox.clone())).await
+        let earlier = plugin.and_then(|plugin| plugin.current().revision.selection.sandbox.clone());
+        with_real_paths(selection, earlier, &self.loader.storage).await
     }
 
     /// A new plugin is disabled, so installing it needs no confirmation.

@@ -56,7 +56,8 @@ impl Permitted {
 
     /// Whether any hook, embedded command or local server may run.
     pub fn starts_processes(&self, package: &Package) -> bool {
-        let has_commands = !package.hooks.is_empty() || !package.embedded_commands.is_empty();
+        let has_commands = !package.embedded_commands.is_empty()
+            || ComponentId::of_hooks(&package.hooks).iter().any(|hook| self.allows(hook));
         let mut local_servers = package.mcp_servers.iter().filter(|server| server.r#type == Transport::Stdio);
         (has_commands && self.selection.hooks && self.hooks_denial.is_none())
             || local_servers.any(|server| self.allows(&ComponentId::Server(server.name.clone())))

@@ -32,10 +32,10 @@ impl Launch {
         self.confinement.as_ref().is_some_and(|confinement| confinement.grant.project != ProjectAccess::None)
     }
 
-    /// Lets a confined process read one more file, even one in the store. This blocks.
+    /// Lets a confined process read one more file, even one in the store.
     pub fn allow_reading(&mut self, file: &Path) {
         if let Some(confinement) = &mut self.confinement {
-            confinement.own_read.extend(fs::real_path(file).ok().filter(|real| real.is_file()));
+            confinement.named_files.push(file.to_owned());
         }
     }
 

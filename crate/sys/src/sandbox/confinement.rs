@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::paths::{Paths, without};
-use super::{Sandbox, own_home};
+use super::{Sandbox, own_home, planted_links};
 use crate::process::Command;
 use crate::{Environment, fs};
 
@@ -36,9 +36,13 @@ pub struct Confinement {
     pub grant: Arc<Grant>,
     /// Holds the owner's own home folder and temporary folder.
     pub folder: PathBuf,
+    /// The file that lists what any confined process has been able to change.
+    pub writable_record: PathBuf,
     /// The owner's own paths. They may be inside the store.
     pub own_read: Vec<PathBuf>,
     pub own_write: Vec<PathBuf>,
+    /// Files that the host has named for one process to read. They may be inside the store too.
+    pub named_files: Vec<PathBuf>,
     /// A sentence that says what was granted, for the message of a failure.
     pub summary: Arc<str>,
 }
@@ -51,11 +55,13 @@ impl Confinement {
         fs::create_private_folders(&home)?;
         fs::create_private_folders(&temporary)?;
         if let Some(real_home) = &sandbox.home {
-            own_home::link(&home, real_home, sandbox.readable.iter().chain(&grant.read).chain(&grant.write));
+            let usable = sandbox.readable.iter().chain(&grant.read).chain(&grant.write);
+            own_home::link(&home, real_home, usable, &self.folder.join("links"))?;
         }
         self.redirect(&mut command.environment, &home, &temporary);
 
-        let project = project.and_then(|folder| fs::real_path(folder).ok());
+        let real_path = |path: &Path| planted_links::real_path(&self.writable_record, path);
+        let project = project.filter(|_| grant.project != ProjectAccess::None).map(real_path).transpose()?.flatten();
         let granted = |paths: &[PathBuf], access: ProjectAccess| -> Vec<PathBuf> {
             let all = paths.iter().chain(project.iter().filter(|_| grant.project == access));
             all.flat_map(|path| without(path, &sandbox.store)).collect()
@@ -64,6 +70,10 @@ impl Confinement {
             read: granted(&grant.read, ProjectAccess::Read),
             write: granted(&grant.write, ProjectAccess::Write),
         };
+        planted_links::record_writable(&self.writable_record, &paths.write)?;
+        for file in &self.named_files {
+            paths.read.extend(real_path(file)?.filter(|real| real.is_file()));
+        }
         paths.read.extend(sandbox.readable.iter().chain(&self.own_read).cloned());
         paths.write.extend(self.own_write.iter().cloned().chain([home, temporary]).chain(DEVICES.map(PathBuf::from)));
         sandbox.mechanism.confine(command, &paths, grant.network)

@@ -5,7 +5,9 @@
 
 mod confinement;
 mod own_home;
+mod path_list;
 mod paths;
+mod planted_links;
 mod probe;
 mod toolchains;
 

@@ -41,7 +41,9 @@ impl Sandbox {
         };
         let outcome = trial.await;
         let _ = tokio::task::spawn_blocking(|| drop(scratch)).await;
-        outcome.map_err(|error| format!("A test process could not be confined: {error}. {}", system::REMEDY))
+        outcome.map_err(|error| {
+            format!("A test process could not be confined: {error}. Restart the app to test again. {}", system::REMEDY)
+        })
     }
 
     fn trial_command(self: &Arc<Self>, folder: &Path) -> io::Result<Command> {
@@ -51,6 +53,8 @@ impl Sandbox {
             sandbox: self.clone(),
             grant: Arc::default(),
             folder: folder.to_owned(),
+            writable_record: folder.join("writable"),
+            named_files: Vec::new(),
             own_read: Vec::new(),
             own_write: Vec::new(),
             summary: Arc::default(),

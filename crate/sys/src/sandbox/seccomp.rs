@@ -74,8 +74,6 @@ impl Refusals {
         self.when(libc::SYS_openat, &[(2, masked(), flags)]);
         #[cfg(target_arch = "x86_64")]
         self.when(libc::SYS_open, &[(1, masked(), flags)]);
-        // Its flags are behind a pointer, which a filter cannot follow.
-        self.always(&[libc::SYS_openat2]);
     }
 
     /// A filter cannot tell the process's own children from the app, so it may signal only its whole group.
@@ -114,14 +112,17 @@ impl Refusals {
     }
 }
 
-/// On x64 every call has a second number, with this bit set, which the library's filter would let through.
-fn refuse_x32() -> [sock_filter; 3] {
+/// Two things that the rules above would miss are reported as absent, so that a program falls back to the usual call.
+/// On x64 every call has a second number, with `X32_BIT` set. The flags of `openat2` are behind a pointer, which a filter
+/// cannot follow.
+fn hide_other_calls() -> [sock_filter; 4] {
     const X32_BIT: u32 = 0x4000_0000;
-    let instruction = |code: u32, k, jf| sock_filter { code: code as u16, jt: 0, jf, k };
+    let instruction = |code: u32, k, jt, jf| sock_filter { code: code as u16, jt, jf, k };
     [
-        instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        instruction(libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K, X32_BIT, 1),
-        instruction(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
+        instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0, 0),
+        instruction(libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K, X32_BIT, 1, 0),
+        instruction(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, libc::SYS_openat2 as u32, 0, 1),
+        instruction(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32, 0, 0),
     ]
 }
 
@@ -145,5 +146,5 @@ pub fn filter(landlock_version: i32, network: bool) -> Result<BpfProgram, Backen
     if landlock_version < COVERS_SIGNALS {
         refusals.signals();
     }
-    Ok(refuse_x32().into_iter().chain(refusals.compile()?).collect())
+    Ok(hide_other_calls().into_iter().chain(refusals.compile()?).collect())
 }

@@ -34,7 +34,7 @@ const CERTIFICATES: [&str; 5] =
 const PROGRAM_FOLDERS: [&str; 3] = ["bin", "sbin", "shims"];
 /// What a toolchain or a version manager keeps beside its folder of programs. The whole parent will not do, because it
 /// may also hold credentials, as `~/.cargo` does.
-const BESIDE_PROGRAMS: [&str; 15] = [
+const BESIDE_PROGRAMS: [&str; 16] = [
     "Cellar",
     "bin",
     "completions",
@@ -48,6 +48,7 @@ const BESIDE_PROGRAMS: [&str; 15] = [
     "pyenv.d",
     "pyvenv.cfg",
     "share",
+    "ssl",
     "version",
     "versions",
 ];
@@ -74,11 +75,25 @@ pub fn readable(environment: &Environment, home: Option<&Path>, store: &Path) ->
         }
         paths.extend(toolchain(&folder, home));
     }
+    let default_data = home.map(|home| home.join(".local/share"));
+    for data in environment.absolute_path("XDG_DATA_HOME").into_iter().chain(default_data.as_deref()) {
+        let Ok(data) = fs::real_path(data) else { continue };
+        // It lies beside `~/.local/bin`, but holds the data of the user's apps, and their keyring.
+        paths.retain(|path| *path != data);
+        paths.extend(pythons_of_uv(&data));
+    }
     let outside_home = |path: &PathBuf| match home {
         Some(home) if home.starts_with(path) => without(path, home),
         _ => vec![path.clone()],
     };
     outermost(paths.iter().flat_map(outside_home).flat_map(|path| without(&path, store)).collect())
+}
+
+/// A virtual environment links to one of these, although they are on no `PATH`. Each is listed by itself, so that a
+/// confined uv can still install another beside their links in its own home folder.
+fn pythons_of_uv(data: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(data.join("uv/python")).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).filter(|python| !python.is_symlink() && python.join("bin").is_dir()).collect()
 }
 
 fn holds_programs(folder: &Path) -> bool {
@@ -91,9 +106,7 @@ fn toolchain(programs: &Path, home: Option<&Path>) -> Vec<PathBuf> {
     let Some(prefix) = programs.parent().filter(|prefix| holds_programs(programs) && Some(*prefix) != home) else {
         return paths;
     };
-    // `~/.local/share` holds the data of the user's apps, and their keyring.
-    let is_private = |name: &str| name == "share" && prefix.ends_with(".local");
-    let beside = BESIDE_PROGRAMS.iter().filter(|name| !is_private(name)).map(|name| prefix.join(name));
+    let beside = BESIDE_PROGRAMS.iter().map(|name| prefix.join(name));
     paths.extend(beside.filter(|path| path.symlink_metadata().is_ok_and(|metadata| !metadata.is_symlink())));
     paths
 }

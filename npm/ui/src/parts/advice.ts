@@ -16,6 +16,7 @@ function causeOf({ code, details, sourceKind }: Failure): string {
     if (field === 'source.url') return 'address'
     if (field === 'source.ref') return 'ref'
     if (['source.path', 'only', 'except'].includes(field)) return 'path'
+    if (field === 'selection.sandbox') return 'grant'
     if (field.startsWith('values.')) return 'value'
   }
   if (code === 'SOURCE_UNAVAILABLE' && isLocal) return 'file'

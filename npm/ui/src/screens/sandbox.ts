@@ -57,9 +57,9 @@ function sandboxSection(ui: Manager, editor: Editor) {
   const { sandbox, isKeptByUpdate } = editor
   if (!hasPrograms(editor.contents)) return nothing
   const support = ui.resource('sandbox', () => ui.api.invoke('plugins.sandboxSupport', {})).value
-  // A host's own `api` may not pass the call on.
-  if (!support && !sandbox) return nothing
   const isRequired = ui.policy.rules.requireSandbox
+  // Where there can be no sandbox, as on Windows, it is not mentioned unless it matters.
+  if (!support?.available && !sandbox && !isRequired) return nothing
   const isUnavailable = support?.available === false
   const isLocked = sandbox ? isKeptByUpdate || (isRequired && !isUnavailable) : isUnavailable
   const help = [
