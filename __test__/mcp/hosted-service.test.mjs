@@ -4,12 +4,15 @@ import assert from 'node:assert/strict'
 import { spawn } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { once } from 'node:events'
-import { test } from 'node:test'
+import { test as plainTest } from 'node:test'
 import { fileURLToPath } from 'node:url'
 import { ACCESS_TOKEN_MS } from '../../examples/hosted-service/authority.mjs'
 import { MAX_SESSIONS, REPLACEABLE_AFTER_MS } from '../../examples/hosted-service/sessions.mjs'
 import { defer } from '../support/engine.mjs'
 import { browse, consent, hostedFiles, startHosted } from '../support/hosted.mjs'
+import { NEEDS_FETCH } from '../support/needs.mjs'
+
+const test = (name, body) => plainTest(name, NEEDS_FETCH, body)
 
 const REDIRECT = 'http://127.0.0.1:1/callback'
 const VERIFIER = 'v'.repeat(43)

@@ -1,9 +1,11 @@
 // Servers that flood, stall or lie. None of them may hold up the engine or another plugin.
+
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { directorySource, install, rejection, succeeded, until } from '../support/engine.mjs'
 import { mcpFiles, runningMock, serverHandle, startMock } from '../support/mcp.mjs'
 import { flood, mockServer, never, rpcError, sseEvent, TRANSPORTS, text, tool } from '../support/mcp-server.mjs'
+import { NEEDS_CLOSED_STDIN } from '../support/needs.mjs'
 
 const line = (message) => `${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`
 
@@ -100,7 +102,7 @@ for (const transport of TRANSPORTS) {
   })
 }
 
-test('a server that closes its input and lives on is restarted', async (t) => {
+test('a server that closes its input and lives on is restarted', NEEDS_CLOSED_STDIN, async (t) => {
   const plugin = await runningMock(t, 'stdio')
   const { peer } = plugin.server
   peer.command('ignore', 'end of input')

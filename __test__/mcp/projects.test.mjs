@@ -47,9 +47,9 @@ for (const [mcpStart, state] of [
   test(`a project's process stops when it is quiet, and comes back for a call (${mcpStart})`, async (t) => {
     const { engine, events, one, where, alive, status } = await projectMock(t, { mcpStart, limits: { mcpQuietMs: 30 } })
     await where({ cwd: one })
-    await until(() => alive().length === 0)
-    const announced = events.findLast(({ cwd }) => cwd === one).state
-    assert.deepEqual([announced, (await status()).state], [mcpStart === 'lazy' ? 'idle' : 'stopped', state])
+    const announced = () => events.findLast(({ cwd }) => cwd === one).state
+    await until(() => alive().length === 0 && announced() !== 'running')
+    assert.deepEqual([announced(), (await status()).state], [mcpStart === 'lazy' ? 'idle' : 'stopped', state])
     assert.equal((await engine.mcp.listTools({ cwd: one })).tools.length, 2)
     assert.equal(await where({ cwd: one }), one)
   })

@@ -6,7 +6,6 @@ import { test } from 'node:test'
 import { promisify } from 'node:util'
 import { checkAddon } from 'agent-plugin-engine/check-addon'
 import * as esbuild from 'esbuild'
-import * as vite from 'vite'
 import webpack from 'webpack'
 import { currentPlatform } from '../../npm/lib/loader.cjs'
 import { localAddon } from '../../npm/scripts/build.mjs'
@@ -29,8 +28,9 @@ const BUNDLERS = {
       platform: 'node',
       external: external ? [NAME] : [],
     }),
-  Vite: ({ entry, outfile, format, external }) =>
-    vite.build({
+  // It is imported late, because it loads a native library for this platform.
+  Vite: async ({ entry, outfile, format, external }) =>
+    (await import('vite')).build({
       root: path.dirname(entry),
       configFile: false,
       logLevel: 'error',

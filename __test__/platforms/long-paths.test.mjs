@@ -4,12 +4,11 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { test } from 'node:test'
 import { directorySource, install, pluginFiles, skillFile, startEngine, succeeded } from '../support/engine.mjs'
-import { IS_WINDOWS, NEEDS_LONG_REAL_PATHS } from '../support/needs.mjs'
-import { IS_WINE } from '../support/programs.mjs'
+import { IS_WINDOWS, NEEDS_LONG_REAL_PATHS, NEEDS_WINDOWS } from '../support/needs.mjs'
 import { foldersIn, snapshotOf, startWithGit, under } from '../support/review.mjs'
 import { DIRECT_HOOK, folderNamed, HOOK_LINE, hookReports, SCRIPTS, SERVER, shellHook, startProbe } from './support.mjs'
 
-const NEEDS_LONG_CWD = { skip: IS_WINDOWS && !IS_WINE && 'Windows starts no process in a folder with so long a path' }
+const NEEDS_LONG_CWD = { skip: IS_WINDOWS && 'Windows starts no process in a folder with so long a path' }
 const DEEP = Array(6).fill('a folder with a long name'.padEnd(50, '-')).join('/')
 
 test('a package with a long path installs from each source, and is removed again', async (t) => {
@@ -41,9 +40,7 @@ test('hooks run from a data folder with a long path', NEEDS_LONG_REAL_PATHS, asy
   assert.equal((await hookReports(app)).length, 2)
 })
 
-test('a server starts in a data folder with a long path', {
-  skip: NEEDS_LONG_REAL_PATHS.skip || NEEDS_LONG_CWD.skip,
-}, async (t) => {
+test('a server starts in a data folder with a long path', NEEDS_LONG_CWD, async (t) => {
   const app = await startProbe(t, { server: SERVER }, { dataDir: folderNamed(t, DEEP) })
   const { cwd, root } = await app.tool('report')
   assert.equal(cwd, root)
@@ -53,4 +50,10 @@ test('a hook starts in a project with a long path', NEEDS_LONG_CWD, async (t) =>
   const app = await startProbe(t, { hooks: [DIRECT_HOOK] })
   const cwd = folderNamed(t, DEEP)
   assert.equal((await hookReports(app, { cwd }))[0].cwd, cwd)
+})
+
+test('on Windows, a hook in such a project fails and says why', NEEDS_WINDOWS, async (t) => {
+  const app = await startProbe(t, { hooks: [DIRECT_HOOK] })
+  await app.send('m1', { cwd: folderNamed(t, DEEP) })
+  assert.match((await app.runs())[0].message, /whose path has over 258 characters/)
 })

@@ -49,10 +49,15 @@ test('a shim starts through `cmd /c`, as many guides for Windows write it', NEED
   assert.deepEqual((await app.tool('report')).args, ['a b'])
 })
 
-test('a shim is told not to look for Node in the folder that it starts in', NEEDS_WINDOWS, async (t) => {
+test('a shim is told not to look for Node in the project', NEEDS_WINDOWS, async (t) => {
   const tools = writeTree(folderNamed(t, 'tools'), {
     'runner.cmd': '@node %* "%NoDefaultCurrentDirectoryInExePath%"\r\n',
   })
-  const app = await startProbe(t, { server: { ...SERVER, command: 'runner' } }, { toolchainPaths: [tools] })
-  assert.deepEqual((await app.tool('report')).args, ['1'])
+  const app = await startProbe(
+    t,
+    { server: { ...SERVER, command: 'runner', cwd: '${workspaceFolder}' } },
+    { toolchainPaths: [tools] },
+  )
+  const { result } = await app.engine.mcp.callTool({ serverName: `${app.pluginId}.main`, name: 'report', cwd: app.cwd })
+  assert.deepEqual([result.structuredContent.cwd, result.structuredContent.args], [app.cwd, ['1']])
 })

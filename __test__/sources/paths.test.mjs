@@ -12,6 +12,7 @@ import {
   tempDir,
   until,
 } from '../support/engine.mjs'
+import { IS_WINDOWS } from '../support/needs.mjs'
 import { filesUnder, foldersIn, snapshotOf, startWithGit } from '../support/review.mjs'
 import { zipSource } from '../support/zip.mjs'
 
@@ -41,7 +42,7 @@ test('a name that another system cannot hold is refused from every source', asyn
     'space ',
     'line\nbreak',
   ]) {
-    for (const source of sources(pluginFiles({ [name]: 'x' }))) {
+    for (const source of sources(pluginFiles({ [name]: 'x' }), { inFolder: !IS_WINDOWS })) {
       assert.equal((await rejection(inspect(engine, source), 'UNSAFE_PATH')).details.path, name)
     }
   }

@@ -17,7 +17,7 @@ import {
   until,
   writeTree,
 } from '../support/engine.mjs'
-import { NEEDS_LINKS, NEEDS_MODES, NEEDS_UNIX_FILES } from '../support/needs.mjs'
+import { NEEDS_LINKS, NEEDS_MODES, NEEDS_SH, NEEDS_UNIX_FILES } from '../support/needs.mjs'
 import { filesUnder, findingAbout, foldersIn, hooksFile, snapshotOf, startWithGit, under } from '../support/review.mjs'
 import { zipSource } from '../support/zip.mjs'
 
@@ -77,7 +77,7 @@ test(
   },
 )
 
-test('a hook that is an executable script runs from every source', async (t) => {
+test('a hook that is an executable script runs from every source', NEEDS_SH, async (t) => {
   const { engine, sources } = await startWithGit(t)
   const output = { hookSpecificOutput: { hookEventName: 'SessionStart', additionalContext: 'ran' } }
   const files = pluginFiles({

@@ -15,6 +15,7 @@ export const NEEDS_SH = skipIf(IS_WINDOWS, 'needs a POSIX shell')
 export const NEEDS_MODES = skipIf(IS_WINDOWS, 'needs Unix file modes')
 export const NEEDS_SIGNALS = skipIf(IS_WINDOWS, 'needs Unix signals')
 export const NEEDS_UNIX_FILES = skipIf(IS_WINDOWS, 'needs a file or a path that only Unix allows')
+export const NEEDS_CLOSED_STDIN = skipIf(IS_WINDOWS, 'Node cannot close its own stdin on Windows')
 export const NEEDS_UNIX_TOOLS = skipIf(IS_WINDOWS, 'needs a Unix terminal or tool')
 
 // Real Windows has these, or can have them.
@@ -24,6 +25,7 @@ export const NEEDS_CHROMIUM = skipIf(IS_WINE, 'Wine has no Chromium')
 export const NEEDS_GIT = skipIf(IS_WINE, 'Wine has no Git for Windows')
 export const NEEDS_REAL_CMD = skipIf(IS_WINE, "Wine's cmd misreads a % in a value, and always searches its own folder")
 export const NEEDS_LONG_REAL_PATHS = skipIf(IS_WINE, 'Wine cannot resolve a path of more than 260 characters')
+export const NEEDS_FETCH = skipIf(IS_WINE, "Node's fetch cannot connect under Wine")
 export const NEEDS_PYTHON = skipIf(IS_WINE, 'Wine has no Python')
 export const NEEDS_BUILD_TOOLS = skipIf(IS_WINE, 'Wine has no Windows build of Cargo, esbuild or Vite')
 

@@ -10,12 +10,11 @@ use ape_format::Limits;
 use ape_format::body::{Arguments, Piece, Slot};
 use ape_format::template::{FOLDER_VARIABLES, Folder};
 use ape_format::text::decode_lossy;
-use ape_sys::process::{self, Command, Launch, Spawner, describe_exit};
+use ape_sys::process::{Command, Launch, Spawner, describe_exit};
 use ape_sys::shell::{self, Shell};
 use regex_lite::Regex;
 use tokio::time::Instant;
 
-use crate::launch::keep_project_out_of_program_search;
 use crate::supervise::{End, Ran, supervise};
 use crate::values;
 
@@ -88,12 +87,12 @@ pub fn command(line: &str, filling: &Filling, mut launch: Launch) -> Result<Comm
     for name in Folder::Project.exported_names() {
         launch.environment.set(name, &filling.project);
     }
-    keep_project_out_of_program_search(&mut launch.environment, cfg!(windows));
+    launch.environment.keep_folder_out_of_program_search();
     let mut names: Vec<_> = variables.iter().map(|(name, _)| name.as_str()).collect();
     names.extend(FOLDER_VARIABLES.iter().map(|variable| variable.name));
     let line = shell::quote_with_list(&open_here_documents(line, &names), &names, &spelled(ALL_ARGUMENTS), &word_list);
-    // The space is for Git Bash, which misreads an argument that has quotes and no space.
-    let arguments = process::Arguments::List(vec!["-c".to_owned(), format!(" {line}")]);
+    // Without the space, Bash would take a line that starts with a dash for an option.
+    let arguments = shell::posix_arguments(format!(" {line}"));
     launch.prepare().map_err(|error| error.to_string())?;
     let program = Shell::Bash.program(&launch.environment).map_err(|error| error.to_string())?;
     launch

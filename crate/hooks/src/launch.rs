@@ -61,7 +61,7 @@ pub fn command(hook: &Hook, setting: &Setting, project: PathBuf, input: &Input) 
             environment.set(&setting_variable(key), value.expose());
         }
     }
-    keep_project_out_of_program_search(environment, cfg!(windows));
+    environment.keep_folder_out_of_program_search();
     let names: Vec<_> = names.iter().map(String::as_str).collect();
     let (program, arguments) = program_and_arguments(hook, environment, &launch.root, &names)?;
     let folder = if hook.starts_in_root == Some(true) { launch.root.clone() } else { project.clone() };
@@ -83,14 +83,6 @@ fn with_settings_as_variables(line: &str) -> String {
     })
 }
 
-/// A hook starts in the user's project. On Windows, cmd looks for a program there before it looks on `PATH`, so a
-/// project's own `node.cmd` would run in place of the command that was reviewed.
-pub fn keep_project_out_of_program_search(environment: &mut Environment, windows: bool) {
-    if windows {
-        environment.set("NoDefaultCurrentDirectoryInExePath", "1");
-    }
-}
-
 /// `names` are the variables that must each stay one word.
 fn program_and_arguments(
     hook: &Hook,
@@ -106,7 +98,10 @@ fn program_and_arguments(
         } else if shell != shell::Shell::PowerShell {
             check_settings(line, line, environment)?;
         }
-        return Ok((shell.program(environment)?, shell.arguments(&with_settings_as_variables(line), names)));
+        return Ok((
+            shell.program(environment)?,
+            shell.arguments(&with_settings_as_variables(line), names, environment),
+        ));
     }
     let value_of = |name: &str| environment.get(name).map(|value| value.to_string_lossy().into_owned());
     let expand = |text: &str| {
@@ -170,16 +165,4 @@ fn check_settings_for_cmd(line: &str, environment: &Environment) -> io::Result<(
         }
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn on_windows_cmd_is_told_not_to_search_the_project() {
-        let mut environment = Environment::from_host();
-        keep_project_out_of_program_search(&mut environment, true);
-        assert_eq!(environment.get("NoDefaultCurrentDirectoryInExePath"), Some("1".as_ref()));
-    }
 }

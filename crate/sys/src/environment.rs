@@ -137,6 +137,14 @@ impl Environment {
         self.variables.insert(Self::key(name), value.into());
     }
 
+    /// For a process that starts in the user's project. On Windows, cmd looks for a program there before it looks on
+    /// `PATH`, so a project's own `node.cmd` would run in place of the command that was reviewed.
+    pub fn keep_folder_out_of_program_search(&mut self) {
+        if cfg!(windows) {
+            self.set("NoDefaultCurrentDirectoryInExePath", "1");
+        }
+    }
+
     pub fn remove(&mut self, name: &str) {
         self.variables.remove(&Self::key(name));
     }

@@ -75,6 +75,13 @@ fn windows_folder(program: &str, folder: &str) -> io::Result<String> {
         Some(share) => format!(r"\\{share}"),
         None => folder.strip_prefix(r"\\?\").unwrap_or(folder).to_owned(),
     };
+    // https://learn.microsoft.com/windows/win32/api/winbase/nf-winbase-setcurrentdirectory
+    const MAX_FOLDER_UNITS: usize = 258;
+    if folder.encode_utf16().count() > MAX_FOLDER_UNITS {
+        let message =
+            format!("Windows cannot start a program in `{folder}`, whose path has over {MAX_FOLDER_UNITS} characters");
+        return Err(io::Error::new(io::ErrorKind::Unsupported, message));
+    }
     let program = program.to_ascii_lowercase();
     let runs_in_cmd = [r"\cmd.exe", ".cmd", ".bat"].iter().any(|ending| program.ends_with(ending));
     if runs_in_cmd && (folder.starts_with(r"\\") || folder.starts_with("//")) {

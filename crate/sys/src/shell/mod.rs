@@ -21,12 +21,13 @@ pub enum Shell {
 
 impl Shell {
     /// `folders` names the variables that must each stay one word.
-    pub fn arguments(self, line: &str, folders: &[&str]) -> Arguments {
+    pub fn arguments(self, line: &str, folders: &[&str], environment: &Environment) -> Arguments {
         match self {
-            Self::Sh | Self::Bash => {
-                Arguments::List(vec!["-c".into(), for_git_bash(quote_variables(line, folders), cfg!(windows))])
+            Self::Sh | Self::Bash => posix_arguments(quote_variables(line, folders)),
+            Self::Cmd => {
+                let line = windows::with_closing_quotes_kept(&windows::for_cmd(line, folders), folders, environment);
+                Arguments::Raw(format!("/d /s /c \"{line}\""))
             }
-            Self::Cmd => Arguments::Raw(format!("/d /s /c \"{}\"", windows::for_cmd(line, folders))),
             Self::PowerShell => {
                 const UTF8: &str = "$OutputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)";
                 // PowerShell would otherwise turn a program's exit code 2, which is a denial, into 1.
@@ -62,18 +63,11 @@ impl Shell {
     }
 }
 
-/// Git Bash misreads an escaped quote in an argument that is not itself in quotes, and Rust puts quotes only around an
-/// argument that has a space.
-fn for_git_bash(line: String, windows: bool) -> String {
-    if windows { format!(" {line}") } else { line }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_line_for_git_bash_always_has_a_space() {
-        assert_eq!(for_git_bash(quote_variables("${R}/x.sh", &["R"]), true), r#" "${R}"/x.sh"#);
+/// The arguments that make `sh` or Bash run `line` as it is.
+pub fn posix_arguments(line: String) -> Arguments {
+    if cfg!(windows) {
+        Arguments::Raw(format!("-c {}", windows::for_git_bash(&line)))
+    } else {
+        Arguments::List(vec!["-c".into(), line])
     }
 }

@@ -1,5 +1,7 @@
-//! Rewrites command lines for cmd and PowerShell. These functions only transform text, so their
+//! Rewrites command lines for cmd, PowerShell and Git Bash. These functions only transform text, so their
 //! tests run on every platform.
+
+use crate::Environment;
 
 /// Spells `${NAME}` as `%NAME%`, and quotes each unquoted word that has one. cmd expands variables
 /// before it looks for `&`, so only quotes keep a path from becoming syntax.
@@ -33,6 +35,24 @@ fn quote_cmd_words(unquoted: &str, names: &[&str]) -> String {
         }
     }
     quoted
+}
+
+/// Doubles the backslashes that end a variable's value, as in `C:\`, where a closing quote follows it. The program would
+/// otherwise read that quote as escaped, and split its arguments in other places.
+pub fn with_closing_quotes_kept(line: &str, names: &[&str], environment: &Environment) -> String {
+    let mut parts: Vec<_> = line.split('"').map(str::to_owned).collect();
+    for quoted in parts.iter_mut().skip(1).step_by(2) {
+        let last = names.iter().find(|name| quoted.to_ascii_uppercase().ends_with(&format!("%{name}%")));
+        let value = last.and_then(|name| environment.get(name)).unwrap_or_default().to_string_lossy();
+        quoted.push_str(&value[value.trim_end_matches('\\').len()..]);
+    }
+    parts.join("\"")
+}
+
+/// Git Bash does not split its command line as other programs do. It reads an escaped quote only inside quotes, and
+/// there it takes every pair of backslashes for one. The space keeps it from taking the line for a Windows path.
+pub fn for_git_bash(line: &str) -> String {
+    format!("\" {}\"", line.replace('\\', r"\\").replace('"', r#"\""#))
 }
 
 /// Spells `${NAME}` and `%NAME%` as `${env:NAME}`, which PowerShell never splits.
@@ -80,7 +100,10 @@ mod tests {
     #[test]
     fn cmd_gets_the_line_raw_inside_one_pair_of_quotes() {
         for line in [r#""%R%\run.cmd" go"#, r#"node "%R%\a b.js" --x="y z""#] {
-            assert_eq!(Shell::Cmd.arguments(line, &["R"]), Arguments::Raw(format!("/d /s /c \"{line}\"")));
+            assert_eq!(
+                Shell::Cmd.arguments(line, &["R"], &Environment::from_host()),
+                Arguments::Raw(format!("/d /s /c \"{line}\""))
+            );
         }
     }
 
@@ -88,6 +111,19 @@ mod tests {
     fn the_root_expands_in_cmd_and_stays_one_word() {
         assert_eq!(for_cmd(r"node ${R}/a.js&&%r%\b.cmd %PATH%", &["R"]), r#"node "%R%/a.js"&&"%r%\b.cmd" %PATH%"#);
         assert_eq!(for_cmd(r#"node "${R}/a.js" --in=%R%\"#, &["R"]), r#"node "%R%/a.js" --in="%R%\\""#);
+    }
+
+    #[test]
+    fn a_value_that_ends_with_a_backslash_does_not_escape_its_quote() {
+        let mut environment = Environment::from_host();
+        environment.set("R", r"C:\");
+        let line = with_closing_quotes_kept(r#"node "%R%a.js" "%r%" b"#, &["R"], &environment);
+        assert_eq!(line, r#"node "%R%a.js" "%r%\" b"#);
+    }
+
+    #[test]
+    fn a_line_for_git_bash_is_quoted_and_has_every_backslash_escaped() {
+        assert_eq!(for_git_bash(r#""$R"/x.sh 'a\\b'"#), r#"" \"$R\"/x.sh 'a\\\\b'""#);
     }
 
     #[test]
