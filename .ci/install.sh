@@ -37,6 +37,7 @@ pip_install() {
   shift
   [[ "$(cat "$prefix/.installed" 2>/dev/null)" != "$*" ]] || return 0
   rm -rf "$prefix"
+  apt_install python3-venv
   python3 -m venv "$prefix"
   "$prefix/bin/pip" install --quiet --disable-pip-version-check "$@"
   echo "$*" >"$prefix/.installed"

@@ -4,7 +4,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { test } from 'node:test'
 import { rejection, seededRandom, startEngine, tempDir, writeTree } from '../support/engine.mjs'
-import { NEEDS_SH } from '../support/needs.mjs'
+import { NEEDS_MODES, NEEDS_SH } from '../support/needs.mjs'
 import { filesUnder } from '../support/review.mjs'
 import { account, makeStore, UNCHANGED } from '../support/swept-store.mjs'
 
@@ -102,7 +102,7 @@ test('a folder that was never a store loses none of its files', async (t) => {
   for (const name of Object.keys(files)) assert.ok(fs.existsSync(path.join(dataDir, name)), name)
 })
 
-test('a store in a folder that others can read is still for the user alone', NEEDS_SH, async (t) => {
+test('a store in a folder that others can read is still for the user alone', NEEDS_MODES, async (t) => {
   const dataDir = tempDir(t)
   fs.chmodSync(dataDir, 0o755)
   await startEngine(t, { dataDir })

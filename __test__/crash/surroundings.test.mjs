@@ -8,7 +8,7 @@ import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 import { ALL, directorySource, inspect, install, pluginFiles, startEngine, tempDir } from '../support/engine.mjs'
 import { onPrompt, onStart, startApp } from '../support/hooks.mjs'
-import { NEEDS_SH } from '../support/needs.mjs'
+import { NEEDS_SH, NEEDS_UNIX_FILES } from '../support/needs.mjs'
 import { failureCode } from '../support/review.mjs'
 
 const HOST = fileURLToPath(new URL('../fixtures/crash/no-descriptors.mjs', import.meta.url))
@@ -51,7 +51,7 @@ test('empty folders that a disk cleaner removed are made again', NEEDS_SH, async
   assert.deepEqual(await app.send('m1'), ['context'])
 })
 
-test('an engine whose store was replaced refuses to write', NEEDS_SH, async (t) => {
+test('an engine whose store was replaced refuses to write', NEEDS_UNIX_FILES, async (t) => {
   const { engine, dataDir } = await startEngine(t)
   const source = directorySource(t, pluginFiles())
   const { id: pluginId } = await install(engine, source)

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import fs from 'node:fs'
-import os from 'node:os'
 import path from 'node:path'
 import { test } from 'node:test'
 import { createSession } from 'agent-plugin-engine/agent'
@@ -32,7 +31,7 @@ test(
     const [link, worktree, exit] = [`${project}-link`, `${project}-tree`, path.join(project, 'exit')]
     fs.symlinkSync(project, link)
     fs.symlinkSync(other, exit)
-    const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: os.devNull }
+    const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null' }
     const git = (...args) => execFileSync('git', args, { cwd: project, env, stdio: 'pipe' })
     git('init')
     git('-c', 'user.name=test', '-c', 'user.email=test@example.invalid', 'commit', '--allow-empty', '-m', 'first')

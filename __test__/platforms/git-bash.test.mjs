@@ -59,3 +59,10 @@ test('exit code 2 from Git Bash blocks a prompt', NEEDS_WINDOWS, async (t) => {
   await app.plug([onPrompt('echo refused >&2; exit 2')])
   assert.match((await app.accept('m1')).blocked?.reason, /refused$/)
 })
+
+test('a line that Git Bash would cut short is refused', NEEDS_WINDOWS, async (t) => {
+  const app = await startWithBash(t)
+  await app.plug([7_900, 8_300].map((length) => onPrompt(`: ${'y'.repeat(length)}; echo end`)))
+  assert.deepEqual(await app.send('m1'), ['end'])
+  assert.match((await app.runs()).find(({ status }) => status === 'failed').message, /line of over 8000 bytes/)
+})

@@ -73,6 +73,11 @@ for (const value of ['a  b & echo c> injected | (d)', 'a^b !OS!', '50% %OS%', 'C
   })
 }
 
+test('in cmd, a backslash after a folder does not escape the closing quote', NEEDS_WINDOWS, async (t) => {
+  const app = await startProbe(t, { hooks: [shellHook(`${HOOK_LINE} "\${PLUGIN_DATA}\\" \${PLUGIN_DATA}\\ last`)] })
+  assert.deepEqual((await hookReports(app))[0].args, [`${dataOf(app)}\\`, `${dataOf(app)}\\`, 'last'])
+})
+
 test('cmd is not given a setting that has a quote', NEEDS_WINDOWS, async (t) => {
   const app = await startWithSetting(t, 'a" & echo b> injected & "')
   assert.deepEqual(await app.send('m1'), [])

@@ -58,6 +58,10 @@ test('a shim is told not to look for Node in the project', NEEDS_WINDOWS, async 
     { server: { ...SERVER, command: 'runner', cwd: '${workspaceFolder}' } },
     { toolchainPaths: [tools] },
   )
-  const { result } = await app.engine.mcp.callTool({ serverName: `${app.pluginId}.main`, name: 'report', cwd: app.cwd })
-  assert.deepEqual([result.structuredContent.cwd, result.structuredContent.args], [app.cwd, ['1']])
+  const { result } = await app.engine.mcp.callTool({
+    serverName: `${app.pluginId}.main`,
+    name: 'report',
+    cwd: app.cwd.toUpperCase(),
+  })
+  assert.deepEqual(result.structuredContent.args, ['1'])
 })

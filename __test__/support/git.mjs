@@ -1,6 +1,5 @@
 import fs from 'node:fs'
 import https from 'node:https'
-import os from 'node:os'
 import path from 'node:path'
 import { contentOf, EXECUTABLE, LINK, tempDir } from './engine.mjs'
 import { listenOnLoopback } from './loopback.mjs'
@@ -11,7 +10,8 @@ const GIT_ENV = {
   PATH: process.env.PATH,
   SystemRoot: process.env.SystemRoot,
   GIT_CONFIG_NOSYSTEM: '1',
-  GIT_CONFIG_GLOBAL: os.devNull,
+  // Git for Windows knows this name too, and refuses Windows's own.
+  GIT_CONFIG_GLOBAL: '/dev/null',
   GIT_AUTHOR_NAME: 'test',
   GIT_AUTHOR_EMAIL: 'test@example.invalid',
   GIT_COMMITTER_NAME: 'test',

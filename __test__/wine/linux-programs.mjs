@@ -9,7 +9,6 @@ const folder = process.argv[2]
 
 /** Turns `C:\a\b` into the path of the same file on Linux. Other texts stay as they are. */
 function onLinux(text) {
-  if (text === '\\\\.\\nul') return '/dev/null'
   const [, drive, rest] = /^([A-Z]):\\(.*)$/is.exec(text) ?? []
   return drive ? path.join(process.env.WINEPREFIX, 'dosdevices', `${drive.toLowerCase()}:`, ...rest.split('\\')) : text
 }

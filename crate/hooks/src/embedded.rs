@@ -92,7 +92,7 @@ pub fn command(line: &str, filling: &Filling, mut launch: Launch) -> Result<Comm
     names.extend(FOLDER_VARIABLES.iter().map(|variable| variable.name));
     let line = shell::quote_with_list(&open_here_documents(line, &names), &names, &spelled(ALL_ARGUMENTS), &word_list);
     // Without the space, Bash would take a line that starts with a dash for an option.
-    let arguments = shell::posix_arguments(format!(" {line}"));
+    let arguments = shell::posix_arguments(format!(" {line}")).map_err(|error| error.to_string())?;
     launch.prepare().map_err(|error| error.to_string())?;
     let program = Shell::Bash.program(&launch.environment).map_err(|error| error.to_string())?;
     launch

@@ -100,7 +100,7 @@ fn program_and_arguments(
         }
         return Ok((
             shell.program(environment)?,
-            shell.arguments(&with_settings_as_variables(line), names, environment),
+            shell.arguments(&with_settings_as_variables(line), names, environment)?,
         ));
     }
     let value_of = |name: &str| environment.get(name).map(|value| value.to_string_lossy().into_owned());

@@ -237,7 +237,8 @@ impl<'a> Filler<'a> {
         }
         let program = self.fill_unless_literal(server.command.as_deref().unwrap_or_default());
         let program = launch.environment.find_program(&program, if self.is_literal() { self.root } else { &folder });
-        if self.project.is_some_and(|project| folder.starts_with(project)) {
+        let real_project = self.project.and_then(|project| ape_sys::fs::real_path(project).ok());
+        if real_project.is_some_and(|project| folder.starts_with(project)) {
             launch.environment.keep_folder_out_of_program_search();
         }
         let arguments = Arguments::List(self.arguments());

@@ -5,3 +5,6 @@
 mod author;
 mod engine;
 mod promise;
+
+#[cfg(not(panic = "unwind"))]
+compile_error!("A panic must unwind, because an abort would take the host app down.");

@@ -14,7 +14,7 @@ async fn start(line: &str, root: &Path) -> Result<(Tree, Pipes)> {
     let shell = if cfg!(windows) { Shell::Cmd } else { Shell::Sh };
     let mut environment = Environment::from_host();
     environment.set("ROOT", root);
-    let (program, arguments) = (shell.program(&environment)?, shell.arguments(line, &["ROOT"], &environment));
+    let (program, arguments) = (shell.program(&environment)?, shell.arguments(line, &["ROOT"], &environment)?);
     Ok(spawn(Command { program, arguments, folder: root.to_owned(), environment, restrictions: None }).await?)
 }
 

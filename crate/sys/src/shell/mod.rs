@@ -21,9 +21,9 @@ pub enum Shell {
 
 impl Shell {
     /// `folders` names the variables that must each stay one word.
-    pub fn arguments(self, line: &str, folders: &[&str], environment: &Environment) -> Arguments {
-        match self {
-            Self::Sh | Self::Bash => posix_arguments(quote_variables(line, folders)),
+    pub fn arguments(self, line: &str, folders: &[&str], environment: &Environment) -> io::Result<Arguments> {
+        Ok(match self {
+            Self::Sh | Self::Bash => posix_arguments(quote_variables(line, folders))?,
             Self::Cmd => {
                 let line = windows::with_closing_quotes_kept(&windows::for_cmd(line, folders), folders, environment);
                 Arguments::Raw(format!("/d /s /c \"{line}\""))
@@ -36,7 +36,7 @@ impl Shell {
                 let script = format!("{UTF8}; {}\n{PASS_ON_EXIT_CODE}", windows::for_powershell(line, folders));
                 Arguments::List(flags.into_iter().map(String::from).chain([script]).collect())
             }
-        }
+        })
     }
 
     pub fn program(self, environment: &Environment) -> io::Result<PathBuf> {
@@ -64,10 +64,16 @@ impl Shell {
 }
 
 /// The arguments that make `sh` or Bash run `line` as it is.
-pub fn posix_arguments(line: String) -> Arguments {
-    if cfg!(windows) {
-        Arguments::Raw(format!("-c {}", windows::for_git_bash(&line)))
-    } else {
-        Arguments::List(vec!["-c".into(), line])
+pub fn posix_arguments(line: String) -> io::Result<Arguments> {
+    // Git Bash cuts an argument a little past this length, and runs what is left without a word.
+    const MAX_GIT_BASH_BYTES: usize = 8_000;
+    if !cfg!(windows) {
+        return Ok(Arguments::List(vec!["-c".into(), line]));
     }
+    let quoted = windows::for_git_bash(&line);
+    if quoted.len() > MAX_GIT_BASH_BYTES {
+        let message = format!("Git Bash cannot run a line of over {MAX_GIT_BASH_BYTES} bytes; move it into a script");
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+    }
+    Ok(Arguments::Raw(format!("-c {quoted}")))
 }

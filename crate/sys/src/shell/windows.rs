@@ -26,10 +26,8 @@ fn quote_cmd_words(unquoted: &str, names: &[&str]) -> String {
         let word = piece.trim_end_matches(is_separator);
         let has_variable = names.iter().any(|name| word.to_ascii_uppercase().contains(&format!("%{name}%")));
         if has_variable {
-            // Double a trailing backslash, or the program would read the closing quote as escaped.
-            let backslash = if word.ends_with('\\') { "\\" } else { "" };
             let separator = &piece[word.len()..];
-            quoted.push_str(&format!("\"{word}{backslash}\"{separator}"));
+            quoted.push_str(&format!("\"{word}\"{separator}"));
         } else {
             quoted.push_str(piece);
         }
@@ -37,14 +35,18 @@ fn quote_cmd_words(unquoted: &str, names: &[&str]) -> String {
     quoted
 }
 
-/// Doubles the backslashes that end a variable's value, as in `C:\`, where a closing quote follows it. The program would
-/// otherwise read that quote as escaped, and split its arguments in other places.
+/// Doubles the backslashes that come just before a closing quote once the variables are filled in, as in `"C:\"`. The
+/// program would otherwise read that quote as escaped, and split its arguments in other places.
 pub fn with_closing_quotes_kept(line: &str, names: &[&str], environment: &Environment) -> String {
     let mut parts: Vec<_> = line.split('"').map(str::to_owned).collect();
     for quoted in parts.iter_mut().skip(1).step_by(2) {
-        let last = names.iter().find(|name| quoted.to_ascii_uppercase().ends_with(&format!("%{name}%")));
-        let value = last.and_then(|name| environment.get(name)).unwrap_or_default().to_string_lossy();
-        quoted.push_str(&value[value.trim_end_matches('\\').len()..]);
+        let written = quoted.to_ascii_uppercase();
+        let filled = names.iter().fold(written.clone(), |text, name| {
+            text.replace(&format!("%{name}%"), &environment.get(name).unwrap_or_default().to_string_lossy())
+        });
+        if filled != written {
+            quoted.push_str(&filled[filled.trim_end_matches('\\').len()..]);
+        }
     }
     parts.join("\"")
 }
@@ -101,8 +103,8 @@ mod tests {
     fn cmd_gets_the_line_raw_inside_one_pair_of_quotes() {
         for line in [r#""%R%\run.cmd" go"#, r#"node "%R%\a b.js" --x="y z""#] {
             assert_eq!(
-                Shell::Cmd.arguments(line, &["R"], &Environment::from_host()),
-                Arguments::Raw(format!("/d /s /c \"{line}\""))
+                Shell::Cmd.arguments(line, &["R"], &Environment::from_host()).ok(),
+                Some(Arguments::Raw(format!("/d /s /c \"{line}\"")))
             );
         }
     }
@@ -110,15 +112,19 @@ mod tests {
     #[test]
     fn the_root_expands_in_cmd_and_stays_one_word() {
         assert_eq!(for_cmd(r"node ${R}/a.js&&%r%\b.cmd %PATH%", &["R"]), r#"node "%R%/a.js"&&"%r%\b.cmd" %PATH%"#);
-        assert_eq!(for_cmd(r#"node "${R}/a.js" --in=%R%\"#, &["R"]), r#"node "%R%/a.js" --in="%R%\\""#);
+        assert_eq!(for_cmd(r#"node "${R}/a.js" --in=%R%\"#, &["R"]), r#"node "%R%/a.js" --in="%R%\""#);
     }
 
     #[test]
     fn a_value_that_ends_with_a_backslash_does_not_escape_its_quote() {
         let mut environment = Environment::from_host();
         environment.set("R", r"C:\");
-        let line = with_closing_quotes_kept(r#"node "%R%a.js" "%r%" b"#, &["R"], &environment);
-        assert_eq!(line, r#"node "%R%a.js" "%r%\" b"#);
+        let line = with_closing_quotes_kept(
+            r#"node "%R%a.js" "%r%" "%R%\" "%R%%EMPTY%" "b\" c"#,
+            &["R", "EMPTY"],
+            &environment,
+        );
+        assert_eq!(line, r#"node "%R%a.js" "%r%\" "%R%\\\" "%R%%EMPTY%\" "b\" c"#);
     }
 
     #[test]
