@@ -3,7 +3,16 @@ import { once } from 'node:events'
 import { createRequire } from 'node:module'
 import { test } from 'node:test'
 import { openEngine, PluginError } from 'agent-plugin-engine'
-import { ALL, directorySource, install, pluginFiles, rejection, startEngine, tempDir } from '../support/engine.mjs'
+import {
+  ALL,
+  directorySource,
+  inspect,
+  install,
+  pluginFiles,
+  rejection,
+  startEngine,
+  tempDir,
+} from '../support/engine.mjs'
 import { failureCode, runScript, startWithGit } from '../support/review.mjs'
 import { revisionFiles } from '../support/revisions.mjs'
 
@@ -65,6 +74,14 @@ test('a panic rejects its own call, and the engine carries on', async (t) => {
   if (error.details.field === 'channel') return t.skip('only a debug build has a call that panics')
   assert.equal(error.code, 'INTERNAL')
   assert.equal((await install(engine, directorySource(t, pluginFiles()))).enabled, true)
+})
+
+test('a reply keeps its text, whether that is ASCII, Latin-1 or more', async (t) => {
+  const { engine } = await startEngine(t)
+  for (const description of ['plain', 'é at the start', 'ÿ and ¡ at the end é', 'é then Ā', `${'a'.repeat(100)}é🎉`]) {
+    const { package: found } = await inspect(engine, directorySource(t, pluginFiles({}, { description })))
+    assert.equal(found.description, description)
+  }
 })
 
 test('closing twice is safe, and later calls are refused', async (t) => {

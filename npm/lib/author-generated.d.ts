@@ -1,6 +1,6 @@
 // Generated from the Rust types by `UPDATE_TYPES=1 cargo test --workspace`. Do not edit.
 
-import type { Contribution, Diagnostic, Dialect, HookEvent, Package, Preset, Severity, Source } from './generated'
+import type { Contribution, Diagnostic, Dialect, HookEvent, Package, Preset, ProjectAccess, Severity, Source } from './generated'
 import type { McpToolResult } from './mcp-types'
 
 export type CheckToolsReport = { ok: boolean,
@@ -152,8 +152,6 @@ export type Problem = {
  * Relative to the folder that was given.
  */
 file?: string, line?: number, severity: Severity, code: string, message: string, excerpt?: string, remedy: string, };
-
-export type ProjectAccess = "none" | "read" | "write";
 
 export type ServerKind = "local" | "hosted";
 

@@ -392,7 +392,7 @@ mod tests {
         all.visit::<crate::context::Notice>();
         let engine = read_generated("generated.d.ts")?;
         all.by_name.retain(|name, _| !engine.contains(&format!("export type {name} =")));
-        let imports = "import type { Contribution, Diagnostic, Dialect, HookEvent, Package, Preset, Severity, Source } from './generated'\n\
+        let imports = "import type { Contribution, Diagnostic, Dialect, HookEvent, Package, Preset, ProjectAccess, Severity, Source } from './generated'\n\
             import type { McpToolResult } from './mcp-types'";
         assert_current("author-generated.d.ts", &format!("{HEADER}{imports}\n\n{}", all.text()))
     }

@@ -1,12 +1,42 @@
 use ape_engine::Reply;
+use bstr::ByteSlice;
 use napi::bindgen_prelude::{Function, Object};
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
-use napi::{Env, Result, Status};
+use napi::{Env, JsValue, Result, Status};
 
 /// A promise that never rejects: errors are data in the reply. It keeps Node alive while it is pending.
 pub fn promise(env: &Env) -> Result<(Reply, Object<'_>)> {
     let (deferred, promise) = env.create_deferred()?;
-    Ok((Reply::new(move |envelope| deferred.resolve(move |_| Ok(envelope))), promise))
+    let send = move |envelope: String| {
+        let text = as_latin1(&envelope).map_or(Text::Utf8(envelope), Text::Latin1);
+        deferred.resolve(move |env| match text {
+            Text::Latin1(bytes) => env.create_string_latin1(bytes).map(|string| string.raw()),
+            Text::Utf8(text) => env.create_string(text).map(|string| string.raw()),
+        });
+    };
+    Ok((Reply::new(send), promise))
+}
+
+enum Text {
+    Latin1(Vec<u8>),
+    Utf8(String),
+}
+
+/// V8 takes such a text with one copy. napi would convert it too, but on the JavaScript thread, and in a loop that is
+/// slow in a build for size. `None` if it is ASCII already, or has a character that Latin-1 lacks.
+fn as_latin1(text: &str) -> Option<Vec<u8>> {
+    if text.is_ascii() {
+        return None;
+    }
+    let (mut latin1, mut rest) = (Vec::with_capacity(text.len()), text);
+    while let Some(end) = rest.as_bytes().find_non_ascii_byte() {
+        latin1.extend_from_slice(&rest.as_bytes()[..end]);
+        let mut characters = rest[end..].chars();
+        latin1.push(u8::try_from(characters.next()?).ok()?);
+        rest = characters.as_str();
+    }
+    latin1.extend_from_slice(rest.as_bytes());
+    Some(latin1)
 }
 
 /// Calls `callback` from any thread, without waiting and without keeping Node alive.
