@@ -77,8 +77,20 @@ export async function* guard(bench) {
 }
 
 export async function* sandbox(bench) {
-  const side = async (grants) => guardSides(await sessionsWith(bench, 2, grants), 'Bash', 'deny').engine
-  const sides = { engine: await side({ network: false }), baseline: await side(undefined) }
-  const work = 'One `printf` guard, confined'
-  yield { work, ...(await compare(bench.samples(1001), sides)), against: 'the same guard unconfined', most: 1.25 }
+  const guard = async (grants) => guardSides(await sessionsWith(bench, 2, grants), 'Bash', 'deny').engine
+  const promptHook = async (sandbox) => {
+    const { engine } = await bench.open()
+    const files = hookFiles([on('UserPromptSubmit', say(specific('UserPromptSubmit', { additionalContext: 'read' })))])
+    await install(engine, zipSource(bench, files), { selection: { ...ALL, sandbox } })
+    const cwd = tempDir(bench)
+    return async () => {
+      const input = { sessionId: randomUUID(), messageId: 'first', prompt: 'Publish this.', cwd }
+      assert.equal((await engine.sessions.acceptInput(input)).contributions[0].content, 'read')
+    }
+  }
+  for (const [kind, side] of Object.entries({ 'prompt hook': promptHook, guard })) {
+    const sides = { engine: await side({ network: false }), baseline: await side(undefined) }
+    const medians = await compare(bench.samples(1001), sides)
+    yield { work: `One \`printf\` ${kind}, confined`, ...medians, against: 'the same, unconfined', most: 1.25 }
+  }
 }
