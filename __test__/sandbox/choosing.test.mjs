@@ -181,7 +181,7 @@ test('a built-in plugin can be confined', async (t) => {
 })
 
 anywhere('a sandbox that cannot be read is refused, and the review is kept', async (t) => {
-  const { engine } = await startEngine(t)
+  const { engine, dataDir } = await startEngine(t)
   const { operationId } = await inspect(engine, directorySource(t, mcpFiles({})))
   const codeOf = (sandbox) =>
     engine.plugins.installUser({ operationId, selection: { ...ALL, sandbox } }).then(
@@ -190,7 +190,10 @@ anywhere('a sandbox that cannot be read is refused, and the review is kept', asy
     )
   const tooMany = Array(101).fill(tempDir(t))
   const wrong = [{}, { ...OFFLINE, project: 'all' }, { ...OFFLINE, reads: [] }, { ...OFFLINE, write: tooMany }]
-  for (const sandbox of [...wrong, ...['notes', '~/notes', '', '/a\0'].map((path) => ({ ...OFFLINE, read: [path] }))]) {
+  for (const sandbox of [
+    ...wrong,
+    ...['notes', '~/notes', '', '/a\0', dataDir].map((path) => ({ ...OFFLINE, read: [path] })),
+  ]) {
     assert.equal(await codeOf(sandbox), 'INVALID_REQUEST', JSON.stringify(sandbox))
   }
   assert.equal(await codeOf(OFFLINE), undefined)

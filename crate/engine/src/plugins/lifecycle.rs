@@ -99,10 +99,10 @@ impl Lifecycle {
     /// A new plugin is disabled, so installing it needs no confirmation.
     pub async fn install(&self, operation_id: &str, selection: Selection) -> Result<Changed> {
         selection.check(&self.prepared.get(operation_id)?.package, &Selection::default())?;
+        let selection = self.usable_selection(selection, None).await?;
         self.unlock_for(operation_id).await?;
         let (new, id) = (self.prepared.take(operation_id)?, PluginId::from_uuid(new_id()));
         let _in_order = self.registry.lock_for_install().await;
-        let selection = self.usable_selection(selection, None).await?;
         if let Some(plugin) = self.registry.all().iter().find(|plugin| is_copy_of(plugin, &new, &selection)) {
             self.prepared.remove_files(new).await;
             return Ok(Changed::new(plugin, async {}));
