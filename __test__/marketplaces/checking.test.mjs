@@ -1,16 +1,12 @@
 import assert from 'node:assert/strict'
-import { execFileSync } from 'node:child_process'
-import path from 'node:path'
 import { describe, test } from 'node:test'
 import { ALL, directorySource, executable, install, link, rejection } from '../support/engine.mjs'
 import { isPackRequest } from '../support/git.mjs'
 import { NEEDS_PYTHON } from '../support/needs.mjs'
 import { foldersIn, hooksFile, names, reviewUpdate, under } from '../support/review.mjs'
 import { update } from '../support/revisions.mjs'
+import { runSql } from '../support/stored.mjs'
 import { catalogue, plugin, SERVERS, shop, skills, startShop } from './support.mjs'
-
-const FORGET_NOTES = `import sqlite3, sys
-with sqlite3.connect(sys.argv[1]) as db: db.execute('DELETE FROM revision_notes')`
 
 const discoveries = ({ requests }) => requests.filter(({ method }) => method === 'GET').length
 
@@ -60,7 +56,7 @@ for (const [kind, options] of Object.entries(SERVERS)) {
       const repository = app.server.repository('acme/shop', shop({ alpha: 'one', beta: 'one' }))
       for (const name of ['alpha', 'beta'])
         await install(app.engine, { ...repository.source, subdirectory: `plugins/${name}` })
-      await app.restart(() => execFileSync('python3', ['-S', '-c', FORGET_NOTES, path.join(app.dataDir, 'engine.db')]))
+      await app.restart(() => runSql(app.dataDir, 'DELETE FROM revision_notes'))
       assert.deepEqual(await app.check(), ['current', 'current'])
       repository.commit(shop({ alpha: 'one', beta: 'two' }))
       assert.deepEqual(await app.check(), ['current', 'available'])

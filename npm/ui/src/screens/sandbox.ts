@@ -2,16 +2,15 @@
 import { html, nothing } from 'lit'
 import { live } from 'lit/directives/live.js'
 import type { Package, Plugin, Sandbox, Selection } from '../../../../index.js'
-import { badge, button, disclosure, section, submitted } from '../parts/controls.js'
-import { textField } from '../parts/fields.js'
+import { badge, button, disclosure, section } from '../parts/controls.js'
 import { rows } from '../parts/lists.js'
-import { isAbsolutePath, typedPath } from '../parts/local-files.js'
+import { isAbsolutePath } from '../parts/local-files.js'
 import { failureDetails, messageAt, notice } from '../parts/notice.js'
 import type { Manager } from '../state/manager.js'
 import { hasPrograms } from '../state/selection.js'
 import type { ReviewStep } from '../state/steps.js'
 import { code } from '../text.js'
-import { chooseFolderButton } from './sources.js'
+import { pathForm } from './path-form.js'
 
 type Change = (sandbox: Sandbox | undefined) => Sandbox | undefined
 type List = 'read' | 'write'
@@ -154,33 +153,23 @@ const pathsFoot = (ui: Manager, editor: Editor) =>
 
 function addForm(ui: Manager, editor: Editor) {
   const { t } = ui
-  const { typed } = ui.screen
-  const fill = (text: string) => typed.set(PATHS, text)
-  const add = async (form: HTMLFormElement) => {
-    const list = new FormData(form).get('list') as List
-    const path = typedPath(typed.get(PATHS) ?? '')
-    if (!isAbsolutePath(path)) return ui.tell({ place: PATHS, tone: 'warning', text: t('errorHelp.path') })
-    await editor.save(
-      PATHS,
-      true,
-      granting((sandbox) => ({ [list]: [...new Set(sandbox[list]).add(path)] })),
-    )
-    // After a refusal the path stays in the field, so that it need not be typed again.
-    if (ui.message?.place !== PATHS) typed.delete(PATHS)
-    ui.changed()
-  }
-  const option = (list: List) =>
-    html`<label class="option"><input type="radio" name="list" value=${list} ?checked=${list === 'read'} />${t(`sandbox.${list}Option`)}</label>`
-  return html`<form class="stack" aria-label=${t('sandbox.add')} @submit=${submitted(add)}>
-    ${textField({
-      id: 'sandbox-path',
+  return pathForm<List>(ui, {
+    id: 'sandbox-path',
+    place: PATHS,
+    texts: {
+      name: t('sandbox.add'),
       label: t('sandbox.path'),
       help: t('sandbox.pathHelp'),
-      value: typed.get(PATHS) ?? '',
-      onInput: fill,
-      beside: chooseFolderButton(ui, PATHS, fill),
-    })}
-    <fieldset><legend class="offscreen">${t('sandbox.add')}</legend>${option('read')} ${option('write')}</fieldset>
-    <div class="buttons">${button(t('sandbox.submit'), undefined, { look: 'primary', busy: ui.isBusy(PATHS) })}</div>
-  </form>`
+      legend: t('sandbox.add'),
+      submit: t('sandbox.submit'),
+    },
+    lists: { read: t('sandbox.readOption'), write: t('sandbox.writeOption') },
+    async add(list, path, clear) {
+      if (!isAbsolutePath(path)) return ui.tell({ place: PATHS, tone: 'warning', text: t('errorHelp.path') })
+      const withPath = granting((sandbox) => ({ [list]: [...new Set(sandbox[list]).add(path)] }))
+      await editor.save(PATHS, true, withPath)
+      if (ui.message?.place !== PATHS) clear()
+      ui.changed()
+    },
+  })
 }

@@ -1,15 +1,13 @@
 // The project folders in which a plugin applies.
 import { html, nothing } from 'lit'
 import type { Plugin, SetScopeRequest } from '../../../../index.js'
-import { badge, button, disclosure, section, submitted } from '../parts/controls.js'
-import { textField } from '../parts/fields.js'
+import { badge, button, disclosure, section } from '../parts/controls.js'
 import { rows } from '../parts/lists.js'
-import { typedPath } from '../parts/local-files.js'
 import { messageAt } from '../parts/notice.js'
 import { succeeded } from '../state/failure.js'
 import type { Manager } from '../state/manager.js'
 import { code } from '../text.js'
-import { chooseFolderButton } from './sources.js'
+import { pathForm } from './path-form.js'
 
 type List = 'only' | 'except'
 
@@ -62,25 +60,18 @@ function folderRow(ui: Manager, plugin: Plugin, list: List, folder: string) {
 
 function addForm(ui: Manager, plugin: Plugin) {
   const { t } = ui
-  const { typed } = ui.screen
-  const fill = (text: string) => typed.set('scope', text)
-  const add = (form: HTMLFormElement) => {
-    const list = new FormData(form).get('list') as List
-    const folders = new Set(plugin.userPlugin.scope?.[list]).add(typedPath(typed.get('scope') ?? ''))
-    return setScope(ui, plugin, { [list]: [...folders] }, () => typed.delete('scope'))
-  }
-  const option = (list: List) =>
-    html`<label class="option"><input type="radio" name="list" value=${list} ?checked=${list === 'only'} />${t(`scope.${list}Option`)}</label>`
-  return html`<form class="stack" aria-label=${t('scope.add')} @submit=${submitted(add)}>
-    ${textField({
-      id: 'scope-folder',
+  return pathForm<List>(ui, {
+    id: 'scope-folder',
+    place: placeOf(plugin),
+    texts: {
+      name: t('scope.add'),
       label: t('scope.folder'),
       help: t('scope.folderHelp'),
-      value: typed.get('scope') ?? '',
-      onInput: fill,
-      beside: chooseFolderButton(ui, placeOf(plugin), fill),
-    })}
-    <fieldset><legend class="offscreen">${t('scope.title')}</legend>${option('only')} ${option('except')}</fieldset>
-    <div class="buttons">${button(t('scope.submit'), undefined, { look: 'primary', busy: ui.isBusy(placeOf(plugin)) })}</div>
-  </form>`
+      legend: t('scope.title'),
+      submit: t('scope.submit'),
+    },
+    lists: { only: t('scope.onlyOption'), except: t('scope.exceptOption') },
+    add: (list, folder, clear) =>
+      setScope(ui, plugin, { [list]: [...new Set(plugin.userPlugin.scope?.[list]).add(folder)] }, clear),
+  })
 }
