@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use ape_format::text::decode_lossy;
 use ape_format::{Error, Finding, McpServer, PluginId, Result, Secret, Variable, check_url, path};
-use ape_mcp::{Credentials, Host, SavedList, Server, ServerContext, Status, Tool, Vault};
+use ape_mcp::{Credentials, Host, SavedList, Server, ServerContext, Status, Tool};
 use ape_net::Network;
+use ape_secrets::{Asker, Secrets, Vault, given_texts};
 use ape_source::Staged;
 use futures::FutureExt;
 use serde_json::Value;
@@ -99,19 +100,26 @@ impl Context {
         let network = Network::new(&read_ca_file(request.connect.ca_file.as_deref())?, Default::default())?;
         let host = Arc::new(Host::new("agent-plugin".to_owned(), impatient(), network));
         let vault = Arc::new(Vault::new(throw_away_key(), &host.app_name, "")?);
-        let credentials =
-            Arc::new(Credentials::new(vault, String::new(), None, Box::new(|_| async { Ok(()) }.boxed())));
+        let plugin_id = PluginId::new("check-tools");
+        let credentials = Credentials::new(Secrets::new(
+            vault,
+            plugin_id.clone(),
+            String::new(),
+            None,
+            Box::new(|_| async { Ok(()) }.boxed()),
+        ));
         let (root, data) = (ape_sys::fs::real_path(&shipped.staged.root)?, shipped.scratch.path().join("data"));
         let context = ServerContext {
-            launch: ape_engine::plugin_launch(&self.environment, &PluginId::new("check-tools"), &root, &data, None),
+            launch: ape_engine::plugin_launch(&self.environment, &plugin_id, &root, &data, None),
             dialect: shipped.staged.package.dialect,
             digest: shipped.staged.digest.clone(),
             saved_list: Arc::new(SavedList::in_memory()),
+            shares_project: false,
             verify: Box::new(|| async { Ok(()) }.boxed()),
             notify: Box::new(drop),
         };
         let server = Server::new(config.name.clone(), config, credentials, host, context);
-        server.prepare_to_configure(ape_mcp::given_texts(values)).await?.save().await?;
+        server.prepare_to_configure(given_texts(values)).await?.save(Asker::Host).await?;
         server.start(self.cancel.child_token(), async {});
         let status =
             self.await_running(&server, &shipped.origin, request.connect.sign_in).await.map(|()| server.status());

@@ -34,6 +34,9 @@ impl Play<'_> {
         let is_child = matches!(self.event, Some(HookEvent::SubagentStart | HookEvent::SubagentStop));
         api::AcceptInputRequest {
             session_id: id(SESSION).into(),
+            turn_id: None,
+            by: None,
+            is_resume: None,
             message_id: id(message_id),
             prompt: self.request.prompt.clone().unwrap_or_else(|| "Hello.".to_owned()),
             cwd: Some(self.cwd.clone()),
@@ -81,7 +84,7 @@ impl Play<'_> {
 
     async fn await_async_hooks(&self, engine: &Engine) -> Result<HookOutcome> {
         loop {
-            if let Some(outcome) = engine.actions.late_outcome_if_idle(&id(SESSION).into()) {
+            if let Some(outcome) = engine.actions.late_outcome_if_idle(&id(SESSION).into()).await? {
                 return Ok(outcome);
             }
             self.cancel
@@ -104,7 +107,7 @@ impl Play<'_> {
                 let last_message = Some(output.clone().unwrap_or_else(|| "Done.".to_owned()));
                 let reply = engine
                     .actions
-                    .before_stop(api::StopRequest { session_id, last_message, cwd: None }, cancel)
+                    .before_stop(api::StopRequest { session_id, turn_id: None, last_message, cwd: None }, cancel)
                     .await?;
                 refused("resume", reply.resume);
                 return Ok(reply.outcome);
@@ -148,6 +151,7 @@ impl Play<'_> {
                 if event == HookEvent::PostToolUse { (to_raw_value(&text).ok(), None) } else { (None, Some(text)) };
             let request = api::AfterToolRequest {
                 session_id,
+                turn_id: None,
                 call_id,
                 tool_name,
                 input,
@@ -158,10 +162,21 @@ impl Play<'_> {
                 is_interrupt: None,
             };
             let reply = engine.actions.after_tool(request, cancel).await?;
-            report.rewritten = reply.output;
+            report.rewritten = reply.output.and_then(|output| serde_json::from_str(output.get()).ok());
             return Ok(reply.outcome);
         }
-        let request = api::ToolCallRequest { session_id, call_id, tool_name, input, cwd: None, permission_mode: None };
+        let request = api::ToolCallRequest {
+            session_id,
+            turn_id: None,
+            offered_as: None,
+            allowed_tools: None,
+            disallowed_tools: None,
+            call_id,
+            tool_name,
+            input,
+            cwd: None,
+            permission_mode: None,
+        };
         let reply = match event {
             HookEvent::PreToolUse => engine.actions.before_tool(request, cancel).await?,
             _ => engine.actions.before_permission(request, cancel).await?,

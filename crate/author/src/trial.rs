@@ -54,6 +54,8 @@ impl Context {
             let prepared = engine.review.inspect(source, cancel(), Consent::Host).await?.prepared;
             let selection = Selection {
                 off: None,
+                share_project: None,
+                keep_running: None,
                 sandbox,
                 skills: true,
                 hooks: request.tool.is_none(),
@@ -103,7 +105,8 @@ impl Context {
             let server_name = plugin.id.server_id(&server.name);
             if !values.is_empty() {
                 let (plugin_id, server_name) = (plugin.id.clone(), server_name.clone());
-                let configure = api::ConfigureRequest { plugin_id, server_name, values: ape_mcp::given_texts(values) };
+                let configure =
+                    api::ConfigureRequest { plugin_id, server_name, values: ape_secrets::given_texts(values) };
                 succeeded(engine.mcp_setup.configure(configure, cancel(), Consent::Host).await?)?;
             }
             let called = async {

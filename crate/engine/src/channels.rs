@@ -134,10 +134,10 @@ channels! {
     "plugins.enable" [Renderer, confirmed by plugins.describe_enable]
         plugins.enable(PluginRequest) -> ResultReply;
     /// Withdraws context and skills at once, and ends the plugin's processes.
-    "plugins.disable" [Renderer, unconfirmed]
+    "plugins.disable" [Renderer, confirmed by plugins.describe_disable]
         plugins.disable(PluginRequest) -> ResultReply;
     /// Removes the plugin, with its data, assignments and MCP setup.
-    "plugins.uninstallUser" [Renderer, unconfirmed]
+    "plugins.uninstallUser" [Renderer, confirmed by plugins.describe_uninstall]
         plugins.uninstall(PluginRequest) -> ResultReply;
     /// Saves values for a server's declared variables. A secret among them can never be read back.
     "plugins.configureMcp" [Renderer, confirmed by mcp_setup.describe_configure]
@@ -149,7 +149,7 @@ channels! {
     "plugins.getHookSettings" [Renderer, unconfirmed]
         mcp_setup.get_hook_settings(PluginRequest) -> HookSettingsReply;
     /// Checks values for a server or for hooks, and says what saving them would remove. Saves nothing.
-    "plugins.previewSetup" [Renderer, unconfirmed]
+    "plugins.previewSetup" [Renderer, unconfirmed with caller]
         mcp_setup.preview(PreviewSetupRequest) -> PreviewSetupReply;
     /// Runs a failed or uncertain hook again, which may repeat its side effects.
     "plugins.retryHook" [Renderer, confirmed by sessions.describe_retry]
@@ -157,7 +157,7 @@ channels! {
     /// Stages the next revision and says what it changes.
     "plugins.reviewUpdate" [Renderer, confirmed by review.describe_review]
         review.review_update(ReviewUpdateRequest) -> ReviewUpdateReply;
-    /// Returns, offline, to the previous revision with its selection and setup.
+    /// Returns, offline, to the previous revision and its setup. Turns on nothing that is off.
     "plugins.rollback" [Renderer, confirmed by plugins.describe_rollback]
         plugins.rollback(PluginRequest) -> ResultReply;
     /// Lists the plugins that a source offers.
@@ -238,6 +238,12 @@ channels! {
     /// Shows hooks a tool's output or its error.
     "sessions.afterTool" [Main, unconfirmed]
         actions.after_tool(AfterToolRequest) -> AfterToolReply;
+    /// Says which tools an agent's lists and the plugins' restrictions keep from the model.
+    "sessions.filterTools" [Main, unconfirmed]
+        actions.filter_tools(FilterToolsRequest) -> FilterToolsReply;
+    /// Hides the saved secrets in any other text or JSON that you give to a model.
+    "sessions.mask" [Main, unconfirmed]
+        actions.mask(MaskRequest) -> MaskReply;
     /// Asks hooks whether the agent may stop. Do not call it when the user has cancelled the turn.
     "sessions.beforeStop" [Main, unconfirmed]
         actions.before_stop(StopRequest) -> StopReply;
@@ -259,7 +265,7 @@ channels! {
     /// Forgets the session's hook history, so that the next input is a startup.
     "sessions.clear" [Main, unconfirmed]
         sessions.clear(SessionRequest) -> EmptyReply;
-    /// Clears the session, and also removes the records of its hook runs.
+    /// Removes all that is kept of the session and of its children.
     "sessions.delete" [Main, unconfirmed]
         sessions.delete(SessionRequest) -> EmptyReply;
     /// The session's hook runs, including those of uninstalled plugins.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ape_format::{Error, Result};
 use ape_hooks::budget;
-use ape_mcp::Vault;
+use ape_secrets::Vault;
 use ape_store::Store;
 use ape_sys::Environment;
 use tokio::sync::Semaphore;
@@ -22,17 +22,16 @@ use crate::calls::sessions::SessionCalls;
 use crate::calls::skills::SkillCalls;
 use crate::calls::updates::UpdateCalls;
 use crate::events::Events;
-use crate::exclusions::Exclusions;
+
 use crate::handlers::Handlers;
 use crate::hooks::dispatch::Dispatcher;
+use crate::hooks::inputs::InputHooks;
 use crate::hooks::journal::Journal;
 use crate::hooks::live::LiveHooks;
-use crate::hooks::memory::Sessions;
-use crate::hooks::retention::Retention;
 use crate::hooks::runner::HookRunner;
-use crate::hooks::transcripts::Transcripts;
 use crate::launch::shared_environment;
 use crate::marketplaces::Marketplaces;
+use crate::masking::Masking;
 use crate::plugins::builtins;
 use crate::plugins::integrity::Integrity;
 use crate::plugins::lifecycle::Lifecycle;
@@ -41,14 +40,14 @@ use crate::plugins::registry::Registry;
 use crate::resolver::Resolver;
 use crate::review::inspection::{InspectionSettings, Inspections};
 use crate::review::prepared::PreparedPackages;
+use crate::review::signed_addresses::SignedAddresses;
 use crate::sandbox::Sandboxing;
 use crate::servers::Servers;
-use crate::sessions::SessionQueues;
+use crate::sessions::{Retention, Sessions, Transcripts};
 use crate::settings::Settings;
 use crate::skills::Skills;
 use crate::status::Statuses;
 use crate::task::{Storage, blocking};
-use crate::turns::Turns;
 
 pub struct Engine {
     pub plugins: PluginCalls,
@@ -91,29 +90,26 @@ impl Engine {
         let open_store = move || {
             let (store, records) = Store::open(options.data_dir.as_ref(), &|runs| budget::share(context_bytes, runs))?;
             let tool_lists = if is_lazy { store.tool_lists().unwrap_or_default() } else { Default::default() };
-            let exclusions = (store.exclusions()?, store.session_places()?);
-            Ok((store, records, tool_lists, exclusions))
+            let sessions = (store.exclusions()?, store.session_places()?);
+            let has_plain_queries = store.has_plain_queries()?;
+            Ok((store, records, tool_lists, sessions, has_plain_queries))
         };
-        let (store, records, tool_lists, (exclusions, places)) = blocking(open_store).await?;
+        let (store, mut records, tool_lists, (exclusions, places), has_plain_queries) = blocking(open_store).await?;
 
         let vault = Arc::new(Vault::new(secret_key, &host.app_name, store.id())?);
         let storage = Storage(Arc::new(store));
         let closing = CancellationToken::new();
         let registry = Arc::new(Registry::default());
-        let exclusions = Arc::new(Exclusions::new(storage.clone(), exclusions, places.clone()));
-        let resolver = Resolver::new(registry.clone(), hook_support.clone(), exclusions);
+        let masking = Masking::new(vault.clone(), registry.clone());
+        let process_slots = Arc::new(Semaphore::new(limits.hook_processes as usize));
+        let resolver = Resolver::new(registry.clone(), hook_support.clone());
         let integrity = Integrity::new(storage.clone(), events.clone());
         let statuses =
             Statuses { storage: storage.clone(), hook_support: hook_support.clone(), policy: settings.policy.clone() };
         let prepared = Arc::new(PreparedPackages::new(limits));
-        let turns = Arc::new(Turns::default());
-        let queues = Arc::new(SessionQueues::default());
-        let journal = Arc::new(Journal::new(storage.clone(), &settings));
-        let transcripts = Arc::new(Transcripts::new(storage.clone(), limits.transcript_bytes));
-        let sessions = Arc::new(Sessions::new(hook_support.clone(), transcripts.clone()));
-        for (session, place) in &places {
-            sessions.note_folder(session, place.cwd.as_deref());
-        }
+        let journal = Arc::new(Journal::new(storage.clone(), masking.clone(), settings.clone()));
+        let transcripts = Arc::new(Transcripts::new(storage.clone(), limits.transcript_bytes, vault.clone()));
+        let sessions = Arc::new(Sessions::new(storage.clone(), &settings, transcripts.clone(), exclusions, places));
         let servers = Servers { registry: registry.clone(), resolver: resolver.clone(), events: events.clone() };
         let inspection_settings = InspectionSettings {
             limits: limits.clone(),
@@ -121,11 +117,16 @@ impl Engine {
             copy_links: settings.copy_links,
             network: host.network.clone(),
             access,
+            signed_addresses: SignedAddresses::new(vault.clone())?,
             environment: environment.clone(),
         };
         let inspections =
             Arc::new(Inspections::new(inspection_settings, storage.clone(), events.clone(), prepared.clone()));
         let marketplaces = Arc::new(Marketplaces::new(storage.clone(), inspections.clone()));
+        if has_plain_queries {
+            crate::plain_queries::encrypt(&mut records, &marketplaces, inspections.signed_addresses(), &storage)
+                .await?;
+        }
         let records = builtins::sync(builtins, records, &inspections, &storage).await?;
         let dispatcher = Arc::new(Dispatcher {
             settings: settings.clone(),
@@ -133,6 +134,8 @@ impl Engine {
             integrity: integrity.clone(),
             events: events.clone(),
             closing: closing.clone(),
+            masking: masking.clone(),
+            process_slots: process_slots.clone(),
             async_slots: Semaphore::new(limits.async_hooks as usize),
         });
         let lifecycle = Arc::new(Lifecycle {
@@ -149,7 +152,7 @@ impl Engine {
             },
             integrity: integrity.clone(),
             prepared: prepared.clone(),
-            turns: turns.clone(),
+            sessions: sessions.clone(),
             storage: storage.clone(),
             events: events.clone(),
             closing: closing.clone(),
@@ -187,20 +190,20 @@ impl Engine {
                 environment,
             },
             sessions: SessionCalls {
-                resolver: resolver.clone(),
-                retention: Retention::start(storage.clone(), limits, queues.clone(), turns.clone(), closing.clone())
-                    .await,
-                runner: HookRunner::new(dispatcher.clone(), journal.clone()),
+                hooks: InputHooks {
+                    resolver: resolver.clone(),
+                    runner: HookRunner::new(dispatcher.clone(), journal.clone()),
+                    journal,
+                    settings: settings.clone(),
+                },
+                retention: Retention::start(storage.clone(), limits, sessions.clone(), closing.clone()).await,
                 sessions: sessions.clone(),
-                settings: settings.clone(),
-                queues,
-                turns,
-                journal,
             },
             actions: ActionCalls {
                 hooks: LiveHooks::new(resolver.clone(), dispatcher, storage.clone()),
                 sessions: sessions.clone(),
                 servers: servers.clone(),
+                masking: masking.clone(),
             },
             skills: SkillCalls {
                 skills: Skills {
@@ -209,6 +212,8 @@ impl Engine {
                     integrity,
                     storage: storage.clone(),
                     limits: limits.clone(),
+                    masking,
+                    process_slots,
                 },
                 sessions: sessions.clone(),
             },

@@ -3,9 +3,9 @@
 //! An engine runs on one thread. Whatever blocks goes to a pool.
 //!
 //! Each module uses only those after it in this list, which `tests/layers.rs` checks: `typescript`, `handle`,
-//! `channels`, `engine`, `calls`, `status`, `hooks`, `sessions`, `skills`, `servers`, `resolver`, `exclusions`,
-//! `plugins`, `sandbox`, `projects`, `turns`, `marketplaces`, `review`, `consent`, `launch`, `mcp_host`,
-//! `settings`, `logging`, `handlers`, `events`, `api`, `task`.
+//! `channels`, `engine`, `plain_queries`, `calls`, `status`, `hooks`, `skills`, `tools`, `servers`, `resolver`, `masking`, `plugins`, `sandbox`,
+//! `projects`, `sessions`, `marketplaces`, `review`, `consent`, `launch`, `mcp_host`, `settings`,
+//! `logging`, `handlers`, `events`, `api`, `task`.
 
 pub mod api;
 mod calls;
@@ -13,14 +13,16 @@ mod channels;
 mod consent;
 mod engine;
 mod events;
-mod exclusions;
+
 mod handle;
 mod handlers;
 mod hooks;
 mod launch;
 mod logging;
 mod marketplaces;
+mod masking;
 mod mcp_host;
+mod plain_queries;
 mod plugins;
 mod projects;
 mod resolver;
@@ -32,7 +34,8 @@ mod settings;
 mod skills;
 mod status;
 mod task;
-mod turns;
+mod tools;
+
 #[doc(hidden)]
 pub mod typescript;
 
@@ -43,5 +46,5 @@ pub use events::Events;
 pub use handle::{Call, Handle, Reply, guarded, run_on_thread};
 pub use handlers::Handlers;
 pub use launch::plugin_launch;
-pub use resolver::Scope;
+
 pub use task::blocking;

@@ -37,9 +37,20 @@ impl Marketplaces {
     async fn lock(&self) -> Result<MappedMutexGuard<'_, Saved>> {
         let mut saved = self.saved.lock().await;
         if saved.is_none() {
-            *saved = Some(self.storage.run(|store| store.marketplaces()).await?.into_iter().map(Arc::new).collect());
+            let mut records = Vec::new();
+            for record in self.storage.run(|store| store.marketplaces()).await? {
+                records.push(Arc::new(self.sealed(record).await?));
+            }
+            *saved = Some(records);
         }
         Ok(MutexGuard::map(saved, Option::get_or_insert_default))
+    }
+
+    /// The record with no signed query in it.
+    async fn sealed(&self, mut record: MarketplaceRecord) -> Result<MarketplaceRecord> {
+        let signed = self.inspections.signed_addresses();
+        signed.seal_entries(record.source.place(), &mut record.entries).await?;
+        Ok(MarketplaceRecord { source: signed.seal(record.source).await?, ..record })
     }
 
     pub async fn all(&self) -> Result<Saved> {
@@ -54,7 +65,11 @@ impl Marketplaces {
         cancel: CancellationToken,
     ) -> Result<Vec<CatalogueEntry>> {
         let pin = source.version().map(str::to_owned);
-        let entries = self.inspections.look_at(source, caller, cancel, ape_source::browse).await?;
+        let mut entries = self.inspections.look_at(source, caller, cancel, ape_source::browse).await?;
+        let own = entries.iter().filter_map(|entry| entry.source.as_ref()).find(|source| !is_elsewhere(source));
+        if let Some(place) = own.map(|source| source.place().to_owned()) {
+            self.inspections.signed_addresses().seal_entries(&place, &mut entries).await?;
+        }
         self.note_versions(&entries, pin.as_deref());
         Ok(entries.iter().map(|entry| under_policy(entry, self.inspections.policy())).collect())
     }
@@ -91,7 +106,10 @@ impl Marketplaces {
             // Where one of several catalogues is broken, its entries must not pass for delisted.
             let names: HashSet<_> = record.entries.iter().map(|entry| &entry.name).collect();
             let has_lost_entries = before.entries.iter().any(|entry| !names.contains(&entry.name));
-            broken.filter(|_| has_lost_entries).map_or(Ok(record), Err)
+            match broken {
+                Some(fault) if has_lost_entries => Err(fault),
+                _ => Ok(record),
+            }
         });
         let mut saved = self.lock().await?;
         let current = saved[position(&saved, id)?].clone();
@@ -128,7 +146,10 @@ impl Marketplaces {
         let found = self.inspections.look_at(source, caller, cancel, ape_source::marketplace).await?;
         let source = if is_pinned { found.source } else { found.source.at_version(None) };
         let (id, name, entries) = (id_of(&source), found.name, found.entries);
-        Ok((MarketplaceRecord { id, name, source, refreshed_at: now_ms(), error: None, entries }, found.broken))
+        Ok((
+            self.sealed(MarketplaceRecord { id, name, source, refreshed_at: now_ms(), error: None, entries }).await?,
+            found.broken,
+        ))
     }
 
     async fn save(&self, saved: &mut Saved, record: MarketplaceRecord) -> Result<Arc<MarketplaceRecord>> {

@@ -5,8 +5,9 @@ use std::task::Poll;
 
 use ape_format::text::{head, visible};
 use ape_format::{Error, PluginId, Result};
-use ape_hooks::{ToolName, plugin_tool_prefix};
-use ape_mcp::{GivenValues, Lease, Server, Status, Tool};
+use ape_mcp::{Lease, Server, Status, Tool};
+use ape_rules::ToolName;
+use ape_secrets::GivenValues;
 
 use crate::api::{ListedTool, PluginChange};
 use crate::consent::{Consent, facts};
@@ -14,7 +15,8 @@ use crate::events::Events;
 use crate::plugins::lifecycle::Changed;
 use crate::plugins::plugin::Loaded;
 use crate::plugins::registry::Registry;
-use crate::resolver::{Resolver, Scope};
+use crate::resolver::Resolver;
+use crate::sessions::Scope;
 
 #[derive(Clone)]
 pub struct Servers {
@@ -79,7 +81,7 @@ impl Servers {
     }
 
     /// The server and the name of the tool with this alias. It starts that server if it is idle.
-    pub async fn tool_by_alias(&self, alias: &str, scope: &Scope) -> Result<(Lease, String)> {
+    pub async fn tool_by_alias(&self, alias: &str, scope: &Arc<Scope>) -> Result<(Lease, String)> {
         let shown = head(&visible(alias), 128);
         let mut failure = Error::not_found(format!("No tool has the alias `{shown}`. See mcp.listTools."));
         for server_id in self.with_alias(alias).await {
@@ -89,41 +91,6 @@ impl Servers {
             }
         }
         Err(failure)
-    }
-
-    /// How hooks know the tool that the host calls `name`.
-    ///
-    /// An alias names a tool only in its server's list. With `wait`, this waits for that list as a call to the tool
-    /// would, so that a guard is not passed over because the server was starting.
-    pub async fn name_for_hooks(&self, name: String, scope: &Scope, wait: bool) -> ToolName {
-        for plugin in self.registry.all() {
-            let loaded = plugin.current();
-            let plugin_name = &loaded.revision.package.name;
-            for server in &loaded.servers {
-                let tool = if server.may_have_alias(&name) {
-                    Some(self.tool_of_alias(server, &name, scope, wait).await)
-                } else {
-                    name.strip_prefix(&plugin_tool_prefix(plugin_name, &server.config.name)).map(str::to_owned)
-                };
-                if let Some(tool) = tool {
-                    return ToolName::of_plugin(plugin_name, &server.config.name, &tool);
-                }
-            }
-        }
-        ToolName::of_host(name)
-    }
-
-    async fn tool_of_alias(&self, server: &Server, alias: &str, scope: &Scope, wait: bool) -> String {
-        // Asking for a project's list may start a process, which must not happen where the plugin does not apply.
-        let applies = self.resolver.server(&server.id, scope).await.is_ok();
-        let status = if applies { server.status_in(scope.project.as_deref()) } else { server.status() };
-        if let Some(tool) = status.tools().iter().find(|tool| tool.alias == alias) {
-            return tool.name.clone();
-        }
-        if wait && let Ok((_, name)) = self.tool_by_alias(alias, scope).await {
-            return name;
-        }
-        ape_mcp::tool_in_alias(alias).to_owned()
     }
 
     /// Saves values for a server, whether or not its plugin is enabled. `name` is its ID or its declared name.
@@ -138,7 +105,7 @@ impl Servers {
         let mut lock = plugin.lock().await?;
         loop {
             let loaded = plugin.current();
-            let server = loaded.server(name)?;
+            let server = loaded.declared_server(name)?;
             let check_consent =
                 || consent.check(|| facts::configure(plugin_id, &loaded.revision, &server, &values).map(Some));
             check_consent()?;
@@ -159,7 +126,7 @@ impl Servers {
             };
             // What the change removes depends on the saved setup, which can have changed during the wait.
             check_consent()?;
-            change.save().await?;
+            change.save(consent.asker()).await?;
             self.events.plugin_changed(plugin_id, PluginChange::Configured);
             return Ok(Changed::new(&plugin, server.earlier_connections_ended()));
         }
@@ -173,17 +140,17 @@ impl Servers {
 
     pub async fn cancel_sign_in(&self, server_id: &str) -> Result<Changed> {
         let plugin = self.registry.owner_in_order(server_id).await?;
-        plugin.current().server(server_id)?.cancel_sign_in().await;
+        plugin.current().declared_server(server_id)?.cancel_sign_in().await;
         Ok(Changed::new(&plugin, async {}))
     }
 
     /// Works whether or not the plugin is enabled. It waits for the network, so it does not take the plugin's lock.
     pub async fn sign_out(&self, server_id: &str) -> Result<Changed> {
         let plugin = self.registry.owner_in_order(server_id).await?;
-        let server = plugin.current().server(server_id)?;
+        let server = plugin.current().declared_server(server_id)?;
         let warning = server.sign_out().await?;
         // An update that came meanwhile may have connected with the sign-in that is now gone.
-        if let Ok(successor) = plugin.current().server(server_id)
+        if let Ok(successor) = plugin.current().declared_server(server_id)
             && !Arc::ptr_eq(&successor, &server)
         {
             successor.restart().await;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ape_format::{Decision, HookEvent, HookSupport, Limits, Policy};
+use ape_format::{Decision, HookSupport, Limits, Policy};
 
 use crate::api::{GuardFailure, McpStart, Options, Preset};
 
@@ -21,12 +21,15 @@ impl Settings {
     pub fn new(options: &Options) -> Self {
         let is_full = options.preset == Some(Preset::Full);
         let preset_limits = if is_full { Limits::full() } else { Limits::default() };
+        // A host that names its events also says that it obeys what their hooks decide.
+        let hooks = if is_full || options.hook_events.is_some() { HookSupport::full() } else { HookSupport::default() };
         let compatibility = options.compatibility.unwrap_or_default();
         Self {
             limits: Arc::new(options.limits.clone().unwrap_or_default().applied_to(preset_limits)),
             hook_support: Arc::new(HookSupport {
-                events: options.hook_events.clone().or_else(|| is_full.then(HookEvent::all)),
+                events: options.hook_events.clone().unwrap_or(hooks.events),
                 transcripts: options.transcripts.unwrap_or(is_full),
+                ..hooks
             }),
             policy: Arc::new(options.policy.clone().unwrap_or_default()),
             copy_links: compatibility.copy_links.unwrap_or(is_full),
@@ -34,8 +37,8 @@ impl Settings {
             starts_servers_lazily: options.mcp_start.map_or(is_full, |start| start == McpStart::Lazy),
             offers_roots: options.mcp_roots.unwrap_or(is_full),
             on_guard_failure: match options.on_guard_failure {
-                None | Some(GuardFailure::Pass) => Decision::Pass,
-                Some(GuardFailure::Ask) => Decision::Ask,
+                Some(GuardFailure::Pass) => Decision::Pass,
+                None | Some(GuardFailure::Ask) => Decision::Ask,
                 Some(GuardFailure::Deny) => Decision::Deny,
             },
         }

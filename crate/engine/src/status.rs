@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use ape_format::{ErrorCode, HookSupport, Policy, Result, would_load_more};
+use ape_format::{ComponentId, ErrorCode, HookSupport, Policy, Result, would_load_more};
 use ape_mcp::ServerState;
 use ape_store::{Revision, RunRecord, RunResult, RunStatus};
 
-use crate::api::{self, Diagnostic, McpServerStatus, Outcome, ResultReply, UserPlugin};
+use crate::api::{self, ComponentStatus, Diagnostic, McpServerStatus, Outcome, ResultReply, UserPlugin};
 use crate::plugins::lifecycle::Changed;
 use crate::plugins::permitted::check_policy;
-use crate::plugins::plugin::Plugin;
+use crate::plugins::plugin::{Plugin, State};
 use crate::task::Storage;
 
 const RECENT_RUNS: u32 = 50;
@@ -48,8 +48,7 @@ impl Statuses {
                 }
                 let runs = store.runs_of_plugin(&status.id, RECENT_RUNS)?;
                 let described = runs.into_iter().map(|run| {
-                    // An earlier release left the revision of some runs empty.
-                    let is_other = !run.revision.is_empty() && run.revision != journal_key;
+                    let is_other = run.revision != journal_key;
                     Diagnostic { other_revision: is_other.then_some(true), ..diagnostic(run) }
                 });
                 status.user_plugin.diagnostics = described.collect();
@@ -156,6 +155,11 @@ fn status(plugin: &Plugin, hook_support: &HookSupport) -> Option<Partial> {
             selection: revision.selection.clone(),
             scope: Some(state.scope.clone()).filter(|scope| !scope.is_everywhere()),
             builtin: revision.tracking.is_builtin.then_some(true),
+            components: package
+                .components()
+                .iter()
+                .map(|component| component_status(component, &state, hook_support))
+                .collect(),
             withheld_by_policy: Some(permitted.policy_notes()).filter(|notes| !notes.is_empty()),
             setup: servers.iter().map(|server| (server.id.clone(), server.missing_variables())).collect(),
             assignments,
@@ -165,4 +169,42 @@ fn status(plugin: &Plugin, hook_support: &HookSupport) -> Option<Partial> {
         },
     };
     Some(Partial { status, previous: state.previous.clone(), journal_key: state.current.journal_key.clone() })
+}
+
+fn component_status(component: &ComponentId, state: &State, hook_support: &HookSupport) -> ComponentStatus {
+    let loaded = &state.current;
+    let hook = loaded.hooks.iter().find(|hook| matches!(component, ComponentId::Hook(id) if *id == hook.id));
+    let own_obstacle = || match component {
+        ComponentId::Hook(_) => hook_support.obstacle_to(hook?),
+        ComponentId::Server(name) => server_obstacle(&*loaded.server(name).ok()?),
+        ComponentId::Skill(_) | ComponentId::Prompt(..) => {
+            Some(format!("It is not offered, because {}.", loaded.usages.get()?.get(component)?.as_ref().err()?))
+        }
+    };
+    let reason = match loaded.permitted.denial.as_ref().or(state.obstacle()) {
+        _ if !state.enabled => Some("The plugin is disabled.".to_owned()),
+        Some(fault) => Some(fault.message.clone()),
+        None => loaded.permitted.obstacle(component).map(str::to_owned).or_else(own_obstacle),
+    };
+    let limitation = hook.and_then(|hook| hook_support.limitation_of(hook)).filter(|_| reason.is_none());
+    ComponentStatus {
+        name: component.switch(),
+        runs: reason.is_none(),
+        reason,
+        limitation: limitation.map(str::to_owned),
+    }
+}
+
+fn server_obstacle(server: &ape_mcp::Server) -> Option<String> {
+    let status = server.status();
+    let reason = match status.state {
+        ServerState::NeedsSetup if !server.missing_variables().is_empty() => {
+            "It needs values that have not been given yet."
+        }
+        ServerState::NeedsAuth if status.is_key_refused => "The service has refused its saved key.",
+        ServerState::NeedsAuth => "It needs you to sign in.",
+        ServerState::Failed => "It could not be started or reached.",
+        _ => return None,
+    };
+    Some(reason.to_owned())
 }

@@ -58,6 +58,7 @@ pub fn identify(
         hooks: Vec::new(),
         hook_variables: Vec::new(),
         embedded_commands: Vec::new(),
+        tool_restrictions: Vec::new(),
         mcp_servers: Vec::new(),
         finding_details: Vec::new(),
         findings: Vec::new(),

@@ -1,12 +1,9 @@
 //! Typed IDs, so that one kind of ID cannot be passed where another is expected.
 
-use std::collections::HashMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
-
-use crate::{Hook, Prompt, PromptKind, fingerprint};
 
 macro_rules! text_ids {
     ($($(#[$attribute:meta])* $name:ident;)*) => {
@@ -93,62 +90,9 @@ impl PluginId {
     }
 }
 
-/// Names a component within its plugin. It does not depend on the component's position, so it stays the
-/// same when an update adds, removes or reorders other components.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum ComponentId {
-    Skill(String),
-    Prompt(PromptKind, String),
-    /// A hook has no name, so it is known by a fingerprint of when it runs and what it runs. `copy` counts
-    /// the earlier hooks of the package that have the same fingerprint.
-    Hook {
-        fingerprint: String,
-        copy: usize,
-    },
-    Server(String),
-}
-
-impl ComponentId {
-    pub fn of_prompt(prompt: &Prompt) -> Self {
-        Self::Prompt(prompt.kind, prompt.name.clone())
-    }
-
-    /// The ID of each of a package's hooks, in the same order.
-    pub fn of_hooks(hooks: &[Hook]) -> Vec<Self> {
-        let mut copies: HashMap<String, usize> = HashMap::new();
-        let mut ids = Vec::new();
-        for hook in hooks {
-            let definition =
-                serde_json::json!([hook.event, hook.declared_event, hook.matcher, hook.r#if, hook.command, hook.args]);
-            let fingerprint = fingerprint(&[&definition.to_string()]);
-            let earlier_copies = copies.entry(fingerprint.clone()).or_default();
-            ids.push(Self::Hook { fingerprint, copy: *earlier_copies });
-            *earlier_copies += 1;
-        }
-        ids
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn hooks(commands: &[&str]) -> serde_json::Result<Vec<Hook>> {
-        let declared = commands.iter().enumerate().map(|(position, command)| {
-            let id = format!("SessionStart:{position}");
-            serde_json::json!({ "id": id, "event": "SessionStart", "command": command, "timeout": 5 })
-        });
-        serde_json::from_value(declared.collect())
-    }
-
-    #[test]
-    fn a_hook_keeps_its_id_when_its_neighbours_move() -> serde_json::Result<()> {
-        let before = ComponentId::of_hooks(&hooks(&["a", "b"])?);
-        let after = ComponentId::of_hooks(&hooks(&["new", "b", "a", "a"])?);
-        assert_eq!([&after[2], &after[1]], [&before[0], &before[1]]);
-        assert!(!before.contains(&after[0]) && !before.contains(&after[3]));
-        Ok(())
-    }
 
     #[test]
     fn a_server_id_splits_even_if_its_name_has_dots() {

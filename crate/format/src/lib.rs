@@ -5,12 +5,14 @@
 
 pub mod address;
 pub mod body;
+pub mod bounds;
 pub mod catalogue;
 mod components;
 mod dialect;
 mod error;
 mod files;
 pub mod front_matter;
+pub mod hook_script;
 mod identity;
 mod ids;
 pub mod import;
@@ -22,7 +24,7 @@ mod reader;
 pub mod runner;
 pub mod secrecy;
 mod secret;
-pub mod shell_line;
+
 pub mod template;
 pub mod text;
 mod view;
@@ -35,7 +37,7 @@ pub use dialect::{
 };
 pub use error::{Error, ErrorCode, Result, with_causes};
 pub use files::{PackageFile, digest, fingerprint};
-pub use ids::{ComponentId, HostId, PluginId, RunId, SessionId};
+pub use ids::{HostId, PluginId, RunId, SessionId};
 pub use limits::{LimitOverrides, Limits};
 pub use model::*;
 pub use policy::{DeniedKind, Policy};

@@ -89,6 +89,8 @@ limits! {
     context_bytes = 8 * KIB,
     /// Boundaries that run hooks at the same time. Default 32.
     concurrent_boundaries = 32,
+    /// Hooks and embedded commands that run at the same time, apart from async hooks. The rest wait. Default 32.
+    hook_processes = 32,
     /// Async hooks that run at the same time. Default 32.
     async_hooks = 32,
     /// Records kept for each plugin of its tool, stop and other hooks that cannot be retried. Default 1,000.
@@ -117,6 +119,10 @@ limits! {
     mcp_restart_delay_ms = 500,
     /// How long a lazy server, or a server's process for one project, runs on without a call. Default 5 minutes.
     mcp_quiet_ms = 5 * 60_000,
+    /// How long after its latest call a session counts as in use, and keeps the servers that it called running. Default 1 hour.
+    session_idle_ms = 60 * 60_000,
+    /// Processes of local servers that are lazy or serve one project. Default 32.
+    mcp_processes = 32,
     /// Lazy local servers that start at the same time. Default 4.
     mcp_concurrent_starts = 4,
     /// How often a running remote server is asked whether it is still there. Default 60,000.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
+use crate::bounds::{self, Unreadable};
 use crate::text::{self, head};
 use crate::{EmbeddedCommand, Error, Finding, HookSupport, Limits, PackageView, path};
 
@@ -59,13 +60,8 @@ pub fn is_descriptive(key: &str) -> bool {
     key.starts_with(['_', '$']) || key.starts_with("//") || WORDS.contains(&key)
 }
 
-/// Why a file could not be read, and the line at fault.
-pub type Unreadable = (String, Option<u32>);
-
 pub fn parse_json(bytes: &[u8]) -> Result<Value, Unreadable> {
-    let text = text::decode(bytes).ok_or((NOT_TEXT.to_owned(), None))?;
-    serde_json::from_str(&text::mend_json(&text))
-        .map_err(|error| (format!("is not valid JSON: {error}"), Some(error.line().max(1) as u32)))
+    bounds::parse_json(&text::decode(bytes).ok_or((NOT_TEXT.to_owned(), None))?)
 }
 
 const NOT_TEXT: &str = "is not UTF-8 text; save it as UTF-8";

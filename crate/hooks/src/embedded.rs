@@ -2,23 +2,26 @@
 //!
 //! Arguments and folders reach it in environment variables, and never as part of its line.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::LazyLock;
+
 use std::time::Duration;
 
 use ape_format::Limits;
 use ape_format::body::{Arguments, Piece, Slot};
-use ape_format::template::{FOLDER_VARIABLES, Folder};
+use ape_format::template::{FOLDER_VARIABLES, Folder, placeholders};
 use ape_format::text::decode_lossy;
+use ape_shell::{List, Variables, values};
 use ape_sys::process::{Command, Launch, Spawner, describe_exit};
 use ape_sys::shell::{self, Shell};
-use regex_lite::Regex;
+
 use tokio::time::Instant;
 
 use crate::supervise::{End, Ran, supervise};
-use crate::values;
 
 const ALL_ARGUMENTS: &str = "PLUGIN_ARGUMENTS";
+/// Each word takes about 25 bytes of the line, and Linux starts no program with an argument of over 128 KiB.
+const MAX_FILLED_WORDS: usize = 5_000;
 
 /// What fills the placeholders of one skill or prompt.
 pub struct Filling {
@@ -67,12 +70,16 @@ pub fn command(line: &str, filling: &Filling, mut launch: Launch) -> Result<Comm
     let mut variables: Vec<_> = filling.variables.iter().map(|(name, value)| ((*name).to_owned(), value)).collect();
     let mut word_list = Vec::new();
     if line.contains("${PLUGIN_ARGUMENT") {
-        let uses_all = line.contains(&spelled(ALL_ARGUMENTS));
+        let named: HashSet<_> = placeholders(line).map(|found| found.name).collect();
+        let uses_all = named.contains(ALL_ARGUMENTS);
+        if line.matches(&spelled(ALL_ARGUMENTS)).count() * words.len() > MAX_FILLED_WORDS && is_split(line) {
+            return Err(format!("its arguments would put more than {MAX_FILLED_WORDS} words into it"));
+        }
         let mut used = Vec::from_iter(uses_all.then(|| (ALL_ARGUMENTS.to_owned(), text)));
         for (index, word) in words.iter().enumerate() {
             let name = word_variable(index);
-            word_list.push(spelled(&name));
-            if uses_all || line.contains(&spelled(&name)) {
+            word_list.push(name.clone());
+            if uses_all || named.contains(name.as_str()) {
                 used.push((name, word));
             }
         }
@@ -88,9 +95,12 @@ pub fn command(line: &str, filling: &Filling, mut launch: Launch) -> Result<Comm
         launch.environment.set(name, &filling.project);
     }
     launch.environment.keep_folder_out_of_program_search();
-    let mut names: Vec<_> = variables.iter().map(|(name, _)| name.as_str()).collect();
+    let in_line: HashSet<_> = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
+    let mut names: Vec<_> =
+        variables.iter().map(|(name, _)| name.as_str()).filter(|name| in_line.contains(name)).collect();
     names.extend(FOLDER_VARIABLES.iter().map(|variable| variable.name));
-    let line = shell::quote_with_list(&open_here_documents(line, &names), &names, &spelled(ALL_ARGUMENTS), &word_list);
+    let list = Some(List { name: ALL_ARGUMENTS, items: &word_list });
+    let line = Variables { names: &names, list, opens_here_documents: true }.quote(line);
     // Without the space, Bash would take a line that starts with a dash for an option.
     let arguments = shell::posix_arguments(format!(" {line}")).map_err(|error| error.to_string())?;
     launch.prepare().map_err(|error| error.to_string())?;
@@ -100,37 +110,11 @@ pub fn command(line: &str, filling: &Filling, mut launch: Launch) -> Result<Comm
         .map_err(|error| error.to_string())
 }
 
-/// Authors put a placeholder in a here-document with a quoted delimiter, where the shell would fill no variable. This
-/// takes the quotes off the delimiter, and escapes all else in the document that the shell would then expand.
-fn open_here_documents(script: &str, names: &[&str]) -> String {
-    static QUOTED: LazyLock<Result<Regex, regex_lite::Error>> =
-        LazyLock::new(|| Regex::new(r#"((?:^|[^<])<<-?[ \t]*)(?:'([\w.-]+)'|"([\w.-]+)"|\\([\w.-]+))"#));
-    let (mut opened, mut lines) = (String::new(), script.split_inclusive('\n'));
-    while let Some(line) = lines.next() {
-        let Some((quoted, found)) = QUOTED.as_ref().ok().and_then(|quoted| Some((quoted, quoted.captures(line)?)))
-        else {
-            opened += line;
-            continue;
-        };
-        let delimiter: String = found.iter().skip(2).flatten().map(|word| word.as_str()).collect();
-        let length = lines.clone().position(|line| line.trim_start_matches('\t').trim_end_matches('\n') == delimiter);
-        // Without a line that ends it, this was only a mention in a comment or a string.
-        let Some(length) = length else {
-            opened += line;
-            continue;
-        };
-        opened += &quoted.replace(line, "${1}${2}${3}${4}");
-        for line in lines.by_ref().take(length) {
-            for (position, c) in line.char_indices() {
-                let name = line[position..].strip_prefix("${").and_then(|rest| rest.split_once('}'));
-                if "\\$`".contains(c) && !name.is_some_and(|(name, _)| names.contains(&name)) {
-                    opened.push('\\');
-                }
-                opened.push(c);
-            }
-        }
-    }
-    opened
+/// Whether the line takes the arguments as separate words anywhere, and not only as one text.
+fn is_split(line: &str) -> bool {
+    let probe = [word_variable(0), word_variable(1)];
+    let quoted = |list| Variables { names: &[ALL_ARGUMENTS], list, opens_here_documents: false }.quote(line);
+    quoted(Some(List { name: ALL_ARGUMENTS, items: &probe })) != quoted(None)
 }
 
 /// It has a hook's default timeout and a hook's limit on output, and ends by `deadline` at the latest.

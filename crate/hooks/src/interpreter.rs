@@ -6,6 +6,7 @@ use std::path::Path;
 
 use ape_format::template::{Folder, expand};
 use ape_format::{Finding, Package, path};
+use ape_shell::{Script, Word};
 use ape_sys::{Environment, fs};
 
 use crate::launch::{installed_shell, line_and_shell};
@@ -45,7 +46,7 @@ pub fn missing_programs(package: &Package, root: &Path, environment: &Environmen
                         .err()
                         .map(|error| format!("The shell of {} is missing: {error}.", user())),
                 );
-                command_words(line).for_each(|word| need(word, user()));
+                command_words(line).iter().for_each(|word| need(word, user()));
             }
         }
     }
@@ -61,17 +62,21 @@ pub fn missing_programs(package: &Package, root: &Path, environment: &Environmen
     shells.into_iter().chain(programs).map(finding).collect()
 }
 
-fn command_words(line: &str) -> impl Iterator<Item = &str> {
-    line.split(['&', '|', ';', '\n', '(']).enumerate().filter_map(|(index, statement)| {
-        let is_prefix =
-            |word: &&str| word.contains('=') || matches!(*word, "" | "{" | "exec" | "then" | "else" | "do" | "env");
-        let word = statement.split([' ', '\t', '>', '<', ')']).find(|word| !is_prefix(word))?;
-        let is_plain_start = index == 0
-            && !SHELL_WORDS.contains(&word)
-            && !line.starts_with(&format!("{word}("))
-            && statement.trim_start().starts_with(word);
-        (is_plain_start || INTERPRETERS.contains(&word)).then_some(word)
-    })
+/// The line's first program, and the interpreters that it starts later on.
+fn command_words(line: &str) -> Vec<String> {
+    let Some(script) = Script::parse(line) else { return Vec::new() };
+    let mut programs = Vec::new();
+    for (position, command) in script.commands.iter().enumerate() {
+        let is_prefix = |word: &&Word| word.text.contains('=') || matches!(word.text.as_str(), "exec" | "env");
+        let Some(Word { written, text, .. }) = command.words.iter().find(|word| !is_prefix(word)) else { continue };
+        let is_plain_start =
+            position == 0 && line.trim_start().starts_with(written) && !SHELL_WORDS.contains(&text.as_str());
+        if is_plain_start || INTERPRETERS.contains(&text.as_str()) {
+            // A backslash in a Windows path is no escape, so the word is taken as it is written.
+            programs.push(written.clone());
+        }
+    }
+    programs
 }
 
 /// A bare name is itself the program. A script in the package needs the one on its `#!` line.

@@ -4,11 +4,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use ape_format::template::{self, FOLDER_VARIABLES, Folder};
-use ape_format::{Dialect, Hook, Shell, shell_line};
+use ape_format::{Dialect, Hook, Shell};
+use ape_shell::{Variables, is_shell, values};
 use ape_sys::process::{Arguments, Command};
 use ape_sys::{Environment, shell};
 
-use crate::{Input, Setting, values};
+use crate::{Input, Setting};
 
 /// The line that runs on this platform, and its shell if it has one.
 pub fn line_and_shell(hook: &Hook, windows: bool) -> (&str, Option<shell::Shell>) {
@@ -50,7 +51,7 @@ pub fn command(hook: &Hook, setting: &Setting, project: PathBuf, input: &Input) 
         environment.set("GEMINI_SESSION_ID", session_id.filter(|id| !id.contains('\0')).unwrap_or_default());
     }
     if let Some(session_id) = session_id.filter(|id| !id.contains('\0'))
-        && setting.rules.has_decisions
+        && setting.exports_session_id
         && dialect == Dialect::Claude
     {
         environment.set("CLAUDE_CODE_SESSION_ID", session_id);
@@ -113,14 +114,14 @@ fn program_and_arguments(
             value_of(found.name).filter(|_| names.contains(&found.name))
         })
     };
-    let is_shell = |word: &str| values::SHELLS.contains(&shell_line::program_name(word));
+
     let mut arguments = Vec::new();
     let (mut follows_shell, mut follows_c_flag) = (is_shell(line), false);
     for argument in hook.args.iter().flatten() {
         // The argument after a shell's `-c` is a command line like any other.
         if follows_shell && follows_c_flag && argument.contains("${user_config.") {
             check_settings(argument, argument, environment)?;
-            arguments.push(shell::quote_variables(&with_settings_as_variables(argument), names));
+            arguments.push(Variables::new(names).quote(&with_settings_as_variables(argument)));
         } else {
             if !is_shell(line) {
                 check_settings(argument, line, environment)?;

@@ -4,7 +4,7 @@
 //! This crate keeps no state. The engine keeps the journal, decides what may run, and combines hooks' answers.
 
 pub mod budget;
-mod condition;
+
 pub mod embedded;
 mod input;
 mod interpreter;
@@ -16,11 +16,10 @@ mod supervise;
 mod tool;
 pub mod transcript;
 mod trigger;
-mod values;
 
 pub use input::{Input, Session};
 pub use interpreter::missing_programs;
 pub use occasion::{Occasion, Stop};
 pub use run::{Deadline, Outcome, Setting, run};
-pub use tool::{Json, McpTool, ToolCall, ToolInput, ToolName, ToolResult, plugin_tool_prefix};
+pub use tool::{ToolCall, ToolResult};
 pub use trigger::{HookTrigger, Start};

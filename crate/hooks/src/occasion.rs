@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use ape_format::{Covers, Dialect, Hook, HookEvent};
+use ape_format::{Dialect, Hook, HookEvent};
 use serde_json::{Map, Value};
 
-use crate::{HookTrigger, Session, ToolCall, ToolResult, condition};
+use crate::{HookTrigger, Session, ToolCall, ToolResult};
 
 #[derive(Clone)]
 pub enum Occasion {
@@ -42,6 +42,15 @@ impl Occasion {
         }
     }
 
+    /// What its hooks judge. A hook's answer holds for as long as this stays the same.
+    pub fn subject(&self) -> Option<&str> {
+        match self {
+            Self::BeforeTool(call) | Self::BeforePermission(call) => Some(call.input.json.get()),
+            Self::AfterTool(_, result) => result.outcome.as_ref().ok().map(|output| output.get()),
+            Self::Trigger(_) | Self::Stop(_) | Self::Notice(..) => None,
+        }
+    }
+
     /// `dialect` is that of the hook's package.
     pub fn concerns(&self, hook: &Hook, dialect: Dialect, session: &Session) -> bool {
         if hook.event != self.event(session) {
@@ -50,13 +59,7 @@ impl Occasion {
         match self {
             Self::Trigger(trigger) => trigger.subject().is_none_or(|subject| hook.matches(subject)),
             Self::BeforeTool(call) | Self::BeforePermission(call) | Self::AfterTool(call, _) => {
-                let covers = hook.row(dialect).covers;
-                let is_matched = || match covers {
-                    Covers::ShellTools => call.input.text("command").is_none_or(|line| hook.matches_command(line)),
-                    _ => call.name.shown_to(hook, dialect).is_some(),
-                };
-                let holds = |rule: &String| condition::may_hold(rule, call, dialect, session.cwd.as_deref());
-                call.name.is_covered_by(covers) && is_matched() && hook.r#if.as_ref().is_none_or(holds)
+                ape_rules::concerns(hook, dialect, call.for_rules(session.cwd.as_deref()))
             }
             Self::Stop(_) => {
                 session.parent_id.is_none() || hook.matches(session.agent_id.as_deref().unwrap_or_default())

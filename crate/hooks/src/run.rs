@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ape_format::text::{decode_lossy, size};
-use ape_format::{Error, Hook, Limits, Secret, shell_line};
+use ape_format::{Decision, Error, Hook, Limits, Secret, hook_script};
+use ape_secrets::Masker;
 use ape_sys::fs;
 use ape_sys::process::{Command, Launch, Spawner, describe_exit};
 use tokio::time::{Instant, sleep_until};
@@ -24,6 +25,10 @@ pub struct Setting {
     pub launch: Launch,
     pub rules: Rules,
     pub limits: Arc<Limits>,
+    /// Hides the secrets of other plugins in what the hook reads.
+    pub masker: Arc<Masker>,
+    /// The hook finds the session's ID in its environment.
+    pub exports_session_id: bool,
     /// The plugin's settings, by key. `None` for one that has no value.
     pub values: BTreeMap<String, Option<Secret>>,
 }
@@ -97,7 +102,7 @@ pub async fn run(
         prepared = prepare => prepared.unwrap_or_else(|error| Err(not_run(error))),
         () = sleep_until(end) => Err(not_run("it timed out on reaching its folder")),
     };
-    let (command, stdin) = match prepared {
+    let (command, stdin, withheld) = match prepared {
         Ok(prepared) => prepared,
         Err(outcome) => return *outcome,
     };
@@ -128,6 +133,9 @@ pub async fn run(
     if !was_interrupted {
         answer.failure = answer.failure.map(|failure| setting.launch.explain(failure));
     }
+    if let Some(why) = withheld.filter(|_| answer.failure.is_none() && answer.decision != Decision::Deny) {
+        answer = Answer::failed(why);
+    }
     Outcome { answer, was_interrupted, error: None, exit_code, stderr, duration: Some(started.elapsed()) }
 }
 
@@ -139,12 +147,11 @@ fn prepare(
     hook: &Hook,
     setting: &Setting,
     input: impl FnOnce() -> ape_format::Result<(Input, Option<Arc<str>>)>,
-) -> Result<(Command, String), Box<Outcome>> {
+) -> Result<(Command, String, Option<&'static str>), Box<Outcome>> {
     let (input, prompt) = input().map_err(Outcome::from_error)?;
     let (launch, max) = (&setting.launch, setting.limits.hook_input_bytes);
     launch.prepare().map_err(not_run)?;
-    if setting.rules.has_decisions
-        && let Some(script) = shell_line::script_in_root(hook)
+    if let Some(script) = hook_script::script_in_root(hook)
         && !fs::under(&launch.root, &script).exists()
     {
         return Err(not_run(format!("its script `{script}` is not in the plugin")));
@@ -152,10 +159,12 @@ fn prepare(
     let project = input.text("cwd").map(PathBuf::from).filter(|folder| folder.is_absolute() && folder.is_dir());
     let project = project.unwrap_or_else(|| launch.data.clone());
     let command = launch::command(hook, setting, project.clone(), &input);
-    let stdin = input.into_stdin(prompt.as_deref(), &project.to_string_lossy(), max).map_err(|bytes| {
-        not_run(format!("its input is {}; the limit is {} (`limits.hookInputBytes`)", size(bytes), size(max)))
-    })?;
-    Ok((command.map_err(not_run)?, stdin))
+    let withheld = input.withheld;
+    let stdin =
+        input.into_stdin(prompt.as_deref(), &project.to_string_lossy(), max, &setting.masker).map_err(|bytes| {
+            not_run(format!("its input is {}; the limit is {} (`limits.hookInputBytes`)", size(bytes), size(max)))
+        })?;
+    Ok((command.map_err(not_run)?, stdin, withheld))
 }
 
 /// With `is_broken`, the exit code 2 is an interpreter's and not the hook's, so only a denial on stdout counts.

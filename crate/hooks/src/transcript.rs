@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use ape_format::SessionId;
 use ape_format::text::{head, tail};
+use ape_rules::{Json, ToolInput};
+use ape_secrets::Masker;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use crate::{Json, ToolCall};
+use crate::ToolCall;
 
 /// The most that is kept of a tool's input or output.
 const MAX_TOOL_BYTES: usize = 32 * 1024;
@@ -21,6 +24,24 @@ pub enum Row {
 }
 
 impl Row {
+    /// Call this before the row is shortened, which could leave half a secret.
+    pub fn masked(self, masker: &Masker) -> Self {
+        let text = |text: Arc<str>| if masker.finds_secret(&text) { masker.text(&text).into() } else { text };
+        let json = |json: &Json| RawValue::from_string(masker.json(json.get())?).ok();
+        match self {
+            Self::Prompt(prompt) => Self::Prompt(text(prompt)),
+            Self::LastMessage(message) => Self::LastMessage(text(message)),
+            Self::ToolCall(call) => Self::ToolCall(ToolCall {
+                input: json(&call.input.json).map_or(call.input.clone(), ToolInput::new),
+                ..call
+            }),
+            Self::ToolResult { call_id, outcome } => Self::ToolResult {
+                call_id,
+                outcome: outcome.map(|output| json(&output).map_or(output, Arc::new)).map_err(text),
+            },
+        }
+    }
+
     /// One line with no spaces between its tokens. Long text is cut, so that it takes at most about `max_bytes`.
     pub fn to_line(&self, session_id: &SessionId, max_bytes: usize) -> String {
         let line = self.with_text_up_to(session_id, max_bytes);

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use ape_format::text::{decode_lossy, head, visible, without_terminal_codes};
 use parking_lot::Mutex;
 
-use crate::mask::Mask;
+use ape_secrets::Mask;
 
 const KEPT_BYTES: usize = 128 * 1024;
 /// A longer line is left out whole, because cutting it could cut a secret, which could then not be masked.

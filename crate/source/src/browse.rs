@@ -258,7 +258,7 @@ impl Explorer<'_> {
         self.prefetch_files(manifests.iter().map(|(file, ..)| file.clone()))?;
         for (file, folder, entry) in manifests {
             let bytes = self.find(&file)?.and_then(|found| self.read_config(&found, &file).ok()).unwrap_or_default();
-            let manifest: Value = serde_json::from_str(&text::decode_lossy(&bytes)).unwrap_or_default();
+            let manifest: Value = ape_format::bounds::parse_json(&text::decode_lossy(&bytes)).unwrap_or_default();
             let field = |key: &str, max| {
                 manifest.get(key)?.as_str().filter(|text| !text.trim().is_empty()).map(|value| text::head(value, max))
             };

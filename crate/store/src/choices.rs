@@ -1,26 +1,13 @@
 //! What the user and the host choose for a plugin without changing its files.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use ape_format::{PluginId, ProjectScope, Result, Selection, SessionId};
+use ape_format::{PluginId, ProjectScope, Result, Selection, Source};
 use rusqlite::Connection;
 
 use crate::database::to_json;
-use crate::store::Survives;
+
 use crate::{Revision, Store};
-
-/// The plugins that are left out of each session.
-pub type Exclusions = HashMap<SessionId, HashSet<PluginId>>;
-
-#[derive(Clone, PartialEq)]
-pub struct SessionPlace {
-    pub cwd: Option<String>,
-    pub parent: Option<SessionId>,
-}
-
-/// A host need not delete its sessions, so the oldest places make room.
-const MAX_SESSION_PLACES: i64 = 10_000;
 
 pub(crate) fn save_selection(db: &Connection, revision: &Revision) -> rusqlite::Result<()> {
     let row = (to_json(&revision.selection)?, revision.snapshot.name());
@@ -46,44 +33,22 @@ impl Store {
         self.commit(|db| db.execute(SAVE, (plugin_id.as_str(), to_json(selection)?)).map(drop))
     }
 
-    pub fn exclude(&self, session_id: &SessionId, plugin_ids: &HashSet<PluginId>) -> Result<()> {
-        const ADD: &str = "INSERT INTO session_exclusions SELECT ?, id FROM plugins WHERE id = ?";
+    /// Puts the encrypted form of a download's address in the place of the plain one.
+    pub fn replace_source(&self, revision: &Revision, source: &Source) -> Result<()> {
         self.commit(|db| {
-            db.execute("DELETE FROM session_exclusions WHERE session_id = ?", [session_id.as_str()])?;
-            plugin_ids.iter().try_for_each(|id| db.execute(ADD, [session_id.as_str(), id.as_str()]).map(drop))
-        })
-    }
-
-    /// `None` removes it.
-    pub fn save_session_place(&self, session_id: &SessionId, place: Option<&SessionPlace>) -> Result<()> {
-        self.write(Survives::Crash, |db| {
-            db.execute("DELETE FROM session_places WHERE session_id = ?", [session_id.as_str()])?;
-            let Some(SessionPlace { cwd, parent }) = place else { return Ok(()) };
-            let row = (session_id.as_str(), cwd, parent.as_ref().map(SessionId::as_str));
-            db.execute("INSERT INTO session_places VALUES (NULL, ?, ?, ?)", row)?;
-            db.execute("DELETE FROM session_places WHERE position <= ?", [db.last_insert_rowid() - MAX_SESSION_PLACES])
+            db.execute("UPDATE revisions SET source = ? WHERE folder = ?", (to_json(source)?, revision.snapshot.name()))
                 .map(drop)
         })
     }
 
-    pub fn session_places(&self) -> Result<HashMap<SessionId, SessionPlace>> {
-        self.read(|db| {
-            let mut query = db.prepare("SELECT session_id, cwd, parent_id FROM session_places")?;
-            let rows = query.query_map([], |row| <(String, Option<String>, Option<String>)>::try_from(row))?.flatten();
-            Ok(rows
-                .map(|(id, cwd, parent)| (SessionId::new(id), SessionPlace { cwd, parent: parent.map(SessionId::new) }))
-                .collect())
-        })
+    /// Whether some stored addresses are from before their queries were encrypted.
+    pub fn has_plain_queries(&self) -> Result<bool> {
+        self.read(|db| db.prepare("SELECT 1 FROM meta WHERE key = 'has_plain_queries'")?.exists([]))
     }
 
-    pub fn exclusions(&self) -> Result<Exclusions> {
-        self.read(|db| {
-            let mut query = db.prepare("SELECT session_id, plugin_id FROM session_exclusions")?;
-            let mut exclusions = Exclusions::new();
-            for (session, plugin) in query.query_map([], |row| <(String, String)>::try_from(row))?.flatten() {
-                exclusions.entry(SessionId::new(session)).or_default().insert(PluginId::new(plugin));
-            }
-            Ok(exclusions)
-        })
+    pub fn mark_queries_encrypted(&self) -> Result<()> {
+        self.commit(|db| db.execute("DELETE FROM meta WHERE key = 'has_plain_queries'", []))?;
+        self.erase_deleted_text();
+        Ok(())
     }
 }

@@ -3,12 +3,21 @@
 //! A trigger is a moment at which hooks run, such as a session's start or a prompt. The column that holds a
 //! trigger's key is named `boundary`.
 
-use ape_format::{HookEvent, PluginId, Result, RunId, SessionId};
+use ape_format::{HookEvent, PluginId, Result, RunId, SessionId, fingerprint};
 use rusqlite::{Connection, OptionalExtension, params};
+use serde_json::Value;
 
 use crate::database::json_column;
-use crate::runs::{Verdict, drop_inputs};
+use crate::runs::{RunStatus, Verdict, drop_inputs};
 use crate::store::{Store, Survives};
+
+/// Names a revision in the journal. The digest alone will not do, because the same files give different hooks in
+/// different dialects. Stored runs are found by this, so the way it is computed must never change.
+pub(crate) fn journal_key(digest: &str, hooks: &Value) -> String {
+    let hooks = hooks.as_array().into_iter().flatten();
+    let definitions: Vec<_> = hooks.map(|hook| ["id", "matcher", "command", "args"].map(|key| &hook[key])).collect();
+    fingerprint(&[digest, &serde_json::json!(definitions).to_string()])
+}
 
 /// One hook of one revision of one plugin.
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +76,8 @@ pub struct Context {
     pub run_id: RunId,
     pub content: Option<String>,
     pub verdict: Option<Verdict>,
+    /// Present if the run did not complete. It says why, unless that text has expired.
+    pub failure: Option<String>,
     /// How many of its bytes count.
     pub allowance: usize,
 }
@@ -137,17 +148,19 @@ impl Store {
         message_id: Option<&str>,
         handlers: &[Handler],
     ) -> Result<Vec<Option<Context>>> {
-        const OF_SESSION: &str = "SELECT invocation_id, content, allowance, verdict FROM hook_runs INDEXED BY session_context
+        const OF_SESSION: &str = "SELECT invocation_id, content, allowance, verdict, status, message FROM hook_runs INDEXED BY session_context
             WHERE session_id = ? AND plugin_id = ? AND revision = ? AND hook_id = ?
             AND event <> 'UserPromptSubmit' AND boundary IS NOT NULL AND allowance IS NOT NULL ORDER BY seq DESC LIMIT 1";
         const OF_PROMPT: &str =
-            "SELECT invocation_id, content, allowance, verdict FROM hook_runs INDEXED BY runs_by_boundary
+            "SELECT invocation_id, content, allowance, verdict, status, message FROM hook_runs INDEXED BY runs_by_boundary
             WHERE session_id = ? AND plugin_id = ? AND revision = ? AND hook_id = ?
             AND boundary = ? AND allowance IS NOT NULL ORDER BY seq DESC LIMIT 1";
         let read = |row: &rusqlite::Row| {
             let (run_id, allowance) = (RunId::new(row.get::<_, String>(0)?), row.get::<_, i64>(2)? as usize);
             // Text that cannot be read is no context. It must not keep other plugins' context from the session.
-            Ok(Context { run_id, content: row.get(1).ok(), verdict: json_column(row, 3).ok(), allowance })
+            let has_completed = row.get::<_, String>(4).is_ok_and(|status| status == RunStatus::Completed.name());
+            let failure = (!has_completed).then(|| row.get(5).unwrap_or_default());
+            Ok(Context { run_id, failure, content: row.get(1).ok(), verdict: json_column(row, 3).ok(), allowance })
         };
         let session_id = session_id.as_str();
         self.read(|db| {
@@ -170,17 +183,19 @@ impl Store {
         })
     }
 
-    /// Forgets the session's history, prompts and context. With `keep_records`, its runs stay listed.
-    pub fn forget_session(&self, session_id: &SessionId, keep_records: bool) -> Result<()> {
+    /// Forgets the sessions' history, prompts and context. Without `are_deleted`, their runs stay listed, and their
+    /// places and exclusions stay too.
+    pub fn forget_sessions(&self, session_ids: &[SessionId], are_deleted: bool) -> Result<()> {
         self.save_outcomes();
-        let session_id = session_id.as_str();
         let prompts = self.commit(|db| {
-            for table in ["inputs", "starts", "child_sessions"] {
-                db.execute(&format!("DELETE FROM {table} WHERE session_id = ?"), [session_id])?;
-            }
-            let prompts = release_runs(db, "session_id = ? AND boundary IS NOT NULL", session_id)?;
-            if !keep_records {
-                db.execute("DELETE FROM hook_runs WHERE session_id = ?", [session_id])?;
+            let mut prompts = Vec::new();
+            for session_id in session_ids.iter().map(SessionId::as_str) {
+                prompts.extend(release_runs(db, "session_id = ? AND boundary IS NOT NULL", session_id)?);
+                let also_deleted =
+                    ["hook_runs", "session_exclusions", "session_places"].into_iter().filter(|_| are_deleted);
+                for table in ["inputs", "starts", "child_sessions"].into_iter().chain(also_deleted) {
+                    db.execute(&format!("DELETE FROM {table} WHERE session_id = ?"), [session_id])?;
+                }
             }
             Ok(prompts)
         })?;

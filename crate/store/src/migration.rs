@@ -13,14 +13,31 @@ use rusqlite::Connection;
 use crate::database::{APPLICATION_ID, damaged, explain};
 use crate::folders::discard;
 
+#[derive(Clone, Copy)]
+pub struct Migration {
+    sql: &'static str,
+    /// Runs after `sql`, in the same transaction.
+    convert: fn(&Connection) -> rusqlite::Result<()>,
+}
+
+impl Migration {
+    const fn of(sql: &'static str) -> Self {
+        Self { sql, convert: |_| Ok(()) }
+    }
+}
+
 /// Entry N takes a store from version N to N + 1. Released entries never change.
-pub const MIGRATIONS: [&str; 3] =
-    [include_str!("schema_1.sql"), include_str!("schema_2.sql"), include_str!("schema_3.sql")];
+pub const MIGRATIONS: [Migration; 4] = [
+    Migration::of(include_str!("schema_1.sql")),
+    Migration::of(include_str!("schema_2.sql")),
+    Migration::of(include_str!("schema_3.sql")),
+    Migration { sql: include_str!("schema_4.sql"), convert: crate::schema_4::convert },
+];
 
 const BACKUP_LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// Runs the entries of `migrations` from `version` on. Version 0 is an empty database.
-pub fn migrate(connection: &mut Connection, path: &Path, version: usize, migrations: &[&str]) -> Result<()> {
+pub fn migrate(connection: &mut Connection, path: &Path, version: usize, migrations: &[Migration]) -> Result<()> {
     if version > 0 {
         back_up(connection, path)?;
     }
@@ -37,9 +54,10 @@ pub fn migrate(connection: &mut Connection, path: &Path, version: usize, migrati
     transaction.commit().map_err(sql)
 }
 
-fn apply(db: &Connection, version: usize, migrations: &[&str]) -> rusqlite::Result<()> {
+fn apply(db: &Connection, version: usize, migrations: &[Migration]) -> rusqlite::Result<()> {
     for migration in &migrations[version..] {
-        db.execute_batch(migration)?;
+        db.execute_batch(migration.sql)?;
+        (migration.convert)(db)?;
     }
     db.execute("INSERT OR IGNORE INTO meta VALUES ('store_id', ?)", [uuid::Uuid::new_v4().to_string()])?;
     db.pragma_update(None, "application_id", APPLICATION_ID)?;
@@ -91,12 +109,13 @@ mod tests {
     type Outcome<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
     /// Gives a store that holds one plugin with one assignment, and tries one more migration on it.
-    fn try_migration(migration: &str) -> Outcome<(Result<()>, [i64; 3])> {
+    fn try_migration(migration: &'static str) -> Outcome<(Result<()>, [i64; 3])> {
         let folder = fs::Scratch::create(std::env::temp_dir().join(uuid::Uuid::new_v4().to_string()))?;
         let path = folder.path().join("engine.db");
         let mut db = crate::database::open(&path, false)?;
         db.execute_batch("INSERT INTO plugins VALUES (1, 'p', 1); INSERT INTO assignments VALUES ('p', 's', '[]')")?;
-        let result = migrate(&mut db, &path, MIGRATIONS.len(), &[&MIGRATIONS[..], &[migration]].concat());
+        let result =
+            migrate(&mut db, &path, MIGRATIONS.len(), &[&MIGRATIONS[..], &[Migration::of(migration)]].concat());
         let number = |query| db.query_row(query, [], |row| row.get(0));
         let added_versions = number("PRAGMA user_version")? - MIGRATIONS.len() as i64;
         let counts = [number("SELECT count(*) FROM plugins")?, number("SELECT count(*) FROM assignments")?];

@@ -25,8 +25,16 @@ pub struct Revision {
     pub tracking: Tracking,
     /// Shared by the revisions that differ only in their selection.
     pub snapshot: Arc<Snapshot>,
-    /// Set if the stored record cannot be read. The package then has no components, and nothing is selected.
+    /// Set if the stored record cannot be read. The package then has no components.
     pub fault: Option<Error>,
+    /// Its record cannot be read, and what is left of that does not rule out that the user relies on a guard in it.
+    pub may_have_lost_guards: bool,
+}
+
+impl Revision {
+    pub fn journal_key(&self) -> String {
+        crate::journal::journal_key(&self.digest, &serde_json::json!(self.package.hooks))
+    }
 }
 
 pub struct NewRevision<'a> {
@@ -135,6 +143,7 @@ impl Store {
             tracking,
             snapshot: Arc::new(snapshot),
             fault: None,
+            may_have_lost_guards: false,
         }))
     }
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ape_format::{
-    Dialect, Error, ErrorCode, Location, Package, PluginId, ProjectAccess, ProjectScope, Result, Sandbox, Selection,
-    Source,
+    Dialect, Error, ErrorCode, Hook, Location, Package, PluginId, ProjectAccess, ProjectScope, Result, Sandbox,
+    Selection, Source,
 };
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension, Row};
@@ -81,7 +81,7 @@ impl Store {
                     continue;
                 };
                 let current = self.revision(db, &id, true)?.unwrap_or_else(|| Revision {
-                    selection: self.selection_after_damage(&id, None),
+                    selection: self.selection_after_damage(&id),
                     ..self.missing_revision()
                 });
                 let previous = self.revision(db, &id, false)?.filter(|previous| previous.fault.is_none());
@@ -112,15 +112,11 @@ impl Store {
         db.prepare_cached(QUERY)?.query_row((id.as_str(), is_current), |row| Ok(self.read_revision(id, row))).optional()
     }
 
-    /// It allows nothing, and keeps the sandbox so that a repair does not lift it. If the stored selection is lost, a
-    /// plugin that has ever run confined gets the narrowest sandbox.
-    fn selection_after_damage(&self, id: &PluginId, stored: Option<Selection>) -> Selection {
+    /// Stands for a selection that is lost. It allows nothing, and gives the narrowest sandbox to a plugin that has ever
+    /// run confined, so that a repair does not lift that.
+    fn selection_after_damage(&self, id: &PluginId) -> Selection {
         let narrowest = || Sandbox { project: Some(ProjectAccess::None), ..Sandbox::default() };
-        let sandbox = match stored {
-            Some(selection) => selection.sandbox,
-            None => self.confined_folder(id).exists().then(narrowest),
-        };
-        Selection { sandbox, ..Selection::default() }
+        Selection { sandbox: self.confined_folder(id).exists().then(narrowest), ..Selection::default() }
     }
 
     /// If any part is unreadable, the revision has no components and says why.
@@ -131,6 +127,10 @@ impl Store {
         let source = json_column::<Source>(row, 2).ok();
         let package = json_column::<Package>(row, 3).ok();
         let selection = json_column::<Selection>(row, 4).ok();
+        let allows_hooks = selection.as_ref().is_none_or(|selection| selection.hooks);
+        let may_have_guards = package.as_ref().map_or(allows_hooks, |package| {
+            !package.tool_restrictions.is_empty() || (allows_hooks && package.hooks.iter().any(Hook::is_guard))
+        });
         let unreadable_part = match (&folder, &digest, &source, package, selection) {
             (Some(_), Some(_), Some(_), Some(package), Some(selection)) => {
                 revision.package = Arc::new(package);
@@ -143,9 +143,10 @@ impl Store {
             _ => Some("files"),
         };
         revision.fault = unreadable_part.map(unreadable_record);
+        revision.may_have_lost_guards = may_have_guards && revision.fault.is_some();
         if revision.fault.is_some() {
             revision.package = Arc::new(empty_package(&json_column(row, 3).unwrap_or_default()));
-            revision.selection = self.selection_after_damage(id, json_column(row, 4).ok());
+            revision.selection = json_column(row, 4).unwrap_or_else(|_| self.selection_after_damage(id));
         }
         // What is readable is kept even so, because a repair needs the source and a removal needs the folder.
         if let Some(folder) = folder {
@@ -166,6 +167,7 @@ impl Store {
             tracking: Default::default(),
             snapshot: Arc::new(Snapshot::new(self, NO_FOLDER.to_owned(), None)),
             fault: Some(unreadable_record("revision")),
+            may_have_lost_guards: true,
         }
     }
 }
@@ -185,6 +187,7 @@ fn empty_package(stored: &serde_json::Value) -> Package {
         hooks: Vec::new(),
         hook_variables: Vec::new(),
         embedded_commands: Vec::new(),
+        tool_restrictions: Vec::new(),
         mcp_servers: Vec::new(),
         finding_details: Vec::new(),
         findings: Vec::new(),

@@ -17,7 +17,10 @@ const DATABASE: &str = "engine.db";
 pub(crate) enum Survives {
     /// For records whose loss is harmless: a run that lost its result is only `uncertain`.
     Crash,
+    /// On macOS this leaves the drive's own cache alone, because emptying that is too slow for each hook.
     PowerCut,
+    /// For what the user decided. On macOS it also empties that cache, with `F_FULLFSYNC`.
+    PowerCutAnywhere,
 }
 
 pub struct Store {
@@ -107,8 +110,9 @@ impl Store {
         self.check_not_replaced()?;
         self.with_connection(|connection| {
             connection.execute_batch(match survives {
-                Survives::Crash => "PRAGMA synchronous = NORMAL",
-                Survives::PowerCut => "PRAGMA synchronous = FULL",
+                Survives::Crash => "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = OFF",
+                Survives::PowerCut => "PRAGMA synchronous = FULL; PRAGMA fullfsync = OFF",
+                Survives::PowerCutAnywhere => "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON",
             })?;
             let transaction = connection.transaction()?;
             let value = change(&transaction)?;
@@ -116,15 +120,9 @@ impl Store {
         })
     }
 
-    /// Saves something that the user decided. On macOS this also empties the drive's own cache, which is too slow for each hook.
+    /// Saves something that the user decided, such as a consent or a secret.
     pub(crate) fn commit<T>(&self, change: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Result<T> {
-        let value = self.write(Survives::PowerCut, change)?;
-        if cfg!(target_os = "macos")
-            && let Err(error) = fs::flush_folder(&self.root)
-        {
-            tracing::warn!("{error}");
-        }
-        Ok(value)
+        self.write(Survives::PowerCutAnywhere, change)
     }
 
     /// Deleted text stays in the write-ahead log until the log is emptied, and in the backup of a migration.
@@ -143,5 +141,19 @@ impl Store {
         let mut open = self.open.lock();
         let (connection, _) = open.as_mut().ok_or_else(Error::closed)?;
         work(connection).map_err(|error| database::explain(&self.root.join(DATABASE), error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_decision_of_the_user_empties_the_cache_of_the_drive() -> Result<()> {
+        let folder = fs::Scratch::create(std::env::temp_dir().join(uuid::Uuid::new_v4().to_string()))?;
+        let (store, _) = Store::open(folder.path(), &|_| Vec::new())?;
+        let is_full = |db: &Transaction| db.query_row("PRAGMA fullfsync", [], |row| row.get::<_, bool>(0));
+        assert_eq!((store.commit(is_full)?, store.write(Survives::PowerCut, is_full)?), (true, false));
+        Ok(())
     }
 }

@@ -20,14 +20,27 @@ impl Store {
 
     /// Makes the file if it is missing. A file that would pass `max_bytes` begins again with `row`, since hooks mostly
     /// read its end. A hook that has the old file open can still read all of it.
-    pub fn append_to_transcript(&self, session_id: &SessionId, row: &[u8], max_bytes: u64) -> Result<()> {
+    ///
+    /// A confined hook may read one particular file, and not a later one of the same name. So with `keeps_file`, the
+    /// file is emptied instead of replaced.
+    pub fn append_to_transcript(
+        &self,
+        session_id: &SessionId,
+        row: &[u8],
+        max_bytes: u64,
+        keeps_file: bool,
+    ) -> Result<()> {
         self.folder_to_write_in(TRANSCRIPTS)?;
         let path = self.transcript_file(session_id);
         let mut file = fs::append_to_private_file(&path)?;
         let mut length = file.metadata()?.len();
         if length + row.len() as u64 > max_bytes {
             drop(file);
-            fs::remove(&path)?;
+            if keeps_file {
+                std::fs::File::create(&path).context("empty", &path)?;
+            } else {
+                fs::remove(&path)?;
+            }
             (file, length) = (fs::append_to_private_file(&path)?, 0);
         }
         // Half a row would spoil the next one too.

@@ -5,6 +5,7 @@
 mod environment;
 pub mod fs;
 mod lock;
+pub mod no_links;
 pub mod process;
 pub mod sandbox;
 pub mod shell;

@@ -2,7 +2,7 @@
 
 use ape_format::template::{FOLDER_VARIABLES, Folder};
 use ape_format::text::{head, some_of};
-use ape_format::{Dialect, Finding, Package, PackageView, path, shell_line};
+use ape_format::{Dialect, Finding, Package, PackageView, hook_script, path};
 
 use super::hosts::json_file;
 use crate::init::is_portable_name;
@@ -42,7 +42,7 @@ pub fn missing_scripts(view: &PackageView, package: &Package) -> Vec<Finding> {
         let scripts =
             files.filter(|file| ENDINGS.iter().any(|ending| file.ends_with(ending)) && !file.contains(['$', '*']));
         for script in scripts.filter_map(|script| path::resolve("", script)) {
-            if !view.is_file(&script) && shell_line::script_in_root(hook).as_ref() != Some(&script) {
+            if !view.is_file(&script) && hook_script::script_in_root(hook).as_ref() != Some(&script) {
                 let message = format!("A {} hook runs `{script}`, which is not in the package.", hook.event.name());
                 findings
                     .push(Finding::error("hook-script-missing", message).remedy("Add the file, or correct its path."));

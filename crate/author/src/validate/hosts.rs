@@ -14,7 +14,7 @@ pub fn json_file(view: &PackageView, file: &str) -> Value {
         return Value::Null;
     }
     let bytes = view.read(file).unwrap_or_default();
-    serde_json::from_str(&decode_lossy(&bytes)).unwrap_or_default()
+    ape_format::bounds::parse_json(&decode_lossy(&bytes)).unwrap_or_default()
 }
 
 pub fn drops(view: &PackageView, readings: &[Reading], hook_support: &HookSupport) -> BTreeMap<String, Vec<String>> {

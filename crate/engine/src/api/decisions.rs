@@ -2,7 +2,7 @@
 
 use ape_format::{Decision, PluginId};
 use serde::Serialize;
-use serde_json::Value;
+
 use ts_rs::TS;
 
 use super::Contribution;
@@ -39,12 +39,13 @@ replies! {
     pub struct InputReply {
         /// For the model.
         pub contributions: Vec<Contribution>,
-        /// Present if the engine has `hookEvents` or `preset: 'full'`.
+        /// Without `hookEvents` or `preset: 'full'`, it is present only if there is one.
         pub messages: Option<Vec<HookMessage>>,
         pub halt: Option<Halt>,
         /// Do not send the prompt to the model. Show the user the reason.
         pub blocked: Option<HookReason>,
-    }
+/// Present, and true, if a hook that could have refused the prompt could not decide. `messages` says which, and why.
+pub guard_failed: Option<bool>, }
 
     pub struct DecisionReply {
         #[serde(flatten)]
@@ -52,9 +53,9 @@ replies! {
         pub decision: Decision,
         /// The input to run the tool with, and to show when you ask the user.
         #[ts(type = "Record<string, unknown>")]
-        pub input: ape_hooks::Json,
+        pub input: ape_rules::Json,
         pub reason: Option<String>,
-        /// Whose decision it is.
+        /// Whose decision it is. Absent if the request's own lists of tools refuse the call.
         pub plugin_id: Option<PluginId>,
         /// Present, and true, if a guard could not decide. `messages` says which, and why.
         pub guard_failed: Option<bool>,
@@ -65,8 +66,21 @@ replies! {
         pub outcome: HookOutcome,
         /// Give this to the model in place of the tool's own output.
         #[ts(type = "unknown", optional)]
-        pub output: Option<Value>,
-    }
+        pub output: Option<ape_rules::Json>,
+/// Give this to the model in place of the tool's own error, which holds a saved secret.
+pub error: Option<String>,
+/// Present, and true, if a hook that could have changed the output has failed. `messages` says which, and why.
+pub guard_failed: Option<bool>, }
+
+pub struct FilterToolsReply {
+/// The names of the tools that the model must not be offered.
+pub withheld: Vec<String>,
+}
+
+pub struct MaskReply {
+#[ts(type = "unknown")]
+pub value: ape_rules::Json,
+}
 
     pub struct StopReply {
         #[serde(flatten)]

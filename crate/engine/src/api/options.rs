@@ -29,11 +29,11 @@ pub struct Options {
     pub hook_events: Option<Vec<HookEvent>>,
     /// Keep a transcript of each session for hooks to read.
     pub transcripts: Option<bool>,
-    /// The decision when a `PreToolUse` hook crashes, times out or cannot run. Default `pass`.
+    /// The decision when a `PreToolUse` hook crashes, times out or cannot run. Default `ask`.
     pub on_guard_failure: Option<GuardFailure>,
     /// With `lazy`, a server's tools are listed from disk and it runs only while it is used. Default `eager`.
     pub mcp_start: Option<McpStart>,
-    /// Tell every server that it may ask for the project's folder. Default false.
+    /// Tell servers that they may ask for the project's folder. Default false.
     pub mcp_roots: Option<bool>,
     pub policy: Option<Policy>,
     /// The plugins that ship with the app.

@@ -108,7 +108,9 @@ replies! {
         pub scope: Option<ProjectScope>,
         /// Present, and true, if it ships with the app.
         pub builtin: Option<bool>,
-        /// Why some of the selected components do not run, in one sentence for each kind.
+        /// Every component of the package, and whether it runs.
+pub components: Vec<ComponentStatus>,
+/// Why some of the selected components do not run, in one sentence for each kind.
         pub withheld_by_policy: Option<Vec<String>>,
         /// For each server's ID, the variables still missing.
         #[ts(type = "Record<string, string[]>")]
@@ -124,13 +126,24 @@ replies! {
         pub diagnostics: Vec<Diagnostic>,
     }
 
-    /// One run of a hook.
+    pub struct ComponentStatus {
+/// The name of its switch, such as `skill:deploy`.
+pub name: String,
+/// Whether it runs in the projects where the plugin applies.
+pub runs: bool,
+/// Why it does not run, in a sentence.
+pub reason: Option<String>,
+/// Present if it runs, but cannot do all that its review said.
+pub limitation: Option<String>,
+}
+
+/// One run of a hook.
     pub struct Diagnostic {
         pub invocation_id: RunId,
         pub plugin_id: PluginId,
         pub hook_id: String,
-        /// Present, and true, in a plugin's `diagnostics` if an update or a rollback has come since. `hookId` may then
-        /// name another hook.
+        /// Present, and true, in a plugin's `diagnostics` if an update or a rollback has come since. The package may
+/// then have no hook with this `hookId`.
         pub other_revision: Option<bool>,
         pub event: HookEvent,
         pub session_id: SessionId,

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use ape_format::{HostId, PluginId, SessionId};
-use ape_mcp::{GivenValues, Json, ServerState};
+use ape_mcp::{Json, ServerState};
+use ape_secrets::GivenValues;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -61,9 +62,12 @@ requests! {
         /// The project's folder. Default: that of the session's last input.
         pub cwd: Option<String>,
         pub session_id: Option<SessionId>,
-    }
+/// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+#[ts(type = "string", optional)]
+pub turn_id: Option<HostId>,
+}
 
-    pub struct ServerListRequest {
+pub struct ServerListRequest {
         pub server_name: String,
         /// Where to start. Every later page is read too.
         pub cursor: Option<String>,
@@ -124,7 +128,9 @@ replies! {
 
     pub struct CallToolReply {
         #[ts(type = "McpToolResult")]
-        pub result: Box<RawValue>,
+pub result: Box<RawValue>,
+/// Present if the server has been started anew since the session's last call. Give it to the model with the result.
+pub notice: Option<String>,
     }
 
     #[ts(rename = "McpServerDetails")]

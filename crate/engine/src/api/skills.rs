@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ape_format::{PluginId, PromptKind, SessionId};
+use ape_format::{HostId, PluginId, PromptKind, SessionId};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use ts_rs::TS;
@@ -89,7 +89,12 @@ requests! {
         pub name: String,
         /// Gives this supporting file as it is, and renders nothing.
         pub path: Option<String>,
-        pub agent_id: Option<String>,
+pub agent_id: Option<String>,
+/// The message that asks for it. If that is sent again, its embedded commands do not run a second time.
+pub message_id: Option<String>,
+/// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+#[ts(type = "string", optional)]
+pub turn_id: Option<HostId>,
         /// What the user or the model wrote after the name.
         pub arguments: Option<String>,
         pub session_id: Option<SessionId>,
@@ -161,7 +166,9 @@ replies! {
         /// The full name of what was invoked.
         pub name: String,
         pub content: String,
-        pub messages: Vec<HookMessage>,
+pub messages: Vec<HookMessage>,
+/// The tools that its author forbids while it is followed. Withhold them for the rest of the turn.
+pub disallowed_tools: Option<Vec<String>>,
     }
 
     /// An entry of a slash menu.

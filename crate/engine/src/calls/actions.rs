@@ -3,79 +3,70 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use ape_format::{Decision, Error, HookEvent, Result, SessionId};
+use ape_format::{Decision, Error, ErrorCode, HookEvent, HostId, Result, SessionId};
 use ape_hooks::transcript::Row;
-use ape_hooks::{Occasion, ToolCall, ToolInput, ToolResult};
+use ape_hooks::{Occasion, ToolCall, ToolResult};
+use ape_rules::{ToolInput, ToolLimits, ToolName};
 use serde_json::value::RawValue;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
-use crate::hooks::batch::HookBatch;
+use crate::hooks::call::HookCall;
+use crate::hooks::guards::Asked;
 use crate::hooks::live::{LiveCall, LiveHooks};
-use crate::hooks::memory::{OpenCall, Sessions};
+use crate::hooks::rules::{CallRules, names_matter_to, unknown_tool};
+use crate::hooks::stable::plugins_of;
 use crate::hooks::{guards, results, stops};
-use crate::resolver::Allowed;
+use crate::masking::Masking;
 use crate::servers::Servers;
+use crate::sessions::{Asker, OpenCall, Sessions};
 
 pub struct ActionCalls {
     pub(crate) hooks: Arc<LiveHooks>,
     pub(crate) sessions: Arc<Sessions>,
     pub(crate) servers: Servers,
+    pub(crate) masking: Arc<Masking>,
 }
 
 impl ActionCalls {
     /// What the request leaves out is taken from the session's last input.
-    fn live_call(
+    fn live_call(&self, asker: Asker, permission_mode: Option<String>, cancel: CancellationToken) -> Result<LiveCall> {
+        let mut call = HookCall::new(&self.sessions, self.sessions.scope(asker)?, cancel)?;
+        if permission_mode.is_some() {
+            Arc::make_mut(&mut call.facts).permission_mode = permission_mode;
+        }
+        Ok(LiveCall::new(self.hooks.clone(), call))
+    }
+
+    /// A deleted session has lost its folder and its exclusions, so it is not known which guards would apply.
+    fn call_of_turn(
         &self,
-        session_id: SessionId,
-        cwd: Option<String>,
+        asker: Asker,
         permission_mode: Option<String>,
         cancel: CancellationToken,
-    ) -> LiveCall {
-        let memory = self.sessions.of(&session_id);
-        let (mut session, cleared) = {
-            let remembered = memory.lock();
-            (remembered.session.clone(), remembered.cleared.clone())
-        };
-        session.cwd = cwd.or(session.cwd);
-        session.permission_mode = permission_mode.or(session.permission_mode);
-        let project = session.cwd.clone().or_else(|| self.sessions.last_folder(&session_id));
-        let batch = HookBatch { id: String::new(), session_id, prompt: None, cancel, cleared, memory };
-        LiveCall { batch, session: Arc::new(session), project }
-    }
-
-    async fn plugins(&self, live: &LiveCall) -> Result<Vec<Allowed>> {
-        live.batch.unless_stopped(self.hooks.resolver.guards(&live.scope())).await.ok_or_else(Error::cancelled)
-    }
-
-    async fn tool_call(
-        &self,
-        live: &LiveCall,
-        plugins: &[Allowed],
-        id: HostId,
-        name: HostId,
-        input: Box<RawValue>,
-    ) -> Result<ToolCall> {
-        if !input.get().starts_with('{') {
-            return Err(Error::invalid_request("input", "expected an object"));
+    ) -> Result<LiveCall> {
+        let live = self.live_call(asker, permission_mode, cancel)?;
+        if live.call.session.is_deleted() {
+            return Err(Error::new(
+                ErrorCode::Cancelled,
+                "The session has been deleted. Report an input to begin a new one.",
+            ));
         }
-        let scope = live.scope();
-        let has_tool_hooks = plugins.iter().any(|allowed| allowed.hooks().any(|hook| hook.event.is_about_a_tool()));
-        let name = live.batch.unless_stopped(self.servers.name_for_hooks(name.0, &scope, has_tool_hooks)).await;
-        live.batch.memory.lock().resumes.in_a_row = 0;
-        Ok(ToolCall {
-            id: id.0,
-            name: Arc::new(name.ok_or_else(Error::cancelled)?),
-            input: ToolInput::new(input),
-            original_input: None,
-        })
+        Ok(live)
+    }
+
+    /// `None` if `name` is an alias whose tool cannot be found out. It also tells whether that matters to a plugin.
+    async fn tool_name(&self, call: &HookCall, name: &str, has_limits: bool) -> Result<(Option<ToolName>, bool)> {
+        let matters = has_limits || names_matter_to(&plugins_of(&self.hooks.resolver, call).await?);
+        let name = call.unless_stopped(self.servers.tool_name(name, &call.scope, matters)).await;
+        Ok((name.ok_or_else(Error::cancelled)?, matters))
     }
 
     /// What the session's async hooks have left for its next reply. `None` while any plugin has a hook running.
-    pub fn late_outcome_if_idle(&self, session_id: &SessionId) -> Option<HookOutcome> {
-        let live = self.live_call(session_id.clone(), None, None, CancellationToken::new());
-        let is_idle = self.hooks.resolver.now(&live.scope()).iter().all(|allowed| allowed.run.hooks.is_empty());
-        is_idle.then(|| self.hooks.outcome(&live, Vec::new()))
+    pub async fn late_outcome_if_idle(&self, session_id: &SessionId) -> Result<Option<HookOutcome>> {
+        let live = self.live_call(Asker::new(Some(session_id.clone()), None), None, CancellationToken::new())?;
+        let plugins = plugins_of(&self.hooks.resolver, &live.call).await?;
+        Ok(plugins.iter().all(|allowed| allowed.run.hooks.is_empty()).then(|| live.outcome(&plugins, &[])))
     }
 
     pub async fn before_tool(&self, request: ToolCallRequest, cancel: CancellationToken) -> Result<DecisionReply> {
@@ -96,34 +87,68 @@ impl ActionCalls {
         request: ToolCallRequest,
         cancel: CancellationToken,
     ) -> Result<DecisionReply> {
-        let ToolCallRequest { session_id, call_id, tool_name, input, cwd, permission_mode } = request;
-        let live = self.live_call(session_id, cwd, permission_mode, cancel);
-        let mut call = self.tool_call(&live, &self.plugins(&live).await?, call_id, tool_name, input).await?;
-        let memory = &live.batch.memory;
-        let earlier = memory.lock().close_call(&call.id).filter(|_| event == HookEvent::PermissionRequest);
-        let guard_failed_earlier = earlier.as_ref().is_some_and(|earlier| earlier.guard_failed);
-        match earlier {
-            Some(earlier) => call.original_input = earlier.original_input,
-            None => self.sessions.record(memory, Some(Row::ToolCall(call.clone()))),
+        let ToolCallRequest {
+            session_id,
+            turn_id,
+            call_id,
+            tool_name,
+            input,
+            offered_as,
+            allowed_tools,
+            disallowed_tools,
+            cwd,
+            permission_mode,
+        } = request;
+        let live =
+            self.call_of_turn(Asker { turn_id, ..Asker::new(Some(session_id), cwd) }, permission_mode, cancel)?;
+        let (session, input) = (&live.call.session, tool_input(input)?);
+        let limits = ToolLimits { allowed: allowed_tools, disallowed: disallowed_tools.unwrap_or_default() };
+        let (name, _) = self.tool_name(&live.call, &tool_name.0, !limits.is_empty()).await?;
+        let rules = CallRules { limits, is_name_unknown: name.is_none() };
+        let name = name.unwrap_or_else(|| ToolName::of_host(tool_name.0));
+        let name = Arc::new(ToolName { offered_as: offered_as.or(name.offered_as), ..name });
+
+        let call = ToolCall { id: call_id.0, name, input, original_input: None };
+        let mut asked = Asked { event, call, rules, guard_failed: false, question: None };
+        // It stays open meanwhile, so that a permission request which is aborted and made again still finds it.
+        let (earlier, has_lost_calls) = {
+            let history = &mut session.state().history;
+            history.resumes.in_a_row = 0;
+            (history.open_calls.get(&asked.call.id).cloned(), history.open_calls.has_lost_calls)
+        };
+        match earlier.filter(|_| event == HookEvent::PermissionRequest) {
+            Some(earlier) => {
+                asked.call.original_input = earlier.original_input;
+                (asked.guard_failed, asked.question) = (earlier.guard_failed, earlier.question);
+            }
+            None => {
+                asked.guard_failed = has_lost_calls && event == HookEvent::PermissionRequest;
+                self.sessions.record(session, Some(Row::ToolCall(asked.call.clone())));
+            }
         }
-        let (reply, call) = guards::decide(&self.hooks, &live, event, call, guard_failed_earlier).await?;
+        let (reply, call) = guards::decide(&live, &asked).await?;
         if reply.decision == Decision::Deny {
+            session.state().history.open_calls.take(&call.id);
             let outcome = Err(reply.reason.as_deref().unwrap_or_default().into());
-            self.sessions.record(memory, Some(Row::ToolResult { call_id: call.id, outcome }));
-        } else {
-            memory.lock().open_call(OpenCall {
-                id: call.id,
-                original_input: call.original_input,
-                guard_failed: guard_failed_earlier || reply.guard_failed.is_some(),
-                decided_at: Instant::now(),
-            });
+            self.sessions.record(session, Some(Row::ToolResult { call_id: call.id, outcome }));
+            return Ok(reply);
         }
+        let question = reply.plugin_id.clone().zip(reply.reason.clone()).filter(|_| reply.decision == Decision::Ask);
+        let open = OpenCall {
+            name: Some(call.name).filter(|_| !asked.rules.is_name_unknown),
+            original_input: call.original_input,
+            guard_failed: asked.guard_failed || reply.guard_failed.is_some(),
+            question: question.map(|(plugin_id, reason)| HookReason { plugin_id, reason }).or(asked.question),
+            decided_at: Instant::now(),
+        };
+        session.state().history.open_calls.add(call.id, open);
         Ok(reply)
     }
 
     pub async fn after_tool(&self, request: AfterToolRequest, cancel: CancellationToken) -> Result<AfterToolReply> {
         let AfterToolRequest {
             session_id,
+            turn_id,
             call_id,
             tool_name,
             input,
@@ -138,31 +163,48 @@ impl ActionCalls {
             (None, Some(error)) => Err(error.into()),
             (output, None) => Ok(Arc::new(output.unwrap_or_else(|| RawValue::NULL.to_owned()))),
         };
-        let live = self.live_call(session_id, cwd, permission_mode, cancel);
-        let plugins = self.plugins(&live).await?;
-        let mut call = self.tool_call(&live, &plugins, call_id, tool_name, input).await?;
-        let memory = &live.batch.memory;
-        let open = memory.lock().close_call(&call.id);
-        let duration_ms = open.as_ref().map(|open| open.decided_at.elapsed().as_millis() as u64);
-        match open {
-            Some(open) => call.original_input = open.original_input,
-            None => self.sessions.record(memory, Some(Row::ToolCall(call.clone()))),
+        let live =
+            self.call_of_turn(Asker { turn_id, ..Asker::new(Some(session_id), cwd) }, permission_mode, cancel)?;
+        let (session, input) = (&live.call.session, tool_input(input)?);
+        let open = {
+            let history = &mut session.state().history;
+            history.resumes.in_a_row = 0;
+            history.open_calls.take(&call_id.0)
+        };
+        let name = self.name_of_result(&live.call, tool_name, open.as_ref()).await?;
+        let original_input = open.as_ref().and_then(|open| open.original_input.clone());
+        let call = ToolCall { id: call_id.0.clone(), name, input, original_input };
+        if open.is_none() {
+            self.sessions.record(session, Some(Row::ToolCall(call.clone())));
         }
+        let duration_ms = open.map(|open| open.decided_at.elapsed().as_millis() as u64);
         let result = ToolResult { outcome: outcome.clone(), is_interrupt: is_interrupt == Some(true), duration_ms };
-        let call_id = call.id.clone();
-        let reply = results::after_tool(&self.hooks, &live, &plugins, call, result).await?;
+        let reply = results::after_tool(&live, call, result).await?;
         // The transcript gets what the model gets, since a hook may have removed a secret from the output.
-        let rewritten = reply.output.as_ref().and_then(|output| serde_json::value::to_raw_value(output).ok());
-        let outcome = rewritten.map_or(outcome, |output| Ok(Arc::new(output)));
-        self.sessions.record(memory, Some(Row::ToolResult { call_id, outcome }));
+        let outcome = reply.output.clone().map_or(outcome, Ok);
+        self.sessions.record(session, Some(Row::ToolResult { call_id: call_id.0, outcome }));
         Ok(reply)
     }
 
+    /// The tool's server may be gone by now, so its alias is taken to name what it named when the call was judged.
+    async fn name_of_result(&self, call: &HookCall, given: HostId, open: Option<&OpenCall>) -> Result<Arc<ToolName>> {
+        let earlier = open.and_then(|open| open.name.clone());
+        if let Some(name) = earlier.filter(|name| name.offered_as.as_ref() == Some(&given.0) && name.mcp.is_some()) {
+            return Ok(name);
+        }
+        match self.tool_name(call, &given.0, false).await? {
+            (Some(name), _) => Ok(Arc::new(name)),
+            (None, true) => Err(Error::not_found(unknown_tool(&given.0))),
+            (None, false) => Ok(Arc::new(ToolName::of_host(given.0))),
+        }
+    }
+
     pub async fn before_stop(&self, request: StopRequest, cancel: CancellationToken) -> Result<StopReply> {
-        let live = self.live_call(request.session_id, request.cwd, None, cancel);
-        let last_message: Option<Arc<str>> = request.last_message.map(Into::into);
-        self.sessions.record(&live.batch.memory, last_message.clone().map(Row::LastMessage));
-        stops::before_stop(&self.hooks, &live, &self.plugins(&live).await?, last_message).await
+        let StopRequest { session_id, turn_id, last_message, cwd } = request;
+        let live = self.call_of_turn(Asker { turn_id, ..Asker::new(Some(session_id), cwd) }, None, cancel)?;
+        let last_message: Option<Arc<str>> = last_message.map(Into::into);
+        self.sessions.record(&live.call.session, last_message.clone().map(Row::LastMessage));
+        stops::before_stop(&live, last_message).await
     }
 
     pub async fn notify(&self, request: NotifyRequest, cancel: CancellationToken) -> Result<NotifyReply> {
@@ -170,17 +212,48 @@ impl ActionCalls {
         if !matches!(event, HookEvent::PreCompact | HookEvent::Notification | HookEvent::SessionEnd) {
             return Err(Error::invalid_request("event", "expected `PreCompact`, `Notification` or `SessionEnd`"));
         }
-        let (live, fields) = (self.live_call(session_id, None, None, cancel), fields.unwrap_or_default());
-        if event == HookEvent::PreCompact {
-            live.batch.memory.lock().was_compaction_manual =
-                fields.get("trigger").is_some_and(|cause| cause == "manual");
+        let (live, fields) =
+            (self.live_call(Asker::new(Some(session_id), None), None, cancel)?, fields.unwrap_or_default());
+        let session = &live.call.session;
+        match event {
+            HookEvent::PreCompact => {
+                session.state().history.was_compaction_manual =
+                    fields.get("trigger").is_some_and(|cause| cause == "manual")
+            }
+            HookEvent::SessionEnd => session.conversation.end(),
+            _ => {}
         }
-        let tasks = live.tasks(&self.plugins(&live).await?, &Occasion::Notice(event, Arc::new(fields)));
-        if !tasks.is_empty() {
-            self.sessions.record(&live.batch.memory, None);
-        }
-        let runs = self.hooks.run(&live, tasks).await?;
-        let blocker = runs.iter().find(|run| run.answer().decision == Decision::Deny && !run.allowed.is_withdrawn());
-        Ok(NotifyReply { blocked: blocker.map(|run| run.reason()), outcome: self.hooks.outcome(&live, runs) })
+        let occasion = Occasion::Notice(event, Arc::new(fields));
+        let run_hooks = |plugins: Vec<_>| {
+            let tasks = live.call.tasks(&plugins, &occasion);
+            if !tasks.is_empty() {
+                self.sessions.record(session, None);
+            }
+            live.run(tasks)
+        };
+        let (plugins, runs) = live.until_stable(run_hooks).await?;
+        live.start_async(live.call.tasks(&plugins, &occasion));
+        let blocked = runs.iter().find(|run| run.answer().decision == Decision::Deny).map(|run| run.reason());
+        Ok(NotifyReply { blocked, outcome: live.outcome(&plugins, &runs) })
     }
+
+    pub async fn filter_tools(&self, request: FilterToolsRequest, _: CancellationToken) -> Result<FilterToolsReply> {
+        let FilterToolsRequest { session_id, cwd, tools, allowed_tools, disallowed_tools } = request;
+        let limits = ToolLimits { allowed: allowed_tools, disallowed: disallowed_tools.unwrap_or_default() };
+        let scope = self.sessions.scope(Asker::new(session_id, cwd))?;
+        Ok(FilterToolsReply { withheld: self.servers.withheld(tools, &limits, &scope).await })
+    }
+
+    pub async fn mask(&self, request: MaskRequest, _: CancellationToken) -> Result<MaskReply> {
+        let masked = self.masking.masker().await.json(request.value.get());
+        let value = masked.map_or(Ok(request.value), RawValue::from_string).map_err(Error::internal)?;
+        Ok(MaskReply { value: Arc::new(value) })
+    }
+}
+
+fn tool_input(input: Box<RawValue>) -> Result<Arc<ToolInput>> {
+    if !input.get().starts_with('{') {
+        return Err(Error::invalid_request("input", "expected an object"));
+    }
+    Ok(ToolInput::new(input))
 }

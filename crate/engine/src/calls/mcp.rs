@@ -1,6 +1,5 @@
 //! Calls to MCP servers.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,9 +11,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
 use crate::events::Events;
-use crate::hooks::memory::Sessions;
-use crate::resolver::{Resolver, Scope};
+use crate::resolver::Resolver;
 use crate::servers::{Servers, listed_tools};
+use crate::sessions::{Asker, Scope, Sessions};
 use crate::task::{blocking, new_id, unless_cancelled};
 
 /// A list of more tools than this is turned into JSON on a pool thread.
@@ -26,6 +25,8 @@ const RESERVED_META: [&str; 4] = [
     "io.modelcontextprotocol/clientInfo",
     "io.modelcontextprotocol/clientCapabilities",
 ];
+
+const STATE_LOST: &str = "This tool's server was started anew since its last call in this conversation, so whatever it held in memory, such as an open page, is gone.";
 
 pub struct McpCalls {
     pub(crate) resolver: Resolver,
@@ -40,16 +41,8 @@ impl McpCalls {
         Ok(self.resolver.server(server_id, &Scope::for_setup()).await?.0)
     }
 
-    /// A request that names a session and no folder gets that of the session's last input.
-    fn scope(&self, session: Option<SessionId>, cwd: Option<String>) -> Result<Scope> {
-        let is_absolute = |folder: &String| PathBuf::from(folder).is_absolute() && !folder.contains('\0');
-        if !cwd.iter().all(is_absolute) {
-            return Err(Error::invalid_request("cwd", "expected the absolute path of a folder"));
-        }
-        let remembered = || self.sessions.last_folder(session.as_ref()?).filter(is_absolute);
-        let names_project = cwd.is_some();
-        let project = cwd.or_else(remembered).map(|folder| PathBuf::from(folder).components().collect());
-        Ok(Scope { session, project, names_project, ..Scope::default() })
+    fn scope(&self, session_id: Option<SessionId>, cwd: Option<String>) -> Result<Arc<Scope>> {
+        self.sessions.scope(Asker::new(session_id, cwd))
     }
 
     pub async fn list_tools(&self, request: ListToolsRequest, cancel: CancellationToken) -> Result<RawReply> {
@@ -62,7 +55,7 @@ impl McpCalls {
             cancel.run_until_cancelled(wait).await.ok_or_else(Error::cancelled)?.ok();
         }
         let mut lists = Vec::new();
-        for allowed in self.resolver.now(&scope) {
+        for allowed in self.resolver.all(&scope).await {
             lists.extend(
                 allowed
                     .servers()
@@ -80,8 +73,9 @@ impl McpCalls {
     }
 
     pub async fn call_tool(&self, request: CallToolRequest, cancel: CancellationToken) -> Result<CallToolReply> {
-        let CallToolRequest { server_name, name, alias, arguments, call_id, mut meta, cwd, session_id } = request;
-        let scope = self.scope(session_id, cwd)?;
+        let CallToolRequest { server_name, name, alias, arguments, call_id, mut meta, cwd, session_id, turn_id } =
+            request;
+        let scope = self.sessions.scope(Asker { turn_id, ..Asker::new(session_id, cwd) })?;
         if let Some(meta) = &mut meta {
             meta.retain(|key, _| !RESERVED_META.contains(&key.as_str()));
         }
@@ -103,7 +97,11 @@ impl McpCalls {
             let call_id = call_id.map_or_else(new_id, |id| id.0);
             let on_progress = Some(self.tool_progress(lease.server().id.clone(), name, call_id.clone()));
             let call = Call { id: Some(call_id), meta, on_progress, ..Call::default() };
-            Ok(CallToolReply { result: lease.request("tools/call", params, call).await? })
+            let conversation = scope.session().map(|session| &session.conversation);
+            conversation.inspect(|conversation| lease.join(conversation));
+            let result = lease.request("tools/call", params, call).await?;
+            let has_lost_state = conversation.is_some_and(|conversation| lease.has_lost_state_of(conversation));
+            Ok(CallToolReply { result, notice: has_lost_state.then(|| STATE_LOST.to_owned()) })
         };
         unless_cancelled(&cancel, call).await
     }
@@ -138,7 +136,7 @@ impl McpCalls {
     async fn request(
         &self,
         server_id: &str,
-        scope: Scope,
+        scope: Arc<Scope>,
         method: &str,
         params: Map<String, Value>,
         cancel: CancellationToken,

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use ape_format::{McpServer, Result};
-use ape_mcp::Credentials;
+use ape_format::{Result, Variable};
+use ape_secrets::Secrets;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
 use crate::consent::{Consent, facts};
 use crate::plugins::lifecycle::Changed;
 use crate::plugins::registry::Registry;
-use crate::resolver::{Resolver, Scope};
+use crate::resolver::Resolver;
 use crate::servers::{Servers, listed_tools, switched_off_tools};
+use crate::sessions::Scope;
 use crate::status::Statuses;
 use crate::task::unless_cancelled;
 
@@ -23,9 +24,9 @@ pub struct McpSetupCalls {
     pub(crate) closing: CancellationToken,
 }
 
-async fn variable_states(config: &McpServer, credentials: &Credentials) -> Vec<VariableState> {
-    let (readable, saved) = (credentials.readable_values(config).await, credentials.value_names());
-    let states = config.variables().iter().map(|variable| VariableState {
+async fn variable_states(variables: &[Variable], secrets: &Secrets) -> Vec<VariableState> {
+    let (readable, saved) = (secrets.readable_values(variables).await, secrets.value_names());
+    let states = variables.iter().map(|variable| VariableState {
         name: variable.name.clone(),
         saved: saved.contains(&variable.name),
         value: readable.get(&variable.name).map(|value| value.expose().to_owned()),
@@ -44,8 +45,8 @@ impl McpSetupCalls {
         let describe = async {
             let plugin = self.registry.owner_in_order(&request.server_name).await?;
             let loaded = plugin.current();
-            let server = loaded.server(&request.server_name)?;
-            let variables = variable_states(&server.config, &server.credentials).await;
+            let server = loaded.declared_server(&request.server_name)?;
+            let variables = variable_states(server.config.variables(), &server.credentials).await;
             let (log, status) = (server.log_lines().await?, server.status());
             let tools_off: Vec<_> = switched_off_tools(&plugin.id, &loaded, &server, &status).collect();
             let server = ServerDetails {
@@ -69,7 +70,7 @@ impl McpSetupCalls {
     ) -> Result<HookSettingsReply> {
         let describe = async {
             let variables = match &self.registry.get_in_order(&request.plugin_id).await?.current().hook_settings {
-                Some(settings) => variable_states(&settings.config, &settings.credentials).await,
+                Some(settings) => variable_states(&settings.variables, &settings.secrets).await,
                 None => Vec::new(),
             };
             Ok(HookSettingsReply { variables })
@@ -89,21 +90,28 @@ impl McpSetupCalls {
 
     pub async fn describe_configure(&self, request: ConfigureRequest) -> Result<Option<Confirmation>> {
         let loaded = self.registry.get_in_order(&request.plugin_id).await?.current();
-        let server = loaded.server(&request.server_name)?;
+        let server = loaded.declared_server(&request.server_name)?;
         self.closing.run_until_cancelled(server.credentials.load_key()).await;
         facts::configure(&request.plugin_id, &loaded.revision, &server, &request.values).map(Some)
     }
 
-    pub async fn preview(&self, request: PreviewSetupRequest, cancel: CancellationToken) -> Result<PreviewSetupReply> {
+    pub async fn preview(
+        &self,
+        request: PreviewSetupRequest,
+        cancel: CancellationToken,
+        consent: Consent,
+    ) -> Result<PreviewSetupReply> {
         let preview = async {
             let loaded = self.registry.get_in_order(&request.plugin_id).await?.current();
-            let server = request.server_name.as_deref().map(|name| loaded.server(name)).transpose()?;
-            let (config, credentials) = match &server {
-                Some(server) => (&server.config, &server.credentials),
-                None => loaded.hook_settings().map(|settings| (&settings.config, &settings.credentials))?,
+            let losses = if let Some(name) = &request.server_name {
+                let server = loaded.declared_server(name)?;
+                server.credentials.load_key().await;
+                server.credentials.losses(&server.config, &request.values, consent.asker())?
+            } else {
+                let settings = loaded.hook_settings()?;
+                settings.secrets.load_key().await;
+                settings.losses(&request.values, consent.asker())?
             };
-            credentials.load_key().await;
-            let losses = credentials.losses(config, &request.values)?;
             Ok(PreviewSetupReply { lost_variables: losses.variables, loses_sign_in: losses.sign_in })
         };
         unless_cancelled(&cancel, preview).await

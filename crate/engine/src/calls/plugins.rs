@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use std::path::Path;
 
-use ape_format::{Error, ErrorCode, ProjectScope, Result, Sandbox, Selection};
+use ape_format::{Error, ErrorCode, ProjectScope, Result, Sandbox};
+use ape_secrets::Asker;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::*;
 use crate::consent::{Consent, facts};
-use crate::plugins::lifecycle::{Lifecycle, previous_revision};
+use crate::plugins::lifecycle::{Lifecycle, previous_revision, stopping_facts};
 use crate::plugins::registry::Registry;
 use crate::projects;
 use crate::status::Statuses;
@@ -64,11 +65,11 @@ impl PluginCalls {
     ) -> Result<ResultReply> {
         let InstallRequest { operation_id, selection, plugin_id } = request;
         if consent.is_for_page() {
-            check_no_share(granted_paths(&selection))?;
+            check_no_share(granted_paths(selection.sandbox.as_ref()))?;
         }
         let change = match plugin_id {
             Some(plugin_id) => self.lifecycle.update(&plugin_id, &operation_id, selection, &consent).await,
-            None => self.lifecycle.install(&operation_id, selection).await,
+            None => self.lifecycle.install(&operation_id, selection, consent.asker()).await,
         };
         self.statuses.reply_to(change).await
     }
@@ -78,7 +79,7 @@ impl PluginCalls {
         // If the keyring is not available, the update itself will say so.
         let _ = self.lifecycle.unlock_for(&request.operation_id).await;
         let plugin = self.registry.get_in_order(plugin_id).await?;
-        check_no_share(granted_paths(&request.selection))?;
+        check_no_share(granted_paths(request.selection.sandbox.as_ref()))?;
         let selection = self.lifecycle.usable_selection(request.selection, Some(&plugin)).await?;
         self.lifecycle.update_facts(&plugin, &request.operation_id, &selection).map(Some)
     }
@@ -94,7 +95,7 @@ impl PluginCalls {
 
     pub async fn describe_rollback(&self, request: PluginRequest) -> Result<Option<Confirmation>> {
         let plugin = self.registry.get_in_order(&request.plugin_id).await?;
-        Ok(Some(facts::rollback(&plugin.id, &*previous_revision(&plugin)?)))
+        Ok(Some(facts::rollback(&plugin.id, &plugin.current().revision, &*previous_revision(&plugin)?)))
     }
 
     pub async fn enable(&self, request: PluginRequest, _: CancellationToken, consent: Consent) -> Result<ResultReply> {
@@ -106,12 +107,27 @@ impl PluginCalls {
         Ok(Some(facts::enable(&plugin.id, &plugin.current().revision)))
     }
 
-    pub async fn disable(&self, request: PluginRequest, _: CancellationToken) -> Result<ResultReply> {
-        self.statuses.reply_to(self.lifecycle.disable(&request.plugin_id).await).await
+    pub async fn disable(&self, request: PluginRequest, _: CancellationToken, consent: Consent) -> Result<ResultReply> {
+        self.statuses.reply_to(self.lifecycle.disable(&request.plugin_id, &consent).await).await
     }
 
-    pub async fn uninstall(&self, request: PluginRequest, _: CancellationToken) -> Result<ResultReply> {
-        self.statuses.reply_to(self.lifecycle.uninstall(&request.plugin_id).await).await
+    pub async fn describe_disable(&self, request: PluginRequest) -> Result<Option<Confirmation>> {
+        Ok(stopping_facts(&*self.registry.get_in_order(&request.plugin_id).await?, ConfirmAction::Disable))
+    }
+
+    pub async fn uninstall(
+        &self,
+        request: PluginRequest,
+        _: CancellationToken,
+        consent: Consent,
+    ) -> Result<ResultReply> {
+        self.statuses.reply_to(self.lifecycle.uninstall(&request.plugin_id, &consent).await).await
+    }
+
+    pub async fn describe_uninstall(&self, request: PluginRequest) -> Result<Option<Confirmation>> {
+        let plugin = self.registry.get_in_order(&request.plugin_id).await?;
+        // One that ships with the app cannot be uninstalled, and the call itself will say so.
+        Ok(stopping_facts(&plugin, ConfirmAction::Uninstall).filter(|_| plugin.check_not_builtin().is_ok()))
     }
 
     pub async fn configure_hooks(
@@ -126,15 +142,9 @@ impl PluginCalls {
     pub async fn describe_configure_hooks(&self, request: ConfigureHooksRequest) -> Result<Option<Confirmation>> {
         let loaded = self.registry.get_in_order(&request.plugin_id).await?.current();
         let settings = loaded.hook_settings()?;
-        self.lifecycle.closing.run_until_cancelled(settings.credentials.load_key()).await;
-        facts::configure_hooks(
-            &request.plugin_id,
-            &loaded.revision,
-            &settings.config,
-            &settings.credentials,
-            &request.values,
-        )
-        .map(Some)
+        self.lifecycle.closing.run_until_cancelled(settings.secrets.load_key()).await;
+        let losses = settings.losses(&request.values, Asker::Page)?;
+        Ok(Some(facts::configure_hooks(&request.plugin_id, &loaded.revision, &request.values, losses)))
     }
 
     pub async fn set_selection(
@@ -144,7 +154,7 @@ impl PluginCalls {
         consent: Consent,
     ) -> Result<ResultReply> {
         if consent.is_for_page() {
-            check_no_share(granted_paths(&request.selection))?;
+            check_no_share(granted_paths(request.selection.sandbox.as_ref().and_then(Option::as_ref)))?;
         }
         self.statuses
             .reply_to(self.lifecycle.set_selection(&request.plugin_id, request.selection, &consent).await)
@@ -152,10 +162,9 @@ impl PluginCalls {
     }
 
     pub async fn describe_set_selection(&self, request: SetSelectionRequest) -> Result<Option<Confirmation>> {
-        check_no_share(granted_paths(&request.selection))?;
+        check_no_share(granted_paths(request.selection.sandbox.as_ref().and_then(Option::as_ref)))?;
         let plugin = self.registry.get_in_order(&request.plugin_id).await?;
-        let selection = self.lifecycle.usable_selection(request.selection, Some(&plugin)).await?;
-        self.lifecycle.selection_facts(&plugin, &selection)
+        Ok(self.lifecycle.plan_selection(&plugin, request.selection).await?.1)
     }
 
     pub async fn set_scope(
@@ -187,8 +196,8 @@ impl PluginCalls {
     }
 }
 
-fn granted_paths(selection: &Selection) -> impl Iterator<Item = &String> {
-    selection.sandbox.iter().flat_map(Sandbox::paths)
+fn granted_paths(sandbox: Option<&Sandbox>) -> impl Iterator<Item = &String> {
+    sandbox.into_iter().flat_map(Sandbox::paths)
 }
 
 /// For a page's paths. Merely looking a share up sends the user's credentials to its host.

@@ -95,7 +95,7 @@ impl ReviewCalls {
         let (old, credentials) = {
             let state = plugin.state();
             new.compared_with.get_or_init(|| (plugin.id.clone(), state.generation));
-            (state.current.revision.clone(), state.credentials.clone())
+            (state.current.revision.clone(), state.setups.servers.clone())
         };
         if new.supplied_values().next().is_some() {
             cancel.run_until_cancelled(join_all(credentials.values().map(|saved| saved.load_key()))).await;
@@ -111,7 +111,9 @@ impl ReviewCalls {
             let before = Side { source: &old.source, package: &old.package, files: &files, root: old.snapshot.root() };
             let after = Side { source: &new.source, package: &new.package, files: &new.files, root: &new.root };
             let mut changes = diff::between(&before, &after, &plugin.id, &credentials);
-            diff::add_supplied_values(&mut changes, &new, &plugin.id, &credentials);
+            diff::add_supplied_values(&mut changes, &new, &plugin.id, &credentials, consent.asker());
+            let starts_off = old.selection.switches_for_successors(&old.package, &new.package);
+            changes.starts_off = Some(starts_off).filter(|switches| !switches.is_empty());
             Ok(ReviewUpdateReply { changes, prepared: new.reply(installed_as) })
         };
         let reply = self.storage.run(compare).await;
@@ -129,11 +131,16 @@ impl ReviewCalls {
     /// The source that the request names, or else the newest version of the plugin's own that its pin allows.
     async fn update_source(&self, plugin: &Plugin, requested: Option<Source>) -> Result<(Source, Tracking)> {
         plugin.check_not_builtin()?;
+        let revision = plugin.current().revision.clone();
         if let Some(source) = requested {
-            let tracking = self.marketplaces.tracking_of(&source).await;
+            // A repair names the very commit that is installed, and that is no wish to stay at it.
+            let tracking = if source == revision.source {
+                revision.tracking.clone()
+            } else {
+                self.marketplaces.tracking_of(&source).await
+            };
             return Ok((source, tracking));
         }
-        let revision = plugin.current().revision.clone();
         let saved = if revision.tracking.listed.is_some() {
             self.marketplaces.all().await.unwrap_or_default()
         } else {
@@ -148,9 +155,7 @@ impl ReviewCalls {
                     "the plugin's saved source cannot be read, so name it again",
                 ));
             }
-            (_, _, pin @ Some(Pin::Catalogue)) | (_, Location::Archive { .. }, pin @ Some(Pin::Caller)) => {
-                (revision.source.clone(), pin)
-            }
+            (_, _, pin @ Some(_)) => (revision.source.clone(), pin),
             _ => (revision.source.at_version(None), None),
         };
         let listed = revision.tracking.listed.clone().map(|listed| match in_catalogue {

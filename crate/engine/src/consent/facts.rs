@@ -5,12 +5,16 @@ use std::sync::Arc;
 
 use ape_format::text::{head, some_of, visible};
 use ape_format::{
-    ComponentId, Error, ErrorCode, Hook, Location, McpServer, Package, PluginId, Power, ProjectScope, Result,
-    Selection, Source,
+    ComponentId, Error, ErrorCode, Hook, Location, McpServer, Package, PluginId, ProjectScope, Result, Selection,
+    Source,
 };
-use ape_mcp::{Credentials, GivenValues, Losses, Server};
+use ape_mcp::Server;
+use ape_secrets::{Asker, GivenValues, Losses};
 use ape_store::Revision;
 
+use super::lines::{
+    gain_lines, guard_lines, hook_line, hook_lines, join_lines, rights_lines, server_lines, source_lines,
+};
 use crate::api::{ConfirmAction, Confirmation, LostSetup};
 
 /// An installed or a prepared revision, with the components that would be allowed to run.
@@ -35,10 +39,15 @@ pub fn enable(plugin_id: &PluginId, current: &Revision) -> Confirmation {
 
 pub fn update(plugin_id: &PluginId, current: &Revision, new: WouldRun) -> Confirmation {
     let message = format!("Update {} to {}?", label(&current.package), label(new.package));
-    let carried = new.selection.with_off(current.selection.switches_carried(&current.package, new.package));
+    let off = [
+        current.selection.off.clone().unwrap_or_default(),
+        current.selection.switches_for_successors(&current.package, new.package),
+    ];
+    let carried = new.selection.with_off(off.concat());
+    let stopped = stopped_guards(current, new.package, new.selection);
     let gains = gain_lines(new.selection, &Selection { sandbox: current.selection.sandbox.clone(), ..carried });
     let (source, package) = (new.source, new.package);
-    let mut update = about_revision(ConfirmAction::Update, &message, plugin_id, new);
+    let mut update = with_stopped_guards(about_revision(ConfirmAction::Update, &message, plugin_id, new), stopped);
     if !gains.is_empty() {
         update.detail = format!("{gains}\n{}", update.detail);
     }
@@ -62,46 +71,77 @@ pub fn is_other_plugin((old_source, old): (&Source, &Package), (new_source, new)
         || (old.name != new.name && !old_source.is_same_imported_file(new_source))
 }
 
-/// `None` if `selection` allows nothing new.
-pub fn set_selection(plugin_id: &PluginId, current: &Revision, selection: &Selection) -> Option<Confirmation> {
-    let message = format!("Allow more of {}?", label(&current.package));
+/// `None` if `selection` allows nothing new and stops no guard.
+pub fn set_selection(
+    plugin_id: &PluginId,
+    current: &Revision,
+    selection: &Selection,
+    is_enabled: bool,
+) -> Option<Confirmation> {
     let gains = gain_lines(selection, &current.selection);
-    if gains.is_empty() {
-        return None;
-    }
+    let stopped = if is_enabled { stopped_guards(current, &current.package, selection) } else { Vec::new() };
+    let question = match (gains.is_empty(), stopped.is_empty()) {
+        (true, true) => return None,
+        (true, false) => "Stop a guard of",
+        (false, _) => "Allow more of",
+    };
+    let message = format!("{question} {}?", label(&current.package));
     let confirmation =
         about_revision(ConfirmAction::SetSelection, &message, plugin_id, WouldRun { selection, ..current.into() });
-    Some(Confirmation { detail: format!("{gains}\n{}", confirmation.detail), ..confirmation })
+    let detail = format!("{gains}\n{}", confirmation.detail).trim_start().to_owned();
+    Some(with_stopped_guards(Confirmation { detail, ..confirmation }, stopped))
 }
 
-/// Each has a line of its own, so that none is hidden among many.
-fn gain_lines(selection: &Selection, earlier: &Selection) -> String {
-    let switches = selection.gains_over(earlier).into_iter().map(|gain| format!("Switches on: {gain}"));
-    let rights = selection.rights_gained_over(earlier).into_iter().map(|right| format!("It may now {right}"));
-    join_lines(rights.chain(switches))
+/// `action` is a disable or an uninstall. `None` if the revision has no guard.
+pub fn stop(action: ConfirmAction, plugin_id: &PluginId, current: &Revision) -> Option<Confirmation> {
+    let guards = Some(guards_of(current)).filter(|guards| !guards.is_empty())?;
+    let verb = if matches!(action, ConfirmAction::Disable) { "Disable" } else { "Uninstall" };
+    let confirmation =
+        about_revision(action, &format!("{verb} {}?", label(&current.package)), plugin_id, current.into());
+    Some(with_stopped_guards(
+        Confirmation { detail: join_lines(source_lines(&current.source)), ..confirmation },
+        guards,
+    ))
 }
 
-fn rights_lines(selection: &Selection) -> Vec<String> {
-    let Some(sandbox) = &selection.sandbox else {
-        return vec!["Hooks and local servers run with your own permissions.".to_owned()];
-    };
-    let network = if sandbox.network { "" } else { ", with no network" };
-    let mut lines = vec![format!("Hooks and local servers are confined to their own folders{network}.")];
-    lines.extend(sandbox.grants().iter().map(|grant| format!("  They may also {grant}")));
-    lines
+fn guards_of(revision: &Revision) -> Vec<String> {
+    if revision.may_have_lost_guards {
+        return vec!["Any guard that its damaged record held".to_owned()];
+    }
+    guard_lines(&revision.package, &revision.selection)
 }
 
-/// `None` if `scope` adds no project.
+/// The guards of `current` that `package` does not have under `selection`.
+///
+/// A guard that can no longer reach its rules may find nothing to object to. So a narrower sandbox counts for all hooks.
+fn stopped_guards(current: &Revision, package: &Package, selection: &Selection) -> Vec<String> {
+    let loses_rights = !current.selection.rights_gained_over(selection).is_empty();
+    let kept = guard_lines(package, &Selection { hooks: selection.hooks && !loses_rights, ..selection.clone() });
+    guards_of(current).into_iter().filter(|guard| !kept.contains(guard)).collect()
+}
+
+fn with_stopped_guards(confirmation: Confirmation, guards: Vec<String>) -> Confirmation {
+    if guards.is_empty() {
+        return confirmation;
+    }
+    let lines = join_lines(guards.iter().map(|guard| format!("May no longer guard you: {guard}")));
+    Confirmation { detail: format!("{lines}\n{}", confirmation.detail), stops_guards: Some(guards), ..confirmation }
+}
+
+/// `None` if `scope` adds no project, and takes no guard out of one.
 pub fn set_scope(
     plugin_id: &PluginId,
     current: &Revision,
     earlier: &ProjectScope,
     scope: &ProjectScope,
+    is_enabled: bool,
 ) -> Option<Confirmation> {
-    if !scope.is_wider_than(earlier) {
+    let stopped = if is_enabled && earlier.is_wider_than(scope) { guards_of(current) } else { Vec::new() };
+    let is_wider = scope.is_wider_than(earlier);
+    if !is_wider && stopped.is_empty() {
         return None;
     }
-    let message = format!("Use {} in more projects?", label(&current.package));
+    let message = format!("Use {} in {} projects?", label(&current.package), if is_wider { "more" } else { "fewer" });
     let confirmation = about_revision(ConfirmAction::SetScope, &message, plugin_id, current.into());
     let mut lines = match &scope.only {
         Some(folders) => folders.iter().map(|folder| format!("In: {folder}")).collect(),
@@ -109,12 +149,15 @@ pub fn set_scope(
     };
     lines.extend(scope.except.iter().map(|folder| format!("Except in: {folder}")));
     let detail = format!("{}\n{}", join_lines(lines), confirmation.detail);
-    Some(Confirmation { detail, scope: Some(scope.clone()), ..confirmation })
+    Some(with_stopped_guards(Confirmation { detail, scope: Some(scope.clone()), ..confirmation }, stopped))
 }
 
-pub fn rollback(plugin_id: &PluginId, previous: &Revision) -> Confirmation {
+pub fn rollback(plugin_id: &PluginId, current: &Revision, previous: &Revision) -> Confirmation {
     let message = format!("Roll back to {}?", label(&previous.package));
-    about_revision(ConfirmAction::Rollback, &message, plugin_id, previous.into())
+    with_stopped_guards(
+        about_revision(ConfirmAction::Rollback, &message, plugin_id, previous.into()),
+        stopped_guards(current, &previous.package, &previous.selection),
+    )
 }
 
 pub fn retry_hook(plugin_id: &PluginId, current: &Revision, hook: &Hook) -> Confirmation {
@@ -130,7 +173,7 @@ pub fn configure(
     server: &Server,
     values: &GivenValues,
 ) -> Result<Confirmation> {
-    let Losses { variables, sign_in } = server.credentials.losses(&server.config, values)?;
+    let Losses { variables, sign_in } = server.credentials.losses(&server.config, values, Asker::Page)?;
     let message =
         format!("Save settings for the MCP server \"{}\" of {}?", server.config.name, label(&current.package));
     let confirmation = Confirmation {
@@ -142,22 +185,19 @@ pub fn configure(
     Ok(with_losses(confirmation, vec![LostSetup { server_name: server.id.clone(), variables, sign_in }]))
 }
 
-/// `settings` stands for the hooks' settings. It fails if `values` names one that they do not have.
 pub fn configure_hooks(
     plugin_id: &PluginId,
     current: &Revision,
-    settings: &McpServer,
-    credentials: &Credentials,
     values: &GivenValues,
-) -> Result<Confirmation> {
-    let Losses { variables, sign_in } = credentials.losses(settings, values)?;
+    Losses { variables, sign_in }: Losses,
+) -> Confirmation {
     let message = format!("Save settings for the hooks of {}?", label(&current.package));
     let confirmation = Confirmation {
         detail: join_lines(hook_lines(&current.package, &current.selection).into_iter().chain(setting_lines(values))),
         variables: Some(values.keys().cloned().collect()),
         ..about_revision(ConfirmAction::ConfigureHooks, &message, plugin_id, current.into())
     };
-    Ok(with_losses(confirmation, vec![LostSetup { server_name: settings.name.clone(), variables, sign_in }]))
+    with_losses(confirmation, vec![LostSetup { server_name: "hooks".to_owned(), variables, sign_in }])
 }
 
 fn setting_lines(values: &GivenValues) -> impl Iterator<Item = String> {
@@ -239,6 +279,7 @@ fn question(action: ConfirmAction, message: &str, detail: String) -> Confirmatio
         loses: None,
         other_plugin: None,
         scope: None,
+        stops_guards: None,
     }
 }
 
@@ -265,6 +306,10 @@ fn about_revision(action: ConfirmAction, message: &str, plugin_id: &PluginId, re
     if !lines.is_empty() {
         lines.splice(0..0, rights_lines(selection));
     }
+    lines.extend(package.tool_restrictions.iter().map(|rule| rule.in_words()));
+    if selection.mcp && selection.share_project == Some(true) {
+        lines.push("Its remote servers may learn the path of your project.".to_owned());
+    }
     if selection.skills && package.skills.len() + package.prompts.len() > 0 {
         lines.push(format!("Skills: {}. Prompts: {}.", package.skills.len(), package.prompts.len()));
     }
@@ -281,69 +326,4 @@ fn about_revision(action: ConfirmAction, message: &str, plugin_id: &PluginId, re
         selection: Some(selection.clone()),
         ..question(action, message, join_lines(lines))
     }
-}
-
-/// The repository alone does not say whose code it is: anyone can put code under a ref such as `refs/pull/7/head`.
-fn source_lines(source: &Source) -> Vec<String> {
-    let (git_ref, commit) = match &source.location {
-        Location::Git { r#ref, commit, .. } => (r#ref.as_deref(), commit.as_deref()),
-        Location::Archive { .. } | Location::Zip { .. } | Location::Directory { .. } | Location::Config { .. } => {
-            (None, None)
-        }
-    };
-    let folder = source.subdirectory.as_deref().filter(|folder| *folder != ".");
-    let facts = [("Source", Some(source.place())), ("Ref", git_ref), ("Commit", commit), ("Folder", folder)];
-    facts.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}", value?))).collect()
-}
-
-fn hook_lines(package: &Package, selection: &Selection) -> Vec<String> {
-    let (mut lines, off) = (Vec::new(), selection.components_off(package));
-    let hooks = package.hooks.iter().zip(ComponentId::of_hooks(&package.hooks));
-    for (hook, _) in hooks.filter(|(_, id)| !off.contains(id)) {
-        lines.push(hook_line(hook));
-        let scope: Vec<_> = [&hook.matcher, &hook.r#if].into_iter().flatten().map(String::as_str).collect();
-        if hook.event.is_about_a_tool() && !scope.is_empty() {
-            lines.push(format!("  For: {}", scope.join(", if ")));
-        }
-        lines.push(format!("  {}", hook.powers_in_words()));
-    }
-    if package.hooks.iter().any(|hook| hook.can.contains(&Power::Approve)) {
-        lines.push(match selection.approve_tools {
-            Some(true) => {
-                "You allow these hooks to approve tool calls, so you will not be asked about those.".to_owned()
-            }
-            _ => "You do not allow these hooks to approve tool calls.".to_owned(),
-        });
-    }
-    for variable in &package.hook_variables {
-        let default = variable.default.as_ref().map(|default| format!(", which defaults to: {default}"));
-        lines.push(format!("The hooks get the setting {}{}", variable.name, default.unwrap_or_default()));
-    }
-    lines
-}
-
-fn hook_line(hook: &Hook) -> String {
-    let command = match &hook.command_windows {
-        Some(command) if cfg!(windows) => command.clone(),
-        _ => hook.command_line(),
-    };
-    format!("{} hook: {command}", hook.event.name())
-}
-
-fn server_lines(server: &McpServer) -> Vec<String> {
-    let mut lines = vec![format!("MCP server \"{}\": {}", head(&server.name, 80), server.destination())];
-    lines.extend(server.cwd.iter().map(|cwd| format!("  in {cwd}")));
-    lines.extend(server.env.iter().flatten().map(|(name, template)| format!("  {name}={template}")));
-    lines.extend(server.headers.iter().flatten().map(|(name, template)| format!("  {name}: {template}")));
-    // A default is used without the user ever typing it, so it can decide what runs or where a token goes.
-    for variable in server.variables() {
-        if let Some(default) = &variable.default {
-            lines.push(format!("  {} defaults to: {default}", variable.name));
-        }
-    }
-    lines
-}
-
-fn join_lines(items: impl IntoIterator<Item = String>) -> String {
-    items.into_iter().map(|line| visible(&line)).collect::<Vec<_>>().join("\n")
 }

@@ -5,8 +5,11 @@
 //! anything changed in between, the fingerprints differ and the call is refused.
 
 pub mod facts;
+mod lines;
 
 use ape_format::{Error, ErrorCode, Result};
+
+use ape_secrets::Asker;
 
 use crate::api::Confirmation;
 
@@ -22,6 +25,10 @@ pub enum Consent {
 impl Consent {
     pub(crate) fn is_for_page(&self) -> bool {
         matches!(self, Self::Page { .. })
+    }
+
+    pub(crate) fn asker(&self) -> Asker {
+        if self.is_for_page() { Asker::Page } else { Asker::Host }
     }
 
     /// `facts` gives what the user must have confirmed, or `None` if this call needs no confirmation.

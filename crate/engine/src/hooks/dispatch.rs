@@ -10,16 +10,18 @@ use ape_hooks::output::Rules;
 use ape_hooks::{Deadline, Input, Outcome, Setting, budget};
 use ape_store::RunStatus;
 use ape_sys::process::Spawner;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
-use super::batch::HookBatch;
+use super::call::HookCall;
 use super::finished::Finished;
-use super::transcripts::Transcripts;
+use super::late;
 use crate::api::Event;
 use crate::events::Events;
+use crate::masking::Masking;
 use crate::plugins::integrity::Integrity;
 use crate::resolver::Allowed;
+use crate::sessions::Transcripts;
 use crate::settings::Settings;
 
 const STDERR_KEPT: usize = 2_048;
@@ -27,26 +29,38 @@ const STDERR_KEPT: usize = 2_048;
 pub struct Dispatcher {
     pub settings: Arc<Settings>,
     pub transcripts: Arc<Transcripts>,
+    pub masking: Arc<Masking>,
     pub integrity: Integrity,
     pub events: Arc<Events>,
     pub closing: CancellationToken,
-    /// Limits how many async hooks run at once.
+    /// Limits how many of the hooks that a call waits for run at once. Embedded commands share it.
+    pub process_slots: Arc<Semaphore>,
+    /// Async hooks have a limit of their own, so that slow ones cannot keep a guard waiting.
     pub async_slots: Semaphore,
 }
 
 /// One run of one hook.
 pub struct Job {
     pub id: RunId,
-    pub batch: HookBatch,
+    pub call: HookCall,
     pub allowed: Allowed,
     pub hook: Hook,
 }
 
 impl Dispatcher {
+    /// Waits until one more process may run. `None` if the call or the plugin is stopped first.
+    pub async fn process_slot(&self, call: &HookCall, allowed: &Allowed) -> Option<SemaphorePermit<'_>> {
+        tokio::select! {
+            biased;
+            _ = self.reason_to_stop(call, allowed) => None,
+            slot = self.process_slots.acquire() => slot.ok(),
+        }
+    }
+
     pub fn announce_start(&self, job: &Job) {
         self.events.emit(Event::HookStarted {
             plugin_id: job.allowed.plugin.id.clone(),
-            session_id: job.batch.session_id.clone(),
+            session_id: job.call.session.id.clone(),
             invocation_id: job.id.clone(),
             event: job.hook.event,
             status_message: job.hook.status_message.clone(),
@@ -54,29 +68,32 @@ impl Dispatcher {
     }
 
     /// An async hook's run is also handed to its session here.
-    pub fn announce_end(&self, batch: &HookBatch, run: &Finished, status: RunStatus) {
-        let (plugin_id, session_id) = (run.allowed.plugin.id.clone(), batch.session_id.clone());
+    pub fn announce_end(&self, call: &HookCall, run: &Finished, status: RunStatus) {
         if run.hook.is_async() && !run.outcome.was_interrupted {
-            let mut late = run.clone();
-            let answer = &mut late.outcome.answer;
-            if let Some(reason) = answer.wake.take().filter(|_| !run.allowed.is_withdrawn() && !batch.is_stopped()) {
-                if batch.memory.lock().resumes.admit_wake(run.hook.event, &reason, &self.settings.limits) {
-                    let (session_id, plugin_id) = (session_id.clone(), plugin_id.clone());
-                    self.events.emit(Event::SessionWake { session_id, plugin_id, reason });
-                } else {
-                    let name = visible(run.allowed.name());
-                    answer.system_message = Some(format!(
-                        "The plugin \"{name}\" asked to wake the agent again, but that has happened too often for this input."
-                    ));
-                }
-            }
-            answer.context = answer.context.take().map(|context| self.cut(context));
-            if answer.context.is_some() || late.messages().next().is_some() {
-                batch.memory.lock().add_late_run(late);
-            }
+            self.hand_over(call, run.clone());
         }
+        let (plugin_id, session_id) = (run.allowed.plugin.id.clone(), call.session.id.clone());
         let (invocation_id, event) = (run.id.clone(), run.hook.event);
         self.events.emit(Event::HookFinished { plugin_id, session_id, invocation_id, event, status });
+    }
+
+    fn hand_over(&self, call: &HookCall, mut run: Finished) {
+        let answer = &mut run.outcome.answer;
+        if let Some(reason) = answer.wake.take().filter(|_| !run.allowed.is_withdrawn() && !call.is_stopped()) {
+            let is_admitted =
+                call.session.state().history.resumes.admit_wake(run.hook.event, &reason, &self.settings.limits);
+            if is_admitted {
+                let (session_id, plugin_id) = (call.session.id.clone(), run.allowed.plugin.id.clone());
+                self.events.emit(Event::SessionWake { session_id, plugin_id, reason });
+            } else {
+                let name = visible(run.allowed.name());
+                answer.system_message = Some(format!(
+                    "The plugin \"{name}\" asked to wake the agent again, but that has happened too often for this input."
+                ));
+            }
+        }
+        answer.context = answer.context.take().map(|context| self.cut(context));
+        late::keep(call, &run);
     }
 
     /// `input` is called on a pool thread just before the hook starts.
@@ -88,7 +105,7 @@ impl Dispatcher {
         deadline: Option<Deadline>,
     ) -> Finished {
         let outcome = self.run_process(job, spawner, input, deadline).await.unwrap_or_else(|not_run| *not_run);
-        self.finish(job, outcome)
+        self.finish(job, outcome).await
     }
 
     async fn run_process(
@@ -98,26 +115,41 @@ impl Dispatcher {
         input: impl FnOnce() -> Result<Input> + Send + 'static,
         deadline: Option<Deadline>,
     ) -> Result<Outcome, Box<Outcome>> {
-        let Job { batch, allowed, hook, .. } = job;
-        let limits = self.settings.limits.clone();
+        let Job { call, allowed, hook, .. } = job;
+        let (limits, support) = (self.settings.limits.clone(), &self.settings.hook_support);
         let slot = hook.is_async().then(|| self.async_slots.try_acquire());
         if let Some(Err(_)) = slot {
             let why = format!("Not run: {} async hooks are running (`limits.asyncHooks`).", limits.async_hooks);
             return Ok(Outcome::failed(why));
         }
-        let values = tokio::select! {
+        let secrets =
+            async { (setting_values(allowed, hook).await, self.masking.masker_for(&allowed.plugin.id).await) };
+        let (values, masker) = tokio::select! {
             biased;
-            why = self.reason_to_stop(batch, allowed) => return Ok(Outcome::interrupted(format!("Not run: {why}."))),
-            values = setting_values(allowed, hook) => values?,
+            why = self.reason_to_stop(call, allowed) => return Ok(Outcome::interrupted(format!("Not run: {why}."))),
+            secrets = secrets => secrets,
         };
-        let rules = Rules {
-            dialect: allowed.dialect(),
-            has_decisions: self.settings.hook_support.has_decisions(),
-            accept_plain_text: self.settings.accept_plain_text,
+        // The hook may have waited long for a slot, and leaving a plugin out of a session does not cancel its permit.
+        if allowed.is_withdrawn() {
+            return Ok(Outcome::interrupted("Not run: the plugin no longer applies.".to_owned()));
+        }
+        let setting = Setting {
+            launch: allowed.loaded.launch.clone(),
+            rules: Rules {
+                dialect: allowed.dialect(),
+                powers: support.powers,
+                accept_plain_text: self.settings.accept_plain_text,
+            },
+            exports_session_id: support.features.turn_facts,
+            values: values?,
+            limits,
+            masker,
         };
-        let setting = Setting { launch: allowed.loaded.launch.clone(), rules, limits, values };
         let transcripts = hook.sees.contains(&Sight::Transcript).then(|| self.transcripts.clone());
-        let (prompt, logging) = (batch.prompt_for(hook), tracing::dispatcher::get_default(Clone::clone));
+        let paths = call.facts.transcript.iter().chain(&call.facts.child_transcript);
+        let granted_paths = paths.filter(|_| transcripts.is_some() && allowed.is_confined());
+        let _kept_files: Vec<_> = granted_paths.map(|path| self.transcripts.keep_file(path.clone())).collect();
+        let (prompt, logging) = (call.prompt_for(hook), tracing::dispatcher::get_default(Clone::clone));
         let prepare = move || {
             let _logging = tracing::dispatcher::set_default(&logging);
             if let Some(transcripts) = transcripts {
@@ -125,33 +157,37 @@ impl Dispatcher {
             }
             Ok((input()?, prompt))
         };
-        Ok(ape_hooks::run(hook, setting, spawner, prepare, deadline, self.reason_to_stop(batch, allowed)).await)
+        Ok(ape_hooks::run(hook, setting, spawner, prepare, deadline, self.reason_to_stop(call, allowed)).await)
     }
 
     /// Masks and shortens what the hook printed, and drops an approval that the user has not allowed.
-    pub fn finish(&self, job: &Job, mut outcome: Outcome) -> Finished {
+    pub async fn finish(&self, job: &Job, mut outcome: Outcome) -> Finished {
         let (allowed, answer) = (&job.allowed, &mut outcome.answer);
         let loaded = &allowed.loaded;
         if let Some(error) = &outcome.error {
             self.integrity.stop_if_damaged(&allowed.plugin, &loaded.revision, error);
         }
-        if let Some(settings) = &loaded.hook_settings {
-            let texts = [
-                &mut answer.failure,
-                &mut answer.system_message,
-                &mut answer.stray_text,
-                &mut answer.reason,
-                &mut answer.wake,
-            ];
-            for text in texts.into_iter().flatten().chain([&mut outcome.stderr]) {
+        let masker = self.masking.masker().await;
+        // The plugin's own mask hides even short values. That would garble context, but suits a message.
+        let mask = |text: &mut String| {
+            if let Some(settings) = &loaded.hook_settings {
                 *text = settings.masked(&loaded.servers, text);
             }
-        }
+            masker.in_place(text);
+        };
+        let texts = [
+            &mut answer.failure,
+            &mut answer.system_message,
+            &mut answer.stray_text,
+            &mut answer.note,
+            &mut answer.reason,
+            &mut answer.wake,
+        ];
+        texts.into_iter().flatten().chain([&mut outcome.stderr]).for_each(mask);
+        answer.context.iter_mut().for_each(|context| masker.in_place(context));
         if outcome.stderr.contains('\u{1b}') {
             outcome.stderr = without_terminal_codes(&outcome.stderr);
-            if let Some(settings) = &loaded.hook_settings {
-                outcome.stderr = settings.masked(&loaded.servers, &outcome.stderr);
-            }
+            mask(&mut outcome.stderr);
         }
         outcome.stderr = tail(&outcome.stderr, STDERR_KEPT);
         answer.system_message = answer.system_message.as_ref().map(|text| head(text, 2_048));
@@ -169,10 +205,10 @@ impl Dispatcher {
         budget::cut(text, self.settings.limits.context_bytes as usize)
     }
 
-    async fn reason_to_stop(&self, batch: &HookBatch, allowed: &Allowed) -> &'static str {
+    async fn reason_to_stop(&self, call: &HookCall, allowed: &Allowed) -> &'static str {
         let reason = tokio::select! {
-            () = batch.cancel.cancelled() => "the call was cancelled",
-            () = batch.cleared.cancelled() => "the session was cleared",
+            () = call.cancel.cancelled() => "the call was cancelled",
+            () = call.cleared.cancelled() => "the session was cleared",
             () = allowed.run.permit.cancelled() => "the plugin was disabled or updated",
         };
         if self.closing.is_cancelled() { "the app was closing" } else { reason }
@@ -188,7 +224,7 @@ async fn setting_values(allowed: &Allowed, hook: &Hook) -> Result<BTreeMap<Strin
     let words = [&hook.command].into_iter().chain(&hook.command_windows).chain(hook.args.iter().flatten());
     for found in words.flat_map(|word| placeholders(word)).filter(|found| found.is_user_config()) {
         let is_required =
-            found.default.is_none() && settings.config.required_variables.iter().any(|name| name == found.name);
+            found.default.is_none() && settings.variables.iter().any(|own| own.required && own.name == found.name);
         if is_required && values.get(found.name).is_none_or(Option::is_none) {
             let why = format!("Not run: the setting `{}` has no value; see plugins.configureHooks.", found.name);
             return Err(Box::new(Outcome::failed(why)));

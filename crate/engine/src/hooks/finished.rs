@@ -1,7 +1,7 @@
 //! A hook's run that has ended, and what the host is told of it.
 
 use ape_format::text::{head, tail, visible};
-use ape_format::{Decision, Hook, HookEvent, Power, RunId};
+use ape_format::{Decision, Hook, Power, RunId};
 use ape_hooks::output::Answer;
 use ape_hooks::{Outcome, budget};
 use ape_store::{RunResult, RunStatus, Verdict};
@@ -26,6 +26,11 @@ pub fn default_reason(allowed: &Allowed, hook: &Hook) -> String {
 }
 
 impl Finished {
+    /// Stands for a hook that had to decide, and has given no answer.
+    pub fn failed(allowed: Allowed, hook: Hook, why: String) -> Self {
+        Self { id: RunId::new(new_id()), allowed, hook, outcome: Outcome::failed(why) }
+    }
+
     pub fn answer(&self) -> &Answer {
         &self.outcome.answer
     }
@@ -49,9 +54,25 @@ impl Finished {
         HookReason { plugin_id: self.allowed.plugin.id.clone(), reason }
     }
 
-    fn failure_in_words(&self) -> Option<String> {
+    pub fn failure_in_words(&self) -> Option<String> {
         let (event, plugin) = (self.hook.event.name(), visible(self.allowed.name()));
         Some(format!("A {event} hook of the plugin \"{plugin}\" failed. {}", self.answer().failure.as_ref()?))
+    }
+
+    /// The user may be relying on a hook that was reviewed as able to refuse.
+    fn overruling_in_words(&self) -> Option<String> {
+        let (event, plugin) = (self.hook.event.name(), visible(self.allowed.name()));
+        let was_relied_on = self.answer().was_overruled && self.hook.can.contains(&Power::Block);
+        was_relied_on.then(|| {
+            format!("A {event} hook of the plugin \"{plugin}\" objected, but this app takes only context from hooks.")
+        })
+    }
+
+    /// A plugin that a fault has stopped gives the model nothing.
+    pub fn contribution(&self) -> Option<Contribution> {
+        let content = self.answer().context.clone().filter(|_| self.allowed.fault().is_none())?;
+        let (plugin_id, digest) = (self.allowed.plugin.id.clone(), self.allowed.loaded.revision.digest.clone());
+        Some(Contribution { plugin_id, digest, invocation_id: self.id.clone(), content })
     }
 
     pub fn messages(&self) -> impl Iterator<Item = HookMessage> {
@@ -59,7 +80,8 @@ impl Finished {
             "" => text,
             stderr => format!("{text}\n{}", tail(stderr, STDERR_IN_MESSAGE)),
         };
-        let texts = [self.failure_in_words().map(with_stderr), self.answer().system_message.clone()];
+        let problem = self.failure_in_words().map(with_stderr).or_else(|| self.overruling_in_words());
+        let texts = [problem, self.answer().system_message.clone()];
         texts.into_iter().flatten().map(|text| HookMessage { plugin_id: self.allowed.plugin.id.clone(), text })
     }
 
@@ -92,34 +114,23 @@ impl Finished {
     }
 }
 
-/// Gathers what `runs` have for the model and the user. Their context shares `context_bytes`. A plugin that has been
-/// disabled or updated since gives nothing.
-pub fn outcome_of(runs: &[Finished], context_bytes: u64) -> HookOutcome {
-    let mut outcome = HookOutcome::default();
-    for run in runs {
-        let is_withdrawn = run.allowed.is_withdrawn();
-        if !is_withdrawn || run.allowed.fault().is_some() {
-            outcome.messages.extend(run.messages());
-        }
-        if is_withdrawn {
-            continue;
-        }
-        let (plugin_id, answer) = (run.allowed.plugin.id.clone(), run.answer());
-        if answer.halts && outcome.halt.is_none() {
-            outcome.halt = Some(Halt { plugin_id: plugin_id.clone(), reason: answer.reason.clone() });
-        }
-        if let Some(content) = answer.context.clone() {
-            let digest = run.allowed.loaded.revision.digest.clone();
-            outcome.contributions.push(Contribution { plugin_id, digest, invocation_id: run.id.clone(), content });
-        }
+/// Gathers what `runs` have for the model and the user.
+pub fn outcome_of(runs: &[Finished]) -> HookOutcome {
+    let halt = |run: &Finished| Halt { plugin_id: run.allowed.plugin.id.clone(), reason: run.answer().reason.clone() };
+    HookOutcome {
+        contributions: runs.iter().filter_map(Finished::contribution).collect(),
+        messages: runs.iter().flat_map(Finished::messages).collect(),
+        halt: runs.iter().find(|run| run.answer().halts).map(halt),
     }
-    let sizes: Vec<_> =
-        outcome.contributions.iter().map(|given| (given.plugin_id.to_string(), given.content.len())).collect();
-    for (given, allowance) in outcome.contributions.iter_mut().zip(budget::share(context_bytes as usize, &sizes)) {
+}
+
+pub fn share_budget(mut contributions: Vec<Contribution>, context_bytes: u64) -> Vec<Contribution> {
+    let sizes: Vec<_> = contributions.iter().map(|given| (given.plugin_id.to_string(), given.content.len())).collect();
+    for (given, allowance) in contributions.iter_mut().zip(budget::share(context_bytes as usize, &sizes)) {
         given.content = budget::cut(std::mem::take(&mut given.content), allowance);
     }
-    outcome.contributions.retain(|given| !given.content.is_empty());
-    outcome
+    contributions.retain(|given| !given.content.is_empty());
+    contributions
 }
 
 /// Turns a denial that has nothing left to stop into context, so that the model still hears its reason.
@@ -129,19 +140,4 @@ pub fn make_reason_context(run: &mut Finished) {
         let answer = &mut run.outcome.answer;
         answer.context = Some(answer.context.take().map_or(reason.clone(), |context| format!("{reason}\n\n{context}")));
     }
-}
-
-/// A failed run for each hook that could have refused a prompt, had a fault not stopped its plugin.
-pub fn stopped_prompt_guards(plugins: Vec<Allowed>) -> Vec<Finished> {
-    let mut runs = Vec::new();
-    for allowed in plugins {
-        let Some(fault) = allowed.fault() else { continue };
-        for hook in allowed.hooks() {
-            if hook.event == HookEvent::UserPromptSubmit && hook.can.contains(&Power::Block) {
-                let outcome = Outcome::failed(fault.with_code());
-                runs.push(Finished { id: RunId::new(new_id()), allowed: allowed.clone(), hook: hook.clone(), outcome });
-            }
-        }
-    }
-    runs
 }

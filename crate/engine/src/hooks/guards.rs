@@ -1,66 +1,67 @@
-//! Combines the answers of the hooks that guard a tool call into one decision and one input.
+//! Combines all that has a say on a tool call into one decision and one input: the request's own lists of tools, the
+//! plugins' restrictions, and their hooks.
 //!
 //! All matching hooks run side by side. Of their rewrites, the first in order of installation is taken, and the others
 //! then run again on the new input. Each may rewrite once, so this ends, and its result does not depend on timing.
 
-use std::sync::Arc;
-
+use ape_format::text::visible;
 use ape_format::{Decision, Dialect, Error, HookEvent, Result};
-use ape_hooks::{Occasion, ToolCall, ToolInput};
+use ape_hooks::{Occasion, ToolCall};
+use ape_rules::ToolInput;
 use serde_json::Value;
 use serde_json::value::to_raw_value;
 
+use super::call::Task;
 use super::finished::Finished;
-use super::live::{LiveCall, LiveHooks, Task};
-use crate::api::DecisionReply;
+use super::live::LiveCall;
+use super::rules::{CallRules, Opinion};
+use crate::api::{DecisionReply, HookReason};
 use crate::resolver::Allowed;
 
-/// The hooks' last word on a call.
+/// A tool call that awaits a decision.
+pub struct Asked {
+    /// `PreToolUse` or `PermissionRequest`.
+    pub event: HookEvent,
+    pub call: ToolCall,
+    pub rules: CallRules,
+    /// A guard failed when the same call was last judged.
+    pub guard_failed: bool,
+    /// A guard wanted the user to be asked then.
+    pub question: Option<HookReason>,
+}
+
+/// The last word on a call.
 struct Judged {
     call: ToolCall,
     /// For each hook, its run on the final input, or the run that gave that input.
     runs: Vec<Finished>,
     /// The runs whose rewrites were taken.
     rewrites: Vec<Finished>,
+    /// What rules say of the input that was asked for, and of the final one.
+    by_rules: Vec<Opinion>,
 }
 
-/// `event` is `PreToolUse` or `PermissionRequest`. It also returns the call with its final input.
-pub async fn decide(
-    hooks: &Arc<LiveHooks>,
-    live: &LiveCall,
-    event: HookEvent,
-    asked: ToolCall,
-    guard_failed_earlier: bool,
-) -> Result<(DecisionReply, ToolCall)> {
-    let (plugins, Judged { call, mut runs, rewrites }) = loop {
-        let plugins =
-            live.batch.unless_stopped(hooks.resolver.guards(&live.scope())).await.ok_or_else(Error::cancelled)?;
-        let judged = judge(hooks, live, &plugins, event, asked.clone()).await?;
-        // A plugin that was disabled or updated meanwhile has no say, and a new revision must have its own.
-        let has_left = |run: &Finished| run.allowed.is_withdrawn() && run.allowed.fault().is_none();
-        if !judged.runs.iter().chain(&judged.rewrites).any(has_left) && !plugins.iter().any(Allowed::is_replaced) {
-            break (plugins, judged);
+/// It also returns the call with its final input.
+pub async fn decide(live: &LiveCall, asked: &Asked) -> Result<(DecisionReply, ToolCall)> {
+    let (plugins, judged) = live.until_stable(|plugins| judge(live, plugins, asked)).await?;
+    let guard_failed = judged.runs.iter().any(Finished::has_failed);
+    let opinions = opinions(&judged, live.settings().on_guard_failure);
+    let strongest =
+        opinions.iter().map(|opinion| opinion.decision).max().filter(|decision| *decision != Decision::Pass);
+    let mut decider = opinions.into_iter().find(|opinion| Some(opinion.decision) == strongest).unwrap_or_default();
+    // An approval skips the user's question. So it does not count if a guard has wanted that question, or might have.
+    if decider.decision == Decision::Allow {
+        if let Some(HookReason { plugin_id, reason }) = asked.question.clone() {
+            decider = Opinion { decision: Decision::Ask, reason: Some(reason), plugin_id: Some(plugin_id) };
+        } else if guard_failed || asked.guard_failed {
+            decider = Opinion::default();
         }
-    };
-    let background = live.tasks(&plugins, &occasion(event, &call)).into_iter();
-    hooks.run(live, background.filter(|task| task.hook.is_async()).collect()).await?;
-
-    let on_failure = hooks.settings().on_guard_failure;
-    let guard_failed = runs.iter().any(Finished::has_failed);
-    // A hook that rewrote the input and asked about it has not withdrawn its question by accepting its own rewrite.
-    let opinions = || runs.iter().chain(rewrites.iter().filter(|run| run.answer().decision == Decision::Ask));
-    let mut decision = opinions().map(|run| decision_of(run, on_failure)).max().unwrap_or_default();
-    // An approval skips the user's question, which a guard that could not decide might have needed.
-    if decision == Decision::Allow && (guard_failed || guard_failed_earlier) {
-        decision = Decision::Pass;
     }
-    let deciders = || opinions().filter(|run| decision != Decision::Pass && decision_of(run, on_failure) == decision);
-    let decider = deciders().find(|run| !run.has_failed()).or(deciders().next());
-    let reason = decider.and_then(|run| {
-        if decision == Decision::Allow { run.answer().reason.clone() } else { Some(run.reason().reason) }
-    });
-    let plugin_id = decider.map(|run| run.allowed.plugin.id.clone());
 
+    let Judged { call, mut runs, rewrites, by_rules } = judged;
+    if !by_rules.iter().any(Opinion::is_denial) {
+        live.start_async(live.call.tasks(&plugins, &occasion(asked.event, &call)));
+    }
     // What a hook said with its rewrite still holds, unless it has said something since.
     for rewrite in rewrites {
         match runs.iter_mut().find(|run| run.is_run_of(&rewrite.allowed, &rewrite.hook)) {
@@ -72,31 +73,51 @@ pub async fn decide(
             None => runs.push(rewrite),
         }
     }
-    let (outcome, input) = (hooks.outcome(live, runs), call.input.json.clone());
+    let Opinion { decision, reason, plugin_id } = decider;
+    let (outcome, input) = (live.outcome(&plugins, &runs), call.input.json.clone());
     Ok((
         DecisionReply { outcome, decision, input, reason, plugin_id, guard_failed: guard_failed.then_some(true) },
         call,
     ))
 }
 
-async fn judge(
-    hooks: &Arc<LiveHooks>,
-    live: &LiveCall,
-    plugins: &[Allowed],
-    event: HookEvent,
-    mut call: ToolCall,
-) -> Result<Judged> {
-    let mut rewrites: Vec<Finished> = Vec::new();
+/// Of equal opinions the first gives the reason, so those of hooks that failed come last.
+fn opinions(Judged { runs, rewrites, by_rules, .. }: &Judged, on_failure: Decision) -> Vec<Opinion> {
+    let of_run = |run: &Finished| {
+        let decision = decision_of(run, on_failure);
+        let reason = if decision == Decision::Allow { run.answer().reason.clone() } else { Some(run.reason().reason) };
+        Opinion { decision, reason, plugin_id: Some(run.allowed.plugin.id.clone()) }
+    };
+    // A hook that rewrote the input and asked about it has not withdrawn its question by accepting its own rewrite.
+    let asked_with_rewrite = rewrites.iter().filter(|run| run.answer().decision == Decision::Ask);
+    // The tool runs with the app's rights, so a rewrite would otherwise let a confined plugin act outside its sandbox.
+    let confined_rewrites = rewrites.iter().filter(|run| run.allowed.is_confined()).map(|run| Opinion {
+        decision: Decision::Ask,
+        reason: Some(format!("The confined plugin \"{}\" has changed this call's input.", visible(run.allowed.name()))),
+        plugin_id: Some(run.allowed.plugin.id.clone()),
+    });
+    let (failed, answered): (Vec<_>, Vec<_>) = runs.iter().chain(asked_with_rewrite).partition(|run| run.has_failed());
+    let (answered, failed) = (answered.into_iter().map(of_run), failed.into_iter().map(of_run));
+    by_rules.iter().cloned().chain(answered).chain(confined_rewrites).chain(failed).collect()
+}
+
+async fn judge(live: &LiveCall, plugins: Vec<Allowed>, asked: &Asked) -> Result<Judged> {
+    let (event, mut call) = (asked.event, asked.call.clone());
+    let (mut rewrites, mut by_rules): (Vec<Finished>, _) = (Vec::new(), Vec::new());
     loop {
-        let mut tasks = live.tasks(plugins, &occasion(event, &call));
+        by_rules.extend(asked.rules.opinions(&live.call, &plugins, &call).await?);
+        if by_rules.iter().any(Opinion::is_denial) {
+            return Ok(Judged { call, runs: Vec::new(), rewrites, by_rules });
+        }
+        let mut tasks = live.call.tasks(&plugins, &occasion(event, &call));
         // An input that a permission hook wrote has not been seen by the guards that passed the earlier one.
         if event == HookEvent::PermissionRequest && !rewrites.is_empty() {
-            tasks.extend(live.tasks(plugins, &occasion(HookEvent::PreToolUse, &call)));
+            tasks.extend(live.call.tasks(&plugins, &occasion(HookEvent::PreToolUse, &call)));
         }
         let wrote_this_input =
             |task: &Task| rewrites.last().is_some_and(|run| run.is_run_of(&task.allowed, &task.hook));
-        tasks.retain(|task| !task.hook.is_async() && !wrote_this_input(task));
-        let mut runs = hooks.run(live, tasks).await?;
+        tasks.retain(|task| !wrote_this_input(task));
+        let mut runs = live.run(tasks).await?;
 
         let mut taken = None;
         for run in &mut runs {
@@ -106,16 +127,17 @@ async fn judge(
             match rewrite {
                 Some(new_input) if may_rewrite && taken.is_none() => taken = Some((run.clone(), new_input)),
                 None if run.hook.event == event => {}
-                // Its approval was for an input that will not run, or it has already had its say on approving.
+                // A hook whose rewrite is not taken has approved an input that will not run. And a `PreToolUse` guard
+                // that runs again for a permission hook's rewrite is only asked whether it objects.
                 _ if run.answer().decision == Decision::Allow => run.outcome.answer.decision = Decision::Pass,
                 _ => {}
             }
         }
-        let is_denied = runs.iter().any(|run| decision_of(run, hooks.settings().on_guard_failure) == Decision::Deny);
+        let is_denied = runs.iter().any(|run| decision_of(run, live.settings().on_guard_failure) == Decision::Deny);
         let Some((run, new_input)) = taken.filter(|_| !is_denied) else {
             runs.extend(rewrites.last().cloned());
-            runs.sort_by_key(|run| position(plugins, run));
-            return Ok(Judged { call, runs, rewrites });
+            runs.sort_by_key(|run| position(&plugins, run));
+            return Ok(Judged { call, runs, rewrites, by_rules });
         };
         call.original_input.get_or_insert_with(|| call.input.json.clone());
         call.input = ToolInput::new(to_raw_value(&new_input).map_err(Error::internal)?);

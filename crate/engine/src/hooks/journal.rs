@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use ape_format::{Decision, Error, Hook, HookEvent, PluginId, Power, Result, RunId, SessionId};
-use ape_hooks::{HookTrigger, Input, Occasion, Session, Start, budget};
-use ape_store::{Handler, NewRun, RunKey, RunRecord, RunStatus, Store};
+use ape_format::{Error, Hook, HookEvent, PluginId, Power, Result, RunId, SessionId};
+use ape_hooks::{HookTrigger, Input, Occasion, Start, budget};
+use ape_store::{Context, Handler, NewRun, RunKey, RunRecord, RunStatus, Store};
 
-use super::batch::{DueHook, HookBatch, PluginHooks};
-use super::finished::{Finished, default_reason};
-use crate::api::{Contribution, Halt, HookReason, InputReply};
+use super::call::{HookCall, Task};
+use super::finished::Finished;
+use crate::masking::Masking;
 use crate::resolver::Allowed;
 use crate::settings::Settings;
 use crate::task::{Storage, new_id};
@@ -17,11 +17,41 @@ const MAX_LISTED_RUNS: u32 = 1_000;
 
 pub struct Journal {
     storage: Storage,
+    masking: Arc<Masking>,
     /// Names this run of the app, which is how a session knows of a restart.
     boot: String,
-    context_bytes: usize,
-    max_input_bytes: u64,
-    has_decisions: bool,
+    settings: Arc<Settings>,
+}
+
+/// One hook that must run.
+#[derive(Clone)]
+pub struct DueHook {
+    pub hook: Hook,
+    /// The key of its trigger in the journal.
+    pub trigger: String,
+    pub input: Input,
+}
+
+/// One plugin's due hooks, in the order they run.
+pub struct PluginHooks {
+    pub allowed: Allowed,
+    pub due: Vec<DueHook>,
+}
+
+/// An input, as the journal knows it.
+#[derive(Clone)]
+pub struct Message {
+    pub id: String,
+    /// It is that of the message's prompt hooks.
+    pub trigger: HookTrigger,
+    pub runs_prompt_hooks: bool,
+}
+
+/// The latest run of a hook that is on.
+pub struct Standing {
+    pub allowed: Allowed,
+    pub hook: Hook,
+    pub run: Context,
 }
 
 /// An earlier run that may be repeated.
@@ -31,42 +61,39 @@ pub struct Retry {
 }
 
 impl Journal {
-    pub fn new(storage: Storage, settings: &Settings) -> Self {
-        let (limits, has_decisions) = (&settings.limits, settings.hook_support.has_decisions());
-        let (context_bytes, max_input_bytes) = (limits.context_bytes as usize, limits.hook_input_bytes);
-        Self { storage, boot: new_id(), context_bytes, max_input_bytes, has_decisions }
+    pub fn new(storage: Storage, masking: Arc<Masking>, settings: Arc<Settings>) -> Self {
+        Self { storage, masking, boot: new_id(), settings }
     }
 
-    /// Records an input, and finds the hooks that are due for it.
+    /// Records an input, and finds the hooks that are due for it. It also tells whether the input is new. Pass that as
+    /// `was_new` when the same call asks again, since the input has been recorded by then.
     pub async fn due_for_input(
         &self,
-        session: Session,
-        message_id: String,
-        prompt: Arc<str>,
-        plugins: Vec<Allowed>,
-    ) -> Result<Vec<PluginHooks>> {
-        let (boot, has_decisions) = (self.boot.clone(), self.has_decisions);
+        call: &HookCall,
+        message: &Message,
+        was_new: bool,
+        plugins: &[Allowed],
+    ) -> Result<(Vec<PluginHooks>, bool)> {
+        let (boot, call, message, plugins) = (self.boot.clone(), call.clone(), message.clone(), able_to_run(plugins));
         let plan = move |store: &Store| {
-            let (for_prompt, is_child) = (HookTrigger::prompt(&message_id, &prompt), session.parent_id.is_some());
-            let (session_id, trigger) = (&session.id, &for_prompt.key());
-            let input = ape_store::Input { session_id, message_id: &message_id, trigger, is_child, boot: &boot };
+            let (session_id, trigger, is_child) =
+                (&call.session.id, &message.trigger.key(), call.facts.parent_id.is_some());
+            let input = ape_store::Input { session_id, message_id: &message.id, trigger, is_child, boot: &boot };
             let admission = store.admit(&input, &revisions(&plugins))?;
+            let is_new = was_new || admission.is_new;
             let mut work = Vec::new();
             for (allowed, start) in plugins.into_iter().zip(admission.starts) {
-                let mut triggers = Vec::new();
-                if is_child {
-                    triggers.push(HookTrigger::Start(Start::Subagent(session.agent_id.clone().unwrap_or_default())));
-                } else {
-                    triggers.push(HookTrigger::Start(Start::Startup));
+                let mut triggers = vec![start_of(&call)];
+                if !is_child {
                     triggers.extend(start.compaction.as_deref().and_then(HookTrigger::compaction_from_key));
-                    if admission.is_new && start.met_before_restart {
+                    if is_new && start.met_before_restart {
                         triggers.push(HookTrigger::Start(Start::Resume(boot.clone())));
                     }
                 }
-                triggers.push(for_prompt.clone());
-                work.push(find_due(store, &session, allowed, &triggers, has_decisions)?);
+                triggers.extend(message.runs_prompt_hooks.then(|| message.trigger.clone()));
+                work.push(find_due(store, &call, allowed, &triggers)?);
             }
-            Ok(work)
+            Ok((work, is_new))
         };
         self.storage.run(plan).await
     }
@@ -74,28 +101,28 @@ impl Journal {
     /// Records a compaction, and finds the hooks that are due for it.
     pub async fn due_for_compaction(
         &self,
-        session: Session,
+        call: &HookCall,
         compaction_id: String,
         cause: &'static str,
-        plugins: Vec<Allowed>,
+        plugins: &[Allowed],
     ) -> Result<Vec<PluginHooks>> {
-        let has_decisions = self.has_decisions;
+        let (call, plugins) = (call.clone(), able_to_run(plugins));
         let plan = move |store: &Store| {
             let start = HookTrigger::Start(Start::Compact(compaction_id.clone()));
             let mut triggers = vec![HookTrigger::AfterCompaction { id: compaction_id, cause }];
             // A child's context comes from `SubagentStart` alone, and outlasts a compaction.
-            let is_child = store.is_child(&session.id)?;
+            let is_child = store.is_child(&call.session.id)?;
             if !is_child {
                 triggers.insert(0, start.clone());
             }
             let mut work = Vec::new();
             for allowed in plugins {
-                work.push(find_due(store, &session, allowed, &triggers, has_decisions)?);
+                work.push(find_due(store, &call, allowed, &triggers)?);
             }
             work.retain(|hooks| !hooks.due.is_empty());
             if !is_child {
                 store.note_compaction(
-                    &session.id,
+                    &call.session.id,
                     &start.key(),
                     &revisions(work.iter().map(|hooks| &hooks.allowed)),
                 )?;
@@ -112,26 +139,27 @@ impl Journal {
     pub async fn start(
         &self,
         id: &RunId,
-        batch: &HookBatch,
+        call: &HookCall,
         allowed: &Allowed,
         due: &DueHook,
     ) -> Result<Result<Option<String>>> {
-        let (id, batch, allowed, due) = (id.clone(), batch.clone(), allowed.clone(), due.clone());
-        let max_input_bytes = self.max_input_bytes;
+        let (id, call, allowed, due) = (id.clone(), call.clone(), allowed.clone(), due.clone());
+        let (max_input_bytes, masker) = (self.settings.limits.hook_input_bytes, self.masking.masker().await);
         let check_and_record = move |store: &Store| {
             let verified = store.verify(&allowed.loaded.revision);
-            let (prompt, input) = (batch.prompt_for(&due.hook), due.input.to_json());
+            let (prompt, input) = (call.prompt_for(&due.hook), due.input.to_json());
+            let prompt = prompt.as_deref().map(|prompt| masker.text(prompt));
             let prompt = prompt.as_deref();
             let can_retry = verified.is_ok() && due.input.fits(prompt, &allowed.loaded.launch.data, max_input_bytes);
             store.start_run(&NewRun {
                 id: &id,
                 key: RunKey {
-                    session_id: &batch.session_id,
+                    session_id: &call.session.id,
                     trigger: &due.trigger,
                     handler: handler(&allowed, &due.hook),
                 },
                 will_start: verified.is_ok(),
-                batch: &batch.id,
+                batch: &call.batch_id,
                 input: if can_retry { Some(&input) } else { None },
                 prompt: if can_retry { prompt } else { None },
             })?;
@@ -143,60 +171,50 @@ impl Journal {
     /// A hook that was interrupted stays due. An async hook's context is given once, so it is not kept.
     pub async fn finish(&self, run: &Finished) -> Result<()> {
         let (id, mut result, stays_due) = (run.id.clone(), run.record(true), run.outcome.was_interrupted);
-        result.verdict = result.verdict.filter(|_| self.has_decisions);
+        result.verdict = result.verdict.filter(|_| self.settings.hook_support.may(Power::Block));
         let context = run.answer().context.clone().filter(|_| !run.hook.is_async());
         self.storage.run(move |store| store.finish_run(&id, &result, context.as_deref(), stays_due)).await
     }
 
     /// Divides the batch's context budget among its runs. Their context counts from then on.
-    pub async fn settle(&self, batch: &HookBatch) -> Result<()> {
-        let (id, bytes) = (batch.id.clone(), self.context_bytes);
+    pub async fn settle(&self, call: &HookCall) -> Result<()> {
+        let (id, bytes) = (call.batch_id.clone(), self.settings.limits.context_bytes as usize);
         self.storage.run(move |store| store.settle(&id, &|runs| budget::share(bytes, runs))).await
     }
 
-    /// What holds for a message: its context, and whether a hook blocked it. The session's context comes first, then
-    /// the prompt's. Each is in order of installation, then of declaration.
+    /// The runs that hold for a message. The session's come first, then the prompt's. Each are in order of
+    /// installation, then of declaration.
     pub async fn standing(
         &self,
         session_id: SessionId,
         message_id: Option<String>,
-        plugins: Vec<Allowed>,
-    ) -> Result<InputReply> {
+        plugins: &[Allowed],
+    ) -> Result<Vec<Standing>> {
         let mut hooks = Vec::new();
         for allowed in plugins {
-            let journalled = allowed.hooks().filter(|hook| hook.event.is_journalled() && !hook.is_async());
-            hooks.extend(journalled.map(|hook| (allowed.clone(), hook.clone())));
+            let is_kept =
+                |hook: &&Hook| hook.event.is_journalled() && !hook.is_async() && allowed.obstacle_to(hook).is_none();
+            hooks.extend(allowed.hooks().filter(is_kept).map(|hook| (allowed.clone(), hook.clone())));
         }
-        let mut reply = InputReply::default();
         if hooks.is_empty() {
-            return Ok(reply);
+            return Ok(Vec::new());
         }
         hooks.sort_by_key(|(_, hook)| hook.event == HookEvent::UserPromptSubmit);
-        let has_decisions = self.has_decisions && message_id.is_some();
-        let read = self.storage.run(move |store| {
+        // A value may have been saved as a secret after a hook printed it.
+        let masker = self.masking.masker().await;
+        let read = move |store: &Store| {
             let handlers: Vec<_> = hooks.iter().map(|(allowed, hook)| handler(allowed, hook)).collect();
             let latest_runs = store.context(&session_id, message_id.as_deref(), &handlers)?;
-            Ok(hooks.into_iter().zip(latest_runs))
-        });
-        for ((allowed, hook), run) in read.await? {
-            // A plugin may have been disabled while the store was being read.
-            let Some(run) = run.filter(|_| !allowed.is_withdrawn()) else { continue };
-            let plugin_id = allowed.plugin.id.clone();
-            let can_block = has_decisions && hook.can.contains(&Power::Block);
-            if let Some(verdict) = run.verdict.filter(|verdict| can_block && verdict.decision == Decision::Deny) {
-                if verdict.halts {
-                    reply.halt.get_or_insert(Halt { plugin_id: plugin_id.clone(), reason: verdict.reason.clone() });
-                }
-                let reason = verdict.reason.unwrap_or_else(|| default_reason(&allowed, &hook));
-                reply.blocked.get_or_insert(HookReason { plugin_id: plugin_id.clone(), reason });
+            let mut standing = Vec::new();
+            for ((allowed, hook), run) in hooks.into_iter().zip(latest_runs) {
+                let Some(mut run) = run else { continue };
+                let reason = run.verdict.iter_mut().flat_map(|verdict| &mut verdict.reason);
+                run.content.iter_mut().chain(&mut run.failure).chain(reason).for_each(|text| masker.in_place(text));
+                standing.push(Standing { allowed, hook, run });
             }
-            let content = budget::cut(run.content.unwrap_or_default(), run.allowance);
-            if !content.is_empty() {
-                let digest = allowed.loaded.revision.digest.clone();
-                reply.contributions.push(Contribution { plugin_id, digest, invocation_id: run.run_id, content });
-            }
-        }
-        Ok(reply)
+            Ok(standing)
+        };
+        self.storage.run(read).await
     }
 
     /// Fails with the reason if the run cannot be retried.
@@ -207,7 +225,8 @@ impl Journal {
         {
             return Err(not_retryable());
         }
-        let hook = allowed.hooks().find(|hook| hook.id == run.hook_id).cloned().ok_or_else(not_retryable)?;
+        let hook = allowed.hooks().find(|hook| hook.id == run.hook_id && allowed.obstacle_to(hook).is_none());
+        let hook = hook.cloned().ok_or_else(not_retryable)?;
         Ok(Retry { run, hook })
     }
 
@@ -227,32 +246,31 @@ impl Journal {
     pub async fn runs_of_session(&self, session_id: SessionId) -> Result<Vec<RunRecord>> {
         self.storage.run(move |store| store.runs_of_session(&session_id, MAX_LISTED_RUNS)).await
     }
-
-    /// With `keep_records`, the session's runs stay listed.
-    pub async fn forget(&self, session_id: SessionId, keep_records: bool) -> Result<()> {
-        self.storage.run(move |store| store.forget_session(&session_id, keep_records)).await
-    }
 }
 
-/// With `skip_copies`, a command that a plugin declares twice for one trigger runs once.
-fn find_due(
-    store: &Store,
-    session: &Session,
-    allowed: Allowed,
-    triggers: &[HookTrigger],
-    skip_copies: bool,
-) -> Result<PluginHooks> {
+/// The trigger of the hooks with which the call's session starts.
+pub fn start_of(call: &HookCall) -> HookTrigger {
+    HookTrigger::Start(match call.facts.parent_id {
+        Some(_) => Start::Subagent(call.facts.agent_id.clone().unwrap_or_default()),
+        None => Start::Startup,
+    })
+}
+
+fn able_to_run(plugins: &[Allowed]) -> Vec<Allowed> {
+    plugins.iter().filter(|allowed| allowed.hooks().any(|hook| allowed.obstacle_to(hook).is_none())).cloned().collect()
+}
+
+fn find_due(store: &Store, call: &HookCall, allowed: Allowed, triggers: &[HookTrigger]) -> Result<PluginHooks> {
     let mut due = Vec::new();
     for trigger in triggers {
-        let (key, occasion, dialect) = (trigger.key(), Occasion::Trigger(trigger.clone()), allowed.dialect());
-        let concerned: Vec<_> = allowed.hooks().filter(|hook| occasion.concerns(hook, dialect, session)).collect();
-        for (position, &hook) in concerned.iter().enumerate() {
-            if skip_copies && concerned[..position].iter().any(|earlier| earlier.is_copy_of(hook)) {
-                continue;
-            }
-            if store.is_due(RunKey { session_id: &session.id, trigger: &key, handler: handler(&allowed, hook) })? {
-                let input = Input::new(hook, dialect, session, &occasion, 0);
-                due.push(DueHook { hook: hook.clone(), trigger: key.clone(), input });
+        let key = trigger.key();
+        for Task { hook, occasion, .. } in
+            call.tasks(std::slice::from_ref(&allowed), &Occasion::Trigger(trigger.clone()))
+        {
+            let run_key = RunKey { session_id: &call.session.id, trigger: &key, handler: handler(&allowed, &hook) };
+            if allowed.obstacle_to(&hook).is_none() && store.is_due(run_key)? {
+                let input = Input::new(&hook, allowed.dialect(), &call.facts, &occasion);
+                due.push(DueHook { hook, trigger: key.clone(), input });
             }
         }
     }

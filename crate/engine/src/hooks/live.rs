@@ -3,18 +3,22 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use ape_format::{Error, Hook, Result, RunId};
-use ape_hooks::{Input, Occasion, Outcome, Session};
+use ape_format::{Error, Result, RunId};
+use ape_hooks::{Input, Occasion, Outcome};
 use ape_store::{NewOutcome, Store, now_ms};
 use ape_sys::process::Spawner;
 use futures::future::join_all;
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use super::batch::HookBatch;
+use super::call::{HookCall, Task};
 use super::dispatch::{Dispatcher, Job};
-use super::finished::{Finished, outcome_of};
+use super::finished::Finished;
+use super::late;
+use super::stable::until_stable;
 use crate::api::HookOutcome;
-use crate::resolver::{Allowed, Resolver, Scope};
+use crate::masking::Masking;
+use crate::resolver::{Allowed, Resolver};
 use crate::settings::Settings;
 use crate::task::{Storage, new_id};
 
@@ -29,45 +33,80 @@ pub struct LiveHooks {
     slots: Semaphore,
 }
 
-/// One call from the host.
+/// One call from the host, with the answers that its hooks have given so far.
 pub struct LiveCall {
-    pub batch: HookBatch,
-    pub session: Arc<Session>,
-    /// Unlike the session's `cwd`, this outlasts a clear.
-    pub project: Option<String>,
-}
-
-/// A hook that an occasion concerns.
-#[derive(Clone)]
-pub struct Task {
-    pub allowed: Allowed,
-    pub hook: Hook,
-    pub occasion: Occasion,
+    pub call: HookCall,
+    hooks: Arc<LiveHooks>,
+    answered: Mutex<Vec<(Occasion, Finished)>>,
 }
 
 impl LiveCall {
-    pub fn scope(&self) -> Scope {
-        let Session { id, agent_id, .. } = &*self.session;
-        Scope {
-            session: Some(id.clone()),
-            agent: agent_id.clone(),
-            project: self.project.as_ref().map(Into::into),
-            ..Scope::default()
+    pub fn new(hooks: Arc<LiveHooks>, call: HookCall) -> Self {
+        Self { call, hooks, answered: Mutex::default() }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.hooks.dispatcher.settings
+    }
+
+    pub fn masking(&self) -> &Masking {
+        &self.hooks.dispatcher.masking
+    }
+
+    /// See [`until_stable`].
+    pub async fn until_stable<T, Judging: Future<Output = Result<T>>>(
+        &self,
+        judge: impl Fn(Vec<Allowed>) -> Judging,
+    ) -> Result<(Vec<Allowed>, T)> {
+        until_stable(&self.hooks.resolver, &self.call, judge).await
+    }
+
+    /// The runs of those of `tasks` that are not async, in their order. A hook is not asked the same thing twice.
+    pub async fn run(&self, mut tasks: Vec<Task>) -> Result<Vec<Finished>> {
+        tasks.retain(|task| !task.hook.is_async());
+        if tasks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let _slot = self.call.unless_stopped(self.hooks.slots.acquire()).await.ok_or_else(Error::cancelled)?;
+        let runs = join_all(tasks.into_iter().map(|task| self.answer_to(task))).await;
+        if self.call.is_stopped() { Err(Error::cancelled()) } else { Ok(runs) }
+    }
+
+    async fn answer_to(&self, task: Task) -> Finished {
+        let is_the_same = |(occasion, run): &&(Occasion, Finished)| {
+            run.hook.id == task.hook.id
+                && task.allowed.runs_hooks_like(&run.allowed)
+                && occasion.subject() == task.occasion.subject()
+        };
+        let earlier = self.answered.lock().iter().find(is_the_same).map(|(_, run)| run.clone());
+        if let Some(earlier) = earlier {
+            return Finished { allowed: task.allowed, ..earlier };
+        }
+        let (occasion, tracker) = (task.occasion.clone(), task.allowed.run.hooks.clone());
+        let run = tracker.track_future(self.hooks.run_one(self.call.clone(), task)).await;
+        // A hook that failed while its plugin was being stopped may do better once that runs again.
+        if !run.outcome.was_interrupted && !(run.has_failed() && run.allowed.is_withdrawn()) {
+            self.answered.lock().push((occasion, run.clone()));
+        }
+        run
+    }
+
+    /// Starts those of `tasks` that are async. Call it once, when the other hooks' answers are final.
+    pub fn start_async(&self, tasks: Vec<Task>) {
+        for task in tasks.into_iter().filter(|task| task.hook.is_async()) {
+            let (hooks, call) = (self.hooks.clone(), self.call.in_background());
+            task.allowed.run.hooks.clone().spawn(async move { hooks.run_one(call, task).await });
         }
     }
 
-    /// In order of installation, then of declaration. A command that a plugin declares twice is there once.
-    pub fn tasks(&self, plugins: &[Allowed], occasion: &Occasion) -> Vec<Task> {
-        let mut tasks: Vec<Task> = Vec::new();
-        for allowed in plugins {
-            let first = tasks.len();
-            for hook in allowed.hooks().filter(|hook| occasion.concerns(hook, allowed.dialect(), &self.session)) {
-                if !tasks[first..].iter().any(|earlier| earlier.hook.is_copy_of(hook)) {
-                    tasks.push(Task { allowed: allowed.clone(), hook: hook.clone(), occasion: occasion.clone() });
-                }
-            }
-        }
-        tasks
+    /// What `runs` give the host, together with what earlier hooks of `plugins` have left for this reply.
+    pub fn outcome(&self, plugins: &[Allowed], runs: &[Finished]) -> HookOutcome {
+        late::outcome_with(
+            &self.call,
+            late::take(&self.call, plugins, true),
+            runs,
+            self.settings().limits.context_bytes,
+        )
     }
 }
 
@@ -77,86 +116,51 @@ impl LiveHooks {
         Arc::new(Self { resolver, dispatcher, storage, slots })
     }
 
-    pub fn settings(&self) -> &Settings {
-        &self.dispatcher.settings
-    }
-
-    /// Starts the async hooks among `tasks`, and waits for the others. Their runs are in the order of `tasks`.
-    ///
-    /// It fails if the call is aborted or its session is cleared, so that neither passes for hooks with no objection.
-    pub async fn run(self: &Arc<Self>, call: &LiveCall, tasks: Vec<Task>) -> Result<Vec<Finished>> {
-        let (background, awaited): (Vec<_>, Vec<_>) = tasks.into_iter().partition(|task| task.hook.is_async());
-        for task in background.into_iter().filter(|task| !call.batch.is_stopped() && !task.allowed.is_withdrawn()) {
-            let (hooks, batch, session) = (self.clone(), call.batch.in_background(), call.session.clone());
-            task.allowed.run.hooks.clone().spawn(async move { hooks.run_one(batch, session, task).await });
-        }
-        let mut finished = Vec::new();
-        if !awaited.is_empty()
-            && let Some(_slot) = call.batch.unless_stopped(self.slots.acquire()).await
-        {
-            let runs = awaited.into_iter().map(|task| {
-                task.allowed.run.hooks.clone().track_future(self.run_one(
-                    call.batch.clone(),
-                    call.session.clone(),
-                    task,
-                ))
-            });
-            finished = join_all(runs).await;
-        }
-        if call.batch.is_stopped() { Err(Error::cancelled()) } else { Ok(finished) }
-    }
-
-    /// What `runs` give the host, together with the async hooks that have ended since the session's last reply.
-    pub fn outcome(&self, call: &LiveCall, runs: Vec<Finished>) -> HookOutcome {
-        let mut all = call.batch.memory.lock().take_late_runs();
-        all.extend(runs);
-        let outcome = outcome_of(&all, self.settings().limits.context_bytes);
-        call.batch.memory.lock().resumes.is_halted |= outcome.halt.is_some();
-        outcome
-    }
-
-    async fn run_one(&self, batch: HookBatch, session: Arc<Session>, task: Task) -> Finished {
+    async fn run_one(&self, call: HookCall, task: Task) -> Finished {
         let Task { allowed, hook, occasion } = task;
-        batch.unless_stopped(allowed.run.predecessor.clone()).await;
-        let job = Job { id: RunId::new(new_id()), batch, allowed, hook };
+        call.unless_stopped(allowed.run.predecessor.clone()).await;
+        let _slot = if hook.is_async() { None } else { self.dispatcher.process_slot(&call, &allowed).await };
+        let job = Job { id: RunId::new(new_id()), call, allowed, hook };
         let started_at = now_ms();
         self.dispatcher.announce_start(&job);
 
         let restored = Arc::new(OnceLock::new());
-        let (store, allowed, hook, note) =
-            (self.storage.0.clone(), job.allowed.clone(), job.hook.clone(), restored.clone());
-        let max_bytes = self.settings().limits.hook_input_bytes;
+        let (store, allowed, hook, facts, note) =
+            (self.storage.0.clone(), job.allowed.clone(), job.hook.clone(), job.call.facts.clone(), restored.clone());
+        let max_bytes = self.dispatcher.settings.limits.hook_input_bytes;
         let check_and_make_input = move || {
             if let Some(sentence) = store.verify(&allowed.loaded.revision)? {
                 note.get_or_init(|| sentence);
             }
-            Ok(Input::new(&hook, allowed.dialect(), &session, &occasion, max_bytes))
+            let mut input = Input::new(&hook, allowed.dialect(), &facts, &occasion);
+            input.add_file(&hook, allowed.dialect(), &occasion, &allowed.loaded.launch, max_bytes);
+            Ok(input)
         };
-        let mut run = match job.allowed.fault() {
-            Some(fault) => self.dispatcher.finish(&job, Outcome::failed(fault.with_code())),
+        let mut run = match job.allowed.obstacle_to(&job.hook) {
+            Some(obstacle) => self.dispatcher.finish(&job, Outcome::failed(obstacle)).await,
             None => self.dispatcher.run(&job, Spawner::begin(), check_and_make_input, None).await,
         };
         run.outcome.answer.note = run.outcome.answer.note.take().or(restored.get().cloned());
         self.remember(&job, &run, started_at);
-        self.dispatcher.announce_end(&job.batch, &run, run.status());
+        self.dispatcher.announce_end(&job.call, &run, run.status());
         run
     }
 
     fn remember(&self, job: &Job, run: &Finished, started_at: i64) {
         // A deleted session must not get a record again.
-        if job.batch.cleared.is_cancelled() {
+        if job.call.cleared.is_cancelled() || job.call.session.is_deleted() {
             return;
         }
         let outcome = NewOutcome {
             id: run.id.clone(),
-            session_id: job.batch.session_id.clone(),
+            session_id: job.call.session.id.clone(),
             plugin_id: run.allowed.plugin.id.clone(),
             revision: run.allowed.loaded.journal_key.clone(),
             hook_id: run.hook.id.clone(),
             event: run.hook.event,
             started_at,
             result: run.record(false),
-            most: self.settings().limits.hook_outcomes,
+            most: self.dispatcher.settings.limits.hook_outcomes,
         };
         if self.storage.0.note_outcome(outcome) {
             let storage = self.storage.clone();

@@ -1,15 +1,18 @@
-//! Running hooks. Each module here uses only those after it: `guards`, `results`, `stops`, `live`, `runner`,
-//! `retention`, `journal`, `dispatch`, `batch`, `memory`, `transcripts`, `finished`.
+//! Running hooks. Every family of hooks gives its reply through `stable`.
+//!
+//! Each module here uses only those after it: `inputs`, `guards`, `results`, `stops`, `rules`, `live`, `runner`, `journal`,
+//! `dispatch`, `stable`, `late`, `call`, `finished`.
 
-pub mod batch;
+pub mod call;
 pub mod dispatch;
 pub mod finished;
 pub mod guards;
+pub mod inputs;
 pub mod journal;
+pub mod late;
 pub mod live;
-pub mod memory;
 pub mod results;
-pub mod retention;
+pub mod rules;
 pub mod runner;
+pub mod stable;
 pub mod stops;
-pub mod transcripts;

@@ -2,42 +2,90 @@
 
 use std::sync::Arc;
 
-use ape_format::{Error, Result};
+use ape_format::{Decision, Error, Power, Result};
 use ape_hooks::{Occasion, ToolCall, ToolResult};
-use serde_json::value::to_raw_value;
+use ape_rules::Json;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::finished::{Finished, make_reason_context};
-use super::live::{LiveCall, LiveHooks};
+use super::live::LiveCall;
 use crate::api::AfterToolReply;
 use crate::resolver::Allowed;
 
+/// The hooks' last word on a result.
+struct Judged {
+    runs: Vec<Finished>,
+    /// Present if it is not the tool's own.
+    output: Option<Json>,
+}
+
+pub async fn after_tool(live: &LiveCall, call: ToolCall, result: ToolResult) -> Result<AfterToolReply> {
+    let masker = live.masking().masker().await;
+    let (plugins, Judged { mut runs, output }) =
+        live.until_stable(|plugins| judge(live, plugins, &call, &result)).await?;
+    let outcome = output.clone().map_or(result.outcome.clone(), Ok);
+    live.start_async(
+        live.call.tasks(&plugins, &Occasion::AfterTool(call, ToolResult { outcome: outcome.clone(), ..result })),
+    );
+
+    let (masked_output, error) = match &outcome {
+        Ok(output) => (masker.json(output.get()), None),
+        Err(error) => (None, masker.finds_secret(error).then(|| masker.text(error).into_owned())),
+    };
+    let output =
+        masked_output.map(RawValue::from_string).transpose().map_err(Error::internal)?.map(Arc::new).or(output);
+    let guard_failed =
+        runs.iter().any(|run| run.has_failed() && run.hook.can.contains(&Power::Rewrite)).then_some(true);
+    runs.iter_mut().for_each(make_reason_context);
+    Ok(AfterToolReply { outcome: live.outcome(&plugins, &runs), output, error, guard_failed })
+}
+
 /// Of several rewrites the first is taken. The other hooks that rewrote then run again on the new output, so that two
-/// hooks which each remove a secret both have their effect. Hooks that only watch run once.
-pub async fn after_tool(
-    hooks: &Arc<LiveHooks>,
-    live: &LiveCall,
-    plugins: &[Allowed],
-    call: ToolCall,
-    result: ToolResult,
-) -> Result<AfterToolReply> {
-    let mut runs = hooks.run(live, live.tasks(plugins, &Occasion::AfterTool(call.clone(), result.clone()))).await?;
-    let mut output = None;
-    let wants_to_rewrite = |run: &Finished| run.answer().rewrite.is_some() && !run.allowed.is_withdrawn();
-    while let Some(first) = runs.iter_mut().find(|run| wants_to_rewrite(run)) {
-        output = first.outcome.answer.rewrite.take();
-        if !runs.iter().any(wants_to_rewrite) {
-            break;
-        }
-        let rewritten =
-            ToolResult { outcome: Ok(Arc::new(to_raw_value(&output).map_err(Error::internal)?)), ..result.clone() };
-        let mut tasks = live.tasks(plugins, &Occasion::AfterTool(call.clone(), rewritten));
-        tasks.retain(|task| runs.iter().any(|run| wants_to_rewrite(run) && run.is_run_of(&task.allowed, &task.hook)));
-        for again in hooks.run(live, tasks).await? {
-            if let Some(earlier) = runs.iter_mut().find(|run| run.is_run_of(&again.allowed, &again.hook)) {
-                *earlier = again;
+/// hooks which each remove a secret both have their effect. So do those that gave feedback, which may quote what has
+/// been removed. Hooks that only watch run once. Each may rewrite once, so this ends.
+async fn judge(live: &LiveCall, plugins: Vec<Allowed>, call: &ToolCall, result: &ToolResult) -> Result<Judged> {
+    let tasks_for = |result: ToolResult| live.call.tasks(&plugins, &Occasion::AfterTool(call.clone(), result));
+    let mut runs = live.run(tasks_for(result.clone())).await?;
+    let (mut output, mut has_rewritten) = (None, vec![false; runs.len()]);
+    let mut failure = runs.iter().filter(|run| fails_closed(run)).find_map(Finished::failure_in_words);
+    while let Some(first) = runs.iter().position(|run| run.answer().rewrite.is_some()) {
+        has_rewritten[first] = true;
+        let rewritten = to_json(&runs[first].outcome.answer.rewrite.take())?;
+        output = Some(rewritten.clone());
+
+        let mut tasks = tasks_for(ToolResult { outcome: Ok(rewritten), ..result.clone() });
+        tasks.retain(|task| {
+            runs.iter()
+                .position(|run| run.is_run_of(&task.allowed, &task.hook))
+                .is_some_and(|at| !has_rewritten[at] && speaks_to_model(&runs[at]))
+        });
+        for mut again in live.run(tasks).await? {
+            let Some(at) = runs.iter().position(|run| run.is_run_of(&again.allowed, &again.hook)) else { continue };
+            // It had found something to remove, which may well be in the new output too.
+            if runs[at].answer().rewrite.is_some() || fails_closed(&again) {
+                failure = failure.or(again.failure_in_words());
             }
+            let (earlier, answer) = (&mut runs[at].outcome.answer, &mut again.outcome.answer);
+            answer.system_message = answer.system_message.take().or(earlier.system_message.take());
+            answer.halts |= earlier.halts;
+            runs[at] = again;
         }
     }
-    runs.iter_mut().for_each(make_reason_context);
-    Ok(AfterToolReply { outcome: hooks.outcome(live, runs), output })
+    if let Some(failure) = failure {
+        output = Some(to_json(&format!("The tool ran, but its output is withheld. {failure}"))?);
+    }
+    Ok(Judged { runs, output })
+}
+
+fn fails_closed(run: &Finished) -> bool {
+    run.hook.fail_closed == Some(true) && run.hook.can.contains(&Power::Rewrite)
+}
+
+fn speaks_to_model(run: &Finished) -> bool {
+    let answer = run.answer();
+    answer.rewrite.is_some() || answer.context.is_some() || (answer.decision == Decision::Deny && !answer.halts)
+}
+
+fn to_json(value: &impl serde::Serialize) -> Result<Json> {
+    to_raw_value(value).map(Arc::new).map_err(Error::internal)
 }

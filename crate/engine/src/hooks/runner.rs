@@ -11,10 +11,10 @@ use futures::future::join_all;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-use super::batch::{DueHook, HookBatch, PluginHooks};
+use super::call::HookCall;
 use super::dispatch::{Dispatcher, Job};
 use super::finished::Finished;
-use super::journal::Journal;
+use super::journal::{DueHook, Journal, PluginHooks};
 use crate::resolver::Allowed;
 use crate::task::new_id;
 
@@ -32,35 +32,39 @@ impl HookRunner {
     }
 
     /// Plugins run side by side, and each plugin's hooks in order. It fails only if the journal does.
-    pub async fn run(self: &Arc<Self>, batch: &HookBatch, work: Vec<PluginHooks>) -> Result<Vec<Finished>> {
+    pub async fn run(self: &Arc<Self>, call: &HookCall, work: Vec<PluginHooks>) -> Result<Vec<Finished>> {
         if work.iter().all(|hooks| hooks.due.is_empty()) {
             return Ok(Vec::new());
         }
-        let Some(_slot) = batch.unless_stopped(self.slots.acquire()).await else { return Ok(Vec::new()) };
+        let Some(_slot) = call.unless_stopped(self.slots.acquire()).await else { return Ok(Vec::new()) };
         let with_work = work.iter().filter(|hooks| !hooks.due.is_empty());
-        let runs = with_work.map(|hooks| hooks.allowed.run.hooks.track_future(self.run_plugin(batch, hooks)));
+        let runs = with_work.map(|hooks| hooks.allowed.run.hooks.track_future(self.run_plugin(call, hooks)));
         let finished: Result<Vec<_>> = join_all(runs).await.into_iter().collect();
-        let settled = self.journal.settle(batch).await;
+        let settled = self.journal.settle(call).await;
         let finished = finished?;
         settled.map(|()| finished.into_iter().flatten().collect())
     }
 
-    async fn run_plugin(self: &Arc<Self>, batch: &HookBatch, hooks: &PluginHooks) -> Result<Vec<Finished>> {
+    async fn run_plugin(self: &Arc<Self>, call: &HookCall, hooks: &PluginHooks) -> Result<Vec<Finished>> {
         let allowed = &hooks.allowed;
-        batch.unless_stopped(allowed.run.predecessor.clone()).await;
-        let at = Instant::now() + Duration::from_millis(self.dispatcher.settings.limits.boundary_ms);
+        call.unless_stopped(allowed.run.predecessor.clone()).await;
+        let mut at = Instant::now() + Duration::from_millis(self.dispatcher.settings.limits.boundary_ms);
         let mut finished = Vec::new();
         for due in &hooks.due {
-            if batch.is_stopped() || allowed.is_withdrawn() {
+            if call.is_stopped() || allowed.is_withdrawn() {
                 break;
             }
             if due.hook.is_async() {
-                self.start_async(batch, allowed, due).await?;
+                self.start_async(call, allowed, due).await?;
                 continue;
             }
+            // The time in the queue is not the hook's, so it does not count against the batch's.
+            let queued_at = Instant::now();
+            let Some(_slot) = self.dispatcher.process_slot(call, allowed).await else { break };
+            at += queued_at.elapsed();
             // It gets ready while the journal is flushed.
             let spawner = Spawner::begin();
-            let (job, verified) = self.record_start(batch.clone(), allowed, due).await?;
+            let (job, verified) = self.record_start(call.clone(), allowed, due).await?;
             let deadline = Deadline { at, is_partly_used: !finished.is_empty() };
             finished.push(self.run_and_record(&job, spawner, verified, due.input.clone(), Some(deadline)).await?);
         }
@@ -68,12 +72,12 @@ impl HookRunner {
     }
 
     /// Its start is recorded before this returns, so that the session's next input does not find it still due.
-    async fn start_async(self: &Arc<Self>, batch: &HookBatch, allowed: &Allowed, due: &DueHook) -> Result<()> {
-        let (job, verified) = self.record_start(batch.in_background(), allowed, due).await?;
+    async fn start_async(self: &Arc<Self>, call: &HookCall, allowed: &Allowed, due: &DueHook) -> Result<()> {
+        let (job, verified) = self.record_start(call.in_background(), allowed, due).await?;
         let (runner, input) = (self.clone(), due.input.clone());
         allowed.run.hooks.spawn(async move {
             let recorded = runner.run_and_record(&job, Spawner::begin(), verified, input, None).await;
-            if let Err(error) = recorded.and(runner.journal.settle(&job.batch).await) {
+            if let Err(error) = recorded.and(runner.journal.settle(&job.call).await) {
                 tracing::warn!("{error}");
             }
         });
@@ -83,12 +87,12 @@ impl HookRunner {
     /// Also gives the result of checking the plugin's files.
     async fn record_start(
         &self,
-        batch: HookBatch,
+        call: HookCall,
         allowed: &Allowed,
         due: &DueHook,
     ) -> Result<(Job, Result<Option<String>>)> {
-        let job = Job { id: RunId::new(new_id()), batch, allowed: allowed.clone(), hook: due.hook.clone() };
-        let verified = self.journal.start(&job.id, &job.batch, allowed, due).await?;
+        let job = Job { id: RunId::new(new_id()), call, allowed: allowed.clone(), hook: due.hook.clone() };
+        let verified = self.journal.start(&job.id, &job.call, allowed, due).await?;
         self.dispatcher.announce_start(&job);
         Ok((job, verified))
     }
@@ -107,11 +111,11 @@ impl HookRunner {
                 run.outcome.answer.note = run.outcome.answer.note.take().or(restored);
                 run
             }
-            Err(error) => self.dispatcher.finish(job, Outcome::from_error(error)),
+            Err(error) => self.dispatcher.finish(job, Outcome::from_error(error)).await,
         };
         let recorded = self.journal.finish(&run).await;
         self.dispatcher.announce_end(
-            &job.batch,
+            &job.call,
             &run,
             if recorded.is_ok() { run.status() } else { RunStatus::Uncertain },
         );

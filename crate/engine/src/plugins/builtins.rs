@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use ape_format::{Error, PluginId, Result, Selection, fingerprint};
 use ape_store::{NewRevision, PluginRecord, Store};
 
-use super::carry_over::{assignments_for_new_skills, with_sandbox_kept};
+use super::carry_over::{assignments_for_new_skills, carried, with_sandbox_kept};
 use super::lifecycle::new_revision;
-use super::loader::bindings;
+use super::setups::bindings;
 use crate::api::Builtin;
 use crate::review::inspection::Inspections;
 use crate::review::prepared::PreparedPackage;
@@ -67,10 +67,13 @@ fn put_in_place(
         }
         let selection = match &given_before {
             Some(before) if current.fault.is_none() => {
-                let carried = |old: &Selection| old.with_off(old.switches_carried(&current.package, &new.package));
-                with_changes(carried(&current.selection), &carried(before), &given)
+                with_changes(carried(&current.selection, &current.package, &new.package), before, &given)
             }
-            _ => with_sandbox_kept(&given, &current),
+            // The record was damaged, or the last start was cut short. What is left of the user's switches still holds.
+            _ => with_sandbox_kept(
+                &given.with_off(given.off.iter().chain(&current.selection.off).flatten().cloned().collect()),
+                &current,
+            ),
         };
         let assignments = assignments_for_new_skills(&current.package, &new.package, &assignments);
         let revision = NewRevision { assignments, ..new_revision(new, selection) };
@@ -101,6 +104,8 @@ fn with_changes(users: Selection, before: &Selection, now: &Selection) -> Select
         hooks: pick(users.hooks, before.hooks, now.hooks),
         mcp: pick(users.mcp, before.mcp, now.mcp),
         approve_tools: pick(users.approve_tools, before.approve_tools, now.approve_tools),
+        share_project: pick(users.share_project, before.share_project, now.share_project),
+        keep_running: pick(&users.keep_running, &before.keep_running, &now.keep_running).clone(),
         off: None,
         sandbox: sandbox.clone(),
     };

@@ -1,34 +1,56 @@
 //! What the user's choices become when a plugin moves to another revision.
 
-use ape_format::{ComponentId, Package, Result, Selection};
+use ape_format::{Package, Result, Selection};
 use ape_store::{Assignments, Revision};
 
-/// An update that gives no `off`, or gives the current one back, keeps the same components off. Any other `off` is
-/// about the new package. One that gives no `sandbox` keeps the current one, so that no update lifts it by oversight.
+/// Without `off`, an update keeps the current switches. One that gives no `sandbox` keeps the current one, so that no
+/// update lifts it by oversight.
 pub fn selection_for_update(current: &Revision, new: &Package, given: &Selection) -> Result<Selection> {
-    let given = &if given.sandbox.is_some() { given.clone() } else { with_sandbox_kept(given, current) };
-    if given.off.is_none() || given.switched_off() == current.selection.switched_off() {
-        return Ok(given.with_off(current.selection.switches_carried(&current.package, new)));
-    }
-    given.check(new, &current.selection).map(|()| given.clone())
+    given.check(new, &current.selection)?;
+    let selection = Selection {
+        off: given.off.clone().or_else(|| current.selection.off.clone()),
+        keep_running: given.keep_running.clone().or_else(|| current.selection.keep_running.clone()),
+        sandbox: given.sandbox.clone().or_else(|| current.selection.sandbox.clone()),
+        ..given.clone()
+    };
+    Ok(with_absent_switches(carried(&selection, &current.package, new), &current.selection, new))
 }
 
-/// A rollback restores the kinds that were allowed then, and keeps the switches and the sandbox that the user
-/// has set since.
+/// A rollback turns on nothing that is off now, and nothing that the user did not allow then.
 pub fn selection_for_rollback(current: &Revision, previous: &Revision) -> Selection {
-    if current.fault.is_some() {
-        return with_sandbox_kept(&previous.selection, current);
+    let (now, then) = (&current.selection, &previous.selection);
+    // Where the record is damaged, what the user allows now may not be known.
+    let is_known = current.fault.is_none() || now.skills || now.hooks || now.mcp;
+    let now = if is_known { now } else { then };
+    let both = |now: Option<bool>, then: Option<bool>| if now == Some(true) { then } else { now };
+    let kinds = Selection {
+        skills: now.skills && then.skills,
+        hooks: now.hooks && then.hooks,
+        mcp: now.mcp && then.mcp,
+        approve_tools: both(now.approve_tools, then.approve_tools),
+        share_project: both(now.share_project, then.share_project),
+        sandbox: then.sandbox.clone(),
+        ..now.clone()
+    };
+    // The user has had no way to switch on a component that the current revision lacks.
+    let selection = with_absent_switches(carried(&kinds, &current.package, &previous.package), then, &current.package);
+    with_sandbox_kept(&selection, current)
+}
+
+/// `selection`, which was made for `old`, with the switches that keep the same things off in `new`.
+pub fn carried(selection: &Selection, old: &Package, new: &Package) -> Selection {
+    selection
+        .with_off([selection.off.clone().unwrap_or_default(), selection.switches_for_successors(old, new)].concat())
+}
+
+/// Adds the switches of `earlier` whose components `package` lacks. Those stay off in case they come back.
+pub fn with_absent_switches(selection: Selection, earlier: &Selection, package: &Package) -> Selection {
+    let absent = earlier.switches_absent_from(package);
+    if absent.is_empty() {
+        selection
+    } else {
+        selection.with_off([selection.off.clone().unwrap_or_default(), absent].concat())
     }
-    let mut off = current.selection.switches_carried(&current.package, &previous.package);
-    // The user has had no way to switch on a hook that the current revision lacks.
-    let (were_off, current_ids) =
-        (previous.selection.components_off(&previous.package), ComponentId::of_hooks(&current.package.hooks));
-    for (hook, id) in previous.package.hooks.iter().zip(ComponentId::of_hooks(&previous.package.hooks)) {
-        if were_off.contains(&id) && !current_ids.contains(&id) {
-            off.push(hook.switch_name());
-        }
-    }
-    with_sandbox_kept(&previous.selection.with_off(off), current)
 }
 
 /// `selection` with the sandbox of `current`, if that has one.

@@ -2,34 +2,41 @@
 
 use std::sync::Arc;
 
-use ape_format::{ComponentId, PluginId, ProjectScope, Result, Selection};
+use ape_format::{PluginId, ProjectScope, Result, Selection};
 
+use super::carry_over::with_absent_switches;
 use super::lifecycle::{Changed, Lifecycle, drop_stale_retries};
 use super::plugin::{Loaded, Plugin, no_such};
-use crate::api::{Confirmation, PluginChange};
+use crate::api::{Confirmation, PluginChange, SelectionChange};
 use crate::consent::{Consent, facts};
 
 impl Lifecycle {
-    /// It fails if the plugin cannot have this selection.
-    pub fn selection_facts(&self, plugin: &Plugin, selection: &Selection) -> Result<Option<Confirmation>> {
+    /// The selection that `change` gives, and what the user must confirm of it. It fails if the plugin cannot have it.
+    pub async fn plan_selection(
+        &self,
+        plugin: &Plugin,
+        change: SelectionChange,
+    ) -> Result<(Selection, Option<Confirmation>)> {
         let current = plugin.current().revision.clone();
+        let selection = self.usable_selection(change.applied_to(&current.selection), Some(plugin)).await?;
         if current.fault.is_none() {
             selection.check(&current.package, &current.selection)?;
         }
-        Ok(facts::set_selection(&plugin.id, &current, selection))
+        let selection = with_absent_switches(selection, &current.selection, &current.package);
+        let facts = facts::set_selection(&plugin.id, &current, &selection, plugin.state().enabled);
+        Ok((selection, facts))
     }
 
     /// Like a disable, this does not wait for a turn to end. A change to skills, prompts or tools stops nothing.
     pub async fn set_selection(
         &self,
         plugin_id: &PluginId,
-        selection: Selection,
+        change: SelectionChange,
         consent: &Consent,
     ) -> Result<Changed> {
         let plugin = self.registry.get(plugin_id)?;
         let _lock = plugin.lock().await?;
-        let selection = self.usable_selection(selection, Some(&plugin)).await?;
-        let facts = self.selection_facts(&plugin, &selection)?;
+        let (selection, facts) = self.plan_selection(&plugin, change).await?;
         consent.check(|| Ok(facts))?;
         let old = plugin.current();
         if let Some(fault) = &old.revision.fault {
@@ -43,9 +50,16 @@ impl Lifecycle {
         let (revision, tool_lists) = commit.await?;
 
         let owner = Arc::downgrade(&plugin);
-        let new = self.loader.load_revision(&owner, plugin_id, revision, &mut plugin.state().credentials, &tool_lists);
+        let new = self.loader.load_revision(&owner, plugin_id, revision, &mut plugin.state().setups, &tool_lists);
         let stopped = if runs_the_same(&old, &new) {
-            plugin.state().current = Arc::new(Loaded { servers: old.servers.clone(), ..new });
+            for server in &old.declared_servers {
+                server.keep_running(new.revision.selection.keeps_running(&server.config.name));
+            }
+            plugin.state().current = Arc::new(Loaded {
+                servers: old.servers.clone(),
+                declared_servers: old.declared_servers.clone(),
+                ..new
+            });
             None
         } else {
             // A plugin that could not be confined starts once that is no longer asked for.
@@ -72,7 +86,7 @@ impl Lifecycle {
 
     pub fn scope_facts(&self, plugin: &Plugin, scope: &ProjectScope) -> Option<Confirmation> {
         let state = plugin.state();
-        facts::set_scope(&plugin.id, &state.current.revision, &state.scope, scope)
+        facts::set_scope(&plugin.id, &state.current.revision, &state.scope, scope, state.enabled)
     }
 
     /// `change` makes the new scope from the current one.
@@ -114,11 +128,10 @@ impl Lifecycle {
 
 /// Whether two selections of one revision give its processes the same rights.
 fn runs_the_same(old: &Loaded, new: &Loaded) -> bool {
-    let for_hooks =
-        |loaded: &Loaded| (loaded.revision.selection.hooks, loaded.revision.selection.approve_tools == Some(true));
-    let servers = old.revision.package.mcp_servers.iter().map(|server| ComponentId::Server(server.name.clone()));
-    let mut components = old.hook_ids.iter().cloned().chain(servers);
-    old.revision.selection.sandbox == new.revision.selection.sandbox
-        && for_hooks(old) == for_hooks(new)
-        && components.all(|id| old.permitted.allows(&id) == new.permitted.allows(&id))
+    let rights = |loaded: &Loaded| {
+        let Selection { hooks, approve_tools, share_project, sandbox, .. } = &loaded.revision.selection;
+        let servers: Vec<_> = loaded.servers.iter().map(|server| server.id.clone()).collect();
+        (*hooks, *approve_tools == Some(true), *share_project == Some(true), sandbox.clone(), servers)
+    };
+    old.hooks == new.hooks && rights(old) == rights(new)
 }

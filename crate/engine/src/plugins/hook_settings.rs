@@ -6,43 +6,75 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ape_format::template::{Folder, expand};
-use ape_format::{McpServer, Package, Result, Secret, Source};
-use ape_mcp::{Credentials, Server, binding};
+use ape_format::{Package, Result, Secret, Source, Variable, fingerprint};
+use ape_mcp::Server;
+use ape_secrets::addresses::{hosts, is_address};
+use ape_secrets::{Asker, Change, GivenValues, Losses, Recipient, Secrets, Values};
 use ape_sys::process::Launch;
+use serde_json::{Value, json};
 
 pub struct HookSettings {
-    /// Describes the settings as a server's `env` would, so that changing an address among them drops the secrets.
-    pub config: McpServer,
-    pub credentials: Arc<Credentials>,
+    pub variables: Vec<Variable>,
+    pub secrets: Arc<Secrets>,
+}
+
+impl Recipient for HookSettings {
+    fn name(&self) -> &str {
+        "hooks"
+    }
+
+    fn variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    /// A hook may send its secrets to any address that is among its settings.
+    fn has_moved(&self, before: &Values, after: &Values) -> bool {
+        self.variables.iter().any(|Variable { name, default, .. }| {
+            let [old, new] = [before, after].map(|values| {
+                let saved = values.get(name).map(Secret::expose).filter(|value| !value.is_empty());
+                saved.or(default.as_deref()).unwrap_or_default()
+            });
+            (is_address(name, "", old) || is_address(name, "", new)) && hosts(old) != hosts(new)
+        })
+    }
 }
 
 impl HookSettings {
-    /// `None` if the hooks have no settings.
-    pub fn config_of(package: &Package) -> Option<McpServer> {
-        let variables = Some(package.hook_variables.clone()).filter(|variables| !variables.is_empty())?;
-        let env = variables.iter().map(|variable| (variable.name.clone(), format!("${{{}}}", variable.name))).collect();
-        let required = variables.iter().filter(|variable| variable.required);
-        let required_variables = required.map(|variable| variable.name.clone()).collect();
-        Some(McpServer {
-            name: "hooks".to_owned(),
-            env: Some(env),
-            required_variables,
-            variables: Some(variables),
-            ..McpServer::default()
+    /// `None` if the hooks have no settings. An update that only adds a setting keeps the values of the others.
+    ///
+    /// Saved values are encrypted under this, so the way it is computed must never change, nulls included.
+    pub fn binding(source: &Source, package: &Package) -> Option<String> {
+        let variables = Some(&package.hook_variables).filter(|variables| !variables.is_empty())?;
+        let defaults: Vec<_> =
+            variables.iter().filter_map(|variable| Some((&variable.name, variable.default.as_ref()?))).collect();
+        let definition = json!(["stdio", null, null, null, null, null, null, null, defaults, vec![Value::Null; 4]]);
+        Some(fingerprint(&[source.origin(), "hooks", &definition.to_string()]))
+    }
+
+    /// What saving `given` would remove besides. Call [`Secrets::load_key`] first.
+    pub fn losses(&self, given: &GivenValues, asker: Asker) -> Result<Losses> {
+        Ok(Losses {
+            variables: Change::new(self, &self.secrets.values_now(), given, asker)?.lost_variables,
+            sign_in: false,
         })
     }
 
-    /// No server has neither a command nor an address, so this is never a server's binding. It leaves out `env`, so
-    /// that an update which adds a setting keeps the values of the others.
-    pub fn binding(config: &McpServer, source: &Source) -> String {
-        binding(&McpServer { env: None, ..config.clone() }, source.origin())
+    pub async fn save(&self, given: &GivenValues, asker: Asker) -> Result<()> {
+        let mut pending = self.secrets.begin_change().await;
+        let change = Change::new(self, &self.secrets.values(&self.variables).await?, given, asker)?;
+        pending.set_values(&self.variables, &change.after).await?;
+        pending.save().await
     }
 
     /// The required settings that have no value, here or in the setup of one of the plugin's `servers`.
     pub fn missing(&self, servers: &[Arc<Server>]) -> Vec<String> {
-        let all = servers.iter().map(|server| &server.credentials).chain([&self.credentials]);
-        let saved: Vec<_> = all.flat_map(|credentials| credentials.value_names()).collect();
-        self.config.required_variables.iter().filter(|name| !saved.contains(name)).cloned().collect()
+        let all = servers.iter().map(|server| &**server.credentials).chain([&self.secrets]);
+        let saved: Vec<_> = all.flat_map(|secrets| secrets.value_names()).collect();
+        self.variables
+            .iter()
+            .filter(|variable| variable.required && !saved.contains(&variable.name))
+            .map(|variable| variable.name.clone())
+            .collect()
     }
 
     /// Each setting's own value, or else the one that was saved for one of the plugin's `servers`, or else its default.
@@ -53,12 +85,12 @@ impl HookSettings {
                 .config
                 .variables()
                 .iter()
-                .any(|variable| self.config.variables().iter().any(|own| own.name == variable.name))
+                .any(|variable| self.variables.iter().any(|own| own.name == variable.name))
             {
-                saved.extend(server.credentials.values(&server.config).await?);
+                saved.extend(server.credentials.values(server.config.variables()).await?);
             }
         }
-        saved.extend(self.credentials.values(&self.config).await?);
+        saved.extend(self.secrets.values(&self.variables).await?);
         let fill_folders = |default: &String| {
             Secret::new(expand(default, |found| match found.folder()? {
                 Folder::Root => Some(launch.root.to_string_lossy().into_owned()),
@@ -67,7 +99,7 @@ impl HookSettings {
             }))
         };
         let mut values = BTreeMap::new();
-        for variable in self.config.variables() {
+        for variable in &self.variables {
             let value = saved.remove(&variable.name).filter(|value| !value.expose().is_empty());
             values.insert(variable.name.clone(), value.or(variable.default.as_ref().map(fill_folders)));
         }
@@ -75,6 +107,6 @@ impl HookSettings {
     }
 
     pub fn masked(&self, servers: &[Arc<Server>], text: &str) -> String {
-        servers.iter().fold(self.credentials.masked(text), |text, server| server.credentials.masked(&text))
+        servers.iter().fold(self.secrets.mask.text(text), |text, server| server.credentials.mask.text(&text))
     }
 }

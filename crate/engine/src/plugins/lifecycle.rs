@@ -3,11 +3,11 @@
 //! Each change takes the plugin's lock, checks the user's consent, commits in the store, and switches the plugin in
 //! memory. Then it releases the lock. Waiting for old processes to end comes afterwards, so it holds nobody up.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use ape_format::{Error, ErrorCode, PluginId, Result, Selection};
-use ape_mcp::GivenValues;
+use ape_secrets::{Asker, GivenValues};
 use ape_store::{Assignments, NewRevision, PluginRecord, Revision, Store, ToolLists};
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
@@ -16,26 +16,27 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::carry_over::{assignments_for_new_skills, selection_for_rollback, selection_for_update};
 use super::integrity::Integrity;
-use super::loader::{Loader, bindings};
+use super::loader::Loader;
 use super::permitted::check_policy;
 use super::plugin::{Plugin, Stopped};
 use super::registry::Registry;
+use super::setups::bindings;
 use super::supplied::{SuppliedSetup, is_copy_of};
-use crate::api::{Confirmation, PluginChange};
+use crate::api::{ConfirmAction, Confirmation, PluginChange};
 use crate::consent::Consent;
 use crate::consent::facts::{self, WouldRun};
 use crate::events::Events;
 use crate::review::prepared::{PreparedPackage, PreparedPackages};
 use crate::sandbox::with_real_paths;
+use crate::sessions::Sessions;
 use crate::task::{Storage, new_id, unless_cancelled};
-use crate::turns::Turns;
 
 pub struct Lifecycle {
     pub registry: Arc<Registry>,
     pub loader: Loader,
     pub integrity: Integrity,
     pub prepared: Arc<PreparedPackages>,
-    pub turns: Arc<Turns>,
+    pub sessions: Arc<Sessions>,
     pub storage: Storage,
     pub events: Arc<Events>,
     /// Every permit is a child of this.
@@ -77,7 +78,7 @@ impl Lifecycle {
     pub async fn close(&self) {
         let plugins = self.registry.all();
         join_all(plugins.iter().map(|plugin| plugin.stop())).await;
-        let credentials: Vec<_> = plugins.iter().flat_map(|plugin| plugin.state().credentials.clone()).collect();
+        let credentials: Vec<_> = plugins.iter().flat_map(|plugin| plugin.state().setups.servers.clone()).collect();
         join_all(credentials.iter().map(|(_, credentials)| credentials.finish_refresh())).await;
     }
 
@@ -97,17 +98,17 @@ impl Lifecycle {
     }
 
     /// A new plugin is disabled, so installing it needs no confirmation.
-    pub async fn install(&self, operation_id: &str, selection: Selection) -> Result<Changed> {
+    pub async fn install(&self, operation_id: &str, selection: Selection, asker: Asker) -> Result<Changed> {
         selection.check(&self.prepared.get(operation_id)?.package, &Selection::default())?;
         let selection = self.usable_selection(selection, None).await?;
         self.unlock_for(operation_id).await?;
         let (new, id) = (self.prepared.take(operation_id)?, PluginId::from_uuid(new_id()));
         let _in_order = self.registry.lock_for_install().await;
-        if let Some(plugin) = self.registry.all().iter().find(|plugin| is_copy_of(plugin, &new, &selection)) {
+        if let Some(plugin) = self.registry.all().iter().find(|plugin| is_copy_of(plugin, &new, &selection, asker)) {
             self.prepared.remove_files(new).await;
             return Ok(Changed::new(plugin, async {}));
         }
-        let servers = SuppliedSetup::prepare(&self.loader, &id, &new, &HashMap::new()).await?.records();
+        let servers = SuppliedSetup::prepare(&self.loader, &id, &new, &HashMap::new(), asker).await?.records();
         let record = self.storage.run(move |store| {
             let current =
                 store.install(&id, NewRevision { servers: servers.clone(), ..new_revision(&new, selection) })?;
@@ -133,8 +134,12 @@ impl Lifecycle {
         let selection = &selection_for_update(&plugin.current().revision, &new.package, selection)?;
         let would_run = WouldRun { source: &new.source, digest: &new.digest, package: &new.package, selection };
         let confirmation = facts::update(&plugin.id, &plugin.current().revision, would_run);
-        let credentials = plugin.state().credentials.clone();
-        Ok(facts::with_supplied_values(confirmation, &new.supplied_variables(), new.losses(&plugin.id, &credentials)))
+        let credentials = plugin.state().setups.servers.clone();
+        Ok(facts::with_supplied_values(
+            confirmation,
+            &new.supplied_variables(),
+            new.losses(&plugin.id, &credentials, Asker::Page),
+        ))
     }
 
     pub async fn update(
@@ -146,14 +151,14 @@ impl Lifecycle {
     ) -> Result<Changed> {
         let plugin = self.registry.get(plugin_id)?;
         self.unlock_for(operation_id).await?;
-        let turns_wait = self.turns.begin_update()?;
+        let turns_wait = self.sessions.begin_update()?;
         let _lock = plugin.lock().await?;
         let selection = self.usable_selection(selection, Some(&plugin)).await?;
         let facts = self.update_facts(&plugin, operation_id, &selection)?;
         consent.check(|| Ok(Some(facts)))?;
 
-        let (new, existing) = (self.prepared.get(operation_id)?, plugin.state().credentials.clone());
-        let supplied = SuppliedSetup::prepare(&self.loader, &plugin.id, &new, &existing).await?;
+        let (new, existing) = (self.prepared.get(operation_id)?, plugin.state().setups.servers.clone());
+        let supplied = SuppliedSetup::prepare(&self.loader, &plugin.id, &new, &existing, consent.asker()).await?;
         self.prepared.take(operation_id)?;
         let current = plugin.current().revision.clone();
         let previous = plugin.state().previous.clone();
@@ -175,16 +180,16 @@ impl Lifecycle {
         });
         let committed = committed.await?;
         plugin.state().assignments.extend(assignments);
-        supplied.mark_saved(&mut plugin.state().credentials);
+        supplied.mark_saved(&mut plugin.state().setups.servers);
         Ok(self.switch(&plugin, committed, kept, dropped, turns_wait))
     }
 
     pub async fn rollback(&self, plugin_id: &PluginId, consent: &Consent) -> Result<Changed> {
         let plugin = self.registry.get(plugin_id)?;
-        let turns_wait = self.turns.begin_update()?;
+        let turns_wait = self.sessions.begin_update()?;
         let _lock = plugin.lock().await?;
         let previous = previous_revision(&plugin)?;
-        consent.check(|| Ok(Some(facts::rollback(&plugin.id, &previous))))?;
+        consent.check(|| Ok(Some(facts::rollback(&plugin.id, &plugin.current().revision, &previous))))?;
         check_policy(&previous, &self.loader.policy)?;
         self.integrity.verify(&plugin, &previous).await?;
         self.loader.sandboxing.prepare_for(&previous.selection).await;
@@ -211,16 +216,10 @@ impl Lifecycle {
         let enabled = {
             let state = &mut *plugin.state();
             let kept = previous.iter().chain([&current]).flat_map(|kept| bindings(&kept.source, &kept.package));
-            let kept: HashSet<_> = kept.collect();
-            state.credentials.retain(|binding, _| kept.contains(binding));
+            state.setups.keep_only(&kept.collect::<Vec<_>>());
             let owner = Arc::downgrade(plugin);
-            state.current = Arc::new(self.loader.load_revision(
-                &owner,
-                &plugin.id,
-                current,
-                &mut state.credentials,
-                &ToolLists::new(),
-            ));
+            state.current =
+                Arc::new(self.loader.load_revision(&owner, &plugin.id, current, &mut state.setups, &ToolLists::new()));
             state.previous = previous;
             state.fault = None;
             state.generation += 1;
@@ -266,9 +265,10 @@ impl Lifecycle {
         Ok(Changed::new(&plugin, async {}))
     }
 
-    pub async fn disable(&self, plugin_id: &PluginId) -> Result<Changed> {
+    pub async fn disable(&self, plugin_id: &PluginId, consent: &Consent) -> Result<Changed> {
         let plugin = self.registry.get(plugin_id)?;
         let _lock = plugin.lock().await?;
+        consent.check(|| Ok(stopping_facts(&plugin, ConfirmAction::Disable)))?;
         if plugin.state().enabled {
             let id = plugin.id.clone();
             drop(self.stop_and_commit(&plugin, move |store| store.set_enabled(&id, false)).await?);
@@ -279,10 +279,11 @@ impl Lifecycle {
         Ok(Changed::new(&plugin, plugin.stop()))
     }
 
-    pub async fn uninstall(&self, plugin_id: &PluginId) -> Result<Changed> {
+    pub async fn uninstall(&self, plugin_id: &PluginId, consent: &Consent) -> Result<Changed> {
         let plugin = self.registry.get(plugin_id)?;
         let _lock = plugin.lock().await?;
         plugin.check_not_builtin()?;
+        consent.check(|| Ok(stopping_facts(&plugin, ConfirmAction::Uninstall)))?;
         let id = plugin.id.clone();
         let stopped = self.stop_and_commit(&plugin, move |store| store.uninstall(&id)).await?;
         self.registry.remove(&plugin.id);
@@ -331,21 +332,30 @@ impl Lifecycle {
     ) -> Result<Changed> {
         let plugin = self.registry.get(plugin_id)?;
         // The keyring may keep us waiting, which must not happen under the lock.
-        let credentials = plugin.current().hook_settings.as_ref().map(|settings| settings.credentials.clone());
-        if let Some(credentials) = credentials {
-            unless_cancelled(&self.closing, credentials.unlock()).await?;
+        if plugin.current().hook_settings.is_some() {
+            unless_cancelled(&self.closing, self.loader.vault.prepare_to_save()).await?;
         }
         let _lock = plugin.lock().await?;
         let loaded = plugin.current();
         let settings = loaded.hook_settings()?;
         consent.check(|| {
-            facts::configure_hooks(plugin_id, &loaded.revision, &settings.config, &settings.credentials, &values)
-                .map(Some)
+            Ok(Some(facts::configure_hooks(
+                plugin_id,
+                &loaded.revision,
+                &values,
+                settings.losses(&values, Asker::Page)?,
+            )))
         })?;
-        settings.credentials.set_values(&settings.config, &values).await?;
+        settings.save(&values, consent.asker()).await?;
         self.events.plugin_changed(plugin_id, PluginChange::Configured);
         Ok(Changed::new(&plugin, async {}))
     }
+}
+
+/// What the user must confirm before a page disables or uninstalls the plugin. `None` if that stops no guard.
+pub fn stopping_facts(plugin: &Plugin, action: ConfirmAction) -> Option<Confirmation> {
+    let state = plugin.state();
+    facts::stop(action, &plugin.id, &state.current.revision).filter(|_| state.enabled)
 }
 
 /// The revision that a rollback would give, with the selection that it would have.

@@ -1,10 +1,10 @@
 //! Turns a stored revision into one that is ready to run.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
-use ape_format::{ComponentId, Error, Package, PluginId, Policy, Source, fingerprint};
-use ape_mcp::{Credentials, Host, Notice, SavedList, Server, ServerContext, Vault, binding};
+use ape_format::{ComponentId, Error, PluginId, Policy};
+use ape_mcp::{Credentials, Host, Notice, SavedList, Server, ServerContext, binding};
+use ape_secrets::{Secrets, Vault};
 use ape_store::{PluginRecord, Revision, ServerRecord, ToolLists};
 use ape_sys::Environment;
 use futures::FutureExt;
@@ -13,6 +13,7 @@ use super::hook_settings::HookSettings;
 use super::integrity::Integrity;
 use super::permitted::Permitted;
 use super::plugin::{Loaded, Plugin, State};
+use super::setups::Setups;
 use crate::api::Event;
 use crate::events::Events;
 use crate::launch::plugin_launch;
@@ -31,23 +32,29 @@ pub struct Loader {
     pub environment: Environment,
 }
 
-/// The keys under which the setup of the package's servers and hooks is saved.
-pub fn bindings(source: &Source, package: &Package) -> Vec<String> {
-    let for_hooks = HookSettings::config_of(package).map(|config| HookSettings::binding(&config, source));
-    package.mcp_servers.iter().map(|server| binding(server, source.origin())).chain(for_hooks).collect()
-}
-
 impl Loader {
     /// The plugin is not started.
     pub fn load_plugin(&self, record: PluginRecord, tool_lists: &ToolLists) -> Arc<Plugin> {
         let PluginRecord { id, enabled, current, previous, assignments, scope, damage, servers, builtin: _ } = record;
-        let mut credentials = HashMap::new();
+        let of_hooks: Vec<_> = previous
+            .iter()
+            .chain([&current])
+            .filter_map(|revision| HookSettings::binding(&revision.source, &revision.package))
+            .collect();
+        let mut setups = Setups::default();
         for (binding, saved) in servers {
-            credentials.insert(binding.clone(), self.credentials(&id, binding, Some(saved)));
+            let secrets = self.secrets(&id, binding.clone(), Some(saved));
+            // A revision whose record is lost has no bindings, and its repair must find what was saved for either kind.
+            if of_hooks.contains(&binding) || current.fault.is_some() {
+                setups.hooks.insert(binding.clone(), secrets.clone());
+            }
+            if !of_hooks.contains(&binding) {
+                setups.servers.insert(binding, Credentials::new(secrets));
+            }
         }
         Arc::new_cyclic(|plugin| {
             let fault = current.fault.clone().or(damage);
-            let current = Arc::new(self.load_revision(plugin, &id, current, &mut credentials, tool_lists));
+            let current = Arc::new(self.load_revision(plugin, &id, current, &mut setups, tool_lists));
             let state = State {
                 enabled,
                 removed: false,
@@ -56,7 +63,7 @@ impl Loader {
                 previous,
                 assignments,
                 scope,
-                credentials,
+                setups,
                 fault,
                 last_changed_file: None,
             };
@@ -64,13 +71,13 @@ impl Loader {
         })
     }
 
-    /// Adds empty `credentials` for each server that has none yet.
+    /// Adds an empty entry to `setups` for each server, and for the hooks, that has none yet.
     pub fn load_revision(
         &self,
         plugin: &Weak<Plugin>,
         plugin_id: &PluginId,
         revision: Arc<Revision>,
-        credentials: &mut HashMap<String, Arc<Credentials>>,
+        setups: &mut Setups,
         tool_lists: &ToolLists,
     ) -> Loaded {
         let (package, data) = (&revision.package, self.storage.0.data_folder(plugin_id));
@@ -81,13 +88,13 @@ impl Loader {
                 Err(fault) => (None, Some(fault).filter(|_| permitted.starts_processes(package))),
             };
         let launch = plugin_launch(&self.environment, plugin_id, revision.snapshot.root(), &data, confinement);
-        let mut servers = Vec::new();
-        for config in
-            package.mcp_servers.iter().filter(|server| permitted.allows(&ComponentId::Server(server.name.clone())))
-        {
+        let mut declared_servers = Vec::new();
+        for config in &package.mcp_servers {
             let binding = binding(config, revision.source.origin());
-            let credentials =
-                credentials.entry(binding.clone()).or_insert_with(|| self.credentials(plugin_id, binding, None));
+            let credentials = setups
+                .servers
+                .entry(binding.clone())
+                .or_insert_with(|| Credentials::new(self.secrets(plugin_id, binding, None)));
             let server_id = plugin_id.server_id(&config.name);
             let (integrity, plugin, checked) = (self.integrity.clone(), plugin.clone(), revision.clone());
             let verify = move || {
@@ -99,28 +106,30 @@ impl Loader {
                 dialect: package.dialect,
                 digest: revision.digest.clone(),
                 saved_list: self.saved_list(plugin_id, &config.name, tool_lists),
+                shares_project: revision.selection.share_project == Some(true),
                 verify: Box::new(verify),
                 notify: self.notifier(plugin_id.clone(), server_id.clone()),
             };
-            servers.push(Server::new(server_id, config.clone(), credentials.clone(), self.host.clone(), context));
+            let server = Server::new(server_id, config.clone(), credentials.clone(), self.host.clone(), context);
+            server.keep_running(revision.selection.keeps_running(&config.name));
+            declared_servers.push(server);
         }
-        let hook_settings = HookSettings::config_of(package).map(|config| {
-            let binding = HookSettings::binding(&config, &revision.source);
-            let saved =
-                credentials.entry(binding.clone()).or_insert_with(|| self.credentials(plugin_id, binding, None));
-            HookSettings { config, credentials: saved.clone() }
+        let hook_settings = HookSettings::binding(&revision.source, package).map(|binding| {
+            let secrets = setups.hooks.entry(binding.clone()).or_insert_with(|| self.secrets(plugin_id, binding, None));
+            HookSettings { variables: package.hook_variables.clone(), secrets: secrets.clone() }
         });
-        let (journal_key, hook_ids) = (journal_key(&revision), ComponentId::of_hooks(&package.hooks));
+        let is_permitted = |server: &&Arc<Server>| permitted.allows(&ComponentId::Server(server.config.name.clone()));
         Loaded {
+            journal_key: revision.journal_key(),
+            hooks: permitted.hooks(&revision),
+            servers: declared_servers.iter().filter(is_permitted).cloned().collect(),
             revision,
             permitted,
             sandbox_fault,
-            journal_key,
             launch,
-            hook_ids,
             hook_settings,
             usages: Default::default(),
-            servers,
+            declared_servers,
         }
     }
 
@@ -134,14 +143,13 @@ impl Loader {
         Arc::new(SavedList::new(saved, Box::new(persist)))
     }
 
-    pub fn credentials(&self, plugin_id: &PluginId, binding: String, saved: Option<ServerRecord>) -> Arc<Credentials> {
-        let context = format!("{plugin_id}/{binding}");
-        let (storage, plugin_id) = (self.storage.clone(), plugin_id.clone());
+    pub fn secrets(&self, owner: &PluginId, key: String, saved: Option<ServerRecord>) -> Arc<Secrets> {
+        let (storage, plugin_id, binding) = (self.storage.clone(), owner.clone(), key.clone());
         let persist = move |record| {
             let (storage, plugin_id, binding) = (storage.clone(), plugin_id.clone(), binding.clone());
             async move { storage.run(move |store| store.save_server(&plugin_id, &binding, &record)).await }.boxed()
         };
-        Arc::new(Credentials::new(self.vault.clone(), context, saved, Box::new(persist)))
+        Secrets::new(self.vault.clone(), owner.clone(), key, saved, Box::new(persist))
     }
 
     fn notifier(&self, plugin_id: PluginId, server_name: String) -> Box<dyn Fn(Notice) + Send + Sync> {
@@ -160,10 +168,4 @@ impl Loader {
             });
         })
     }
-}
-
-/// Stored runs are found by this, so the way it is computed must never change.
-fn journal_key(revision: &Revision) -> String {
-    let hooks = revision.package.hooks.iter().map(|hook| (&hook.id, &hook.matcher, &hook.command, &hook.args));
-    fingerprint(&[&revision.digest, &serde_json::json!(hooks.collect::<Vec<_>>()).to_string()])
 }

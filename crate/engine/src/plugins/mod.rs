@@ -1,5 +1,5 @@
 //! Installed plugins. Each module here uses only those after it: `builtins`, `choices`, `lifecycle`, `carry_over`,
-//! `supplied`, `loader`, `integrity`, `registry`, `plugin`, `permitted`, `hook_settings`.
+//! `supplied`, `loader`, `integrity`, `registry`, `plugin`, `permitted`, `setups`, `hook_settings`.
 
 pub mod builtins;
 pub mod carry_over;
@@ -11,4 +11,5 @@ pub mod loader;
 pub mod permitted;
 pub mod plugin;
 pub mod registry;
+pub mod setups;
 mod supplied;

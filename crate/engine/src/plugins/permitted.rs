@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ape_format::{ComponentId, Error, Package, Policy, Result, Selection, Transport};
+use ape_format::{ComponentId, Error, Hook, HookEvent, Package, Policy, Result, Selection, Transport};
 use ape_store::Revision;
 
 pub struct Permitted {
@@ -46,18 +46,57 @@ impl Permitted {
     }
 
     pub fn allows(&self, component: &ComponentId) -> bool {
-        let is_kind_allowed = match component {
-            ComponentId::Skill(_) | ComponentId::Prompt(..) => self.selection.skills,
-            ComponentId::Hook { .. } => self.selection.hooks && self.hooks_denial.is_none(),
-            ComponentId::Server(name) => self.selection.mcp && !self.server_denials.contains_key(name),
+        self.obstacle(component).is_none()
+    }
+
+    /// Why the component may not run, in a sentence for the user.
+    pub fn obstacle(&self, component: &ComponentId) -> Option<&str> {
+        let (is_selected, unselected, denial) = match component {
+            ComponentId::Skill(_) | ComponentId::Prompt(..) => {
+                (self.selection.skills, "The plugin's skills and commands are not allowed.", None)
+            }
+            ComponentId::Hook(_) => {
+                (self.selection.hooks, "The plugin's hooks are not allowed.", self.hooks_denial.as_ref())
+            }
+            ComponentId::Server(name) => {
+                (self.selection.mcp, "The plugin's servers are not allowed.", self.server_denials.get(name))
+            }
         };
-        is_kind_allowed && !self.off.contains(component)
+        if !is_selected {
+            Some(unselected)
+        } else if self.off.contains(component) {
+            Some("It is switched off.")
+        } else {
+            denial.map(|denial| denial.message.as_str())
+        }
+    }
+
+    /// The hooks that are on. If the revision's record is lost, these are stand-ins for the guards that it may have had.
+    /// They never run, since the plugin is stopped, so each of them fails where a guard would have been asked.
+    pub fn hooks(&self, revision: &Revision) -> Vec<Hook> {
+        if !revision.may_have_lost_guards {
+            return revision
+                .package
+                .hooks
+                .iter()
+                .filter(|hook| self.allows(&ComponentId::Hook(hook.id.clone())))
+                .cloned()
+                .collect();
+        }
+        let stand_in = |event: HookEvent| {
+            let fields = serde_json::json!({ "id": event, "event": event, "can": event.row().can, "sees": [], "command": "", "timeout": 0 });
+            serde_json::from_value(fields).ok()
+        };
+        [HookEvent::UserPromptSubmit, HookEvent::PreToolUse, HookEvent::PostToolUse]
+            .into_iter()
+            .filter_map(stand_in)
+            .collect()
     }
 
     /// Whether any hook, embedded command or local server may run.
     pub fn starts_processes(&self, package: &Package) -> bool {
         let has_commands = !package.embedded_commands.is_empty()
-            || ComponentId::of_hooks(&package.hooks).iter().any(|hook| self.allows(hook));
+            || package.hooks.iter().any(|hook| self.allows(&ComponentId::Hook(hook.id.clone())));
         let mut local_servers = package.mcp_servers.iter().filter(|server| server.r#type == Transport::Stdio);
         (has_commands && self.selection.hooks && self.hooks_denial.is_none())
             || local_servers.any(|server| self.allows(&ComponentId::Server(server.name.clone())))

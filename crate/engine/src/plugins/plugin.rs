@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
+use ape_format::front_matter::Restrictions;
 use ape_format::text::{head, visible};
-use ape_format::{ComponentId, Error, ErrorCode, PluginId, ProjectScope, Result};
-use ape_mcp::{Credentials, Server};
+use ape_format::{ComponentId, Error, ErrorCode, Hook, PluginId, ProjectScope, Result};
+use ape_mcp::Server;
 use ape_store::Revision;
 use ape_sys::process::Launch;
 use futures::FutureExt;
@@ -17,6 +18,7 @@ use tokio_util::task::TaskTracker;
 
 use super::hook_settings::HookSettings;
 use super::permitted::Permitted;
+use super::setups::Setups;
 use crate::api::Usage;
 
 /// Ends once the hooks and servers that were told to stop are gone.
@@ -43,8 +45,7 @@ pub struct State {
     pub previous: Option<Arc<Revision>>,
     pub assignments: BTreeMap<String, Vec<String>>,
     pub scope: ProjectScope,
-    /// By binding. Shared between revisions, so that a token refreshed under one is seen by the next.
-    pub credentials: HashMap<String, Arc<Credentials>>,
+    pub setups: Setups,
     /// Why the plugin cannot run.
     pub fault: Option<Error>,
     /// The changed file for which the plugin was last stopped. A repair does not clear this.
@@ -57,18 +58,22 @@ pub struct Loaded {
     pub permitted: Permitted,
     /// Present if it has processes to confine and they cannot be. It then runs nothing.
     pub sandbox_fault: Option<Error>,
-    /// Names the revision in the journal. The digest alone will not do, because the same files give different hooks
-    /// in different dialects.
+    /// Names the revision in the journal.
     pub journal_key: String,
     pub launch: Launch,
-    /// One for each of the package's hooks.
-    pub hook_ids: Vec<ComponentId>,
+    /// The hooks that the selection and the policy leave on.
+    pub hooks: Vec<Hook>,
     pub hook_settings: Option<HookSettings>,
     /// How each skill and prompt is meant to be used. It is read from their files when they are first listed.
-    pub usages: OnceLock<Arc<HashMap<ComponentId, Usage>>>,
+    pub usages: OnceLock<Arc<Usages>>,
     /// Only the permitted servers.
     pub servers: Vec<Arc<Server>>,
+    /// Also those that are off. They never start, but they can be set up and signed out.
+    pub declared_servers: Vec<Arc<Server>>,
 }
+
+/// For each skill and prompt, how it may be used, or else a clause that says why it is not offered.
+pub type Usages = HashMap<ComponentId, std::result::Result<(Usage, Restrictions), String>>;
 
 /// The time from one start of a plugin to its next stop.
 #[derive(Clone)]
@@ -102,7 +107,13 @@ impl Loaded {
         self.hook_settings.as_ref().ok_or_else(|| Error::not_found("The plugin's hooks have no settings."))
     }
 
-    /// Finds a server by its ID or by its declared name.
+    /// Finds a server by its ID or by its declared name, even if it is off.
+    pub fn declared_server(&self, name: &str) -> Result<Arc<Server>> {
+        let found = self.declared_servers.iter().find(|server| server.id == name || server.config.name == name);
+        found.cloned().ok_or_else(|| no_server(name))
+    }
+
+    /// The same for one that is permitted.
     pub fn server(&self, name: &str) -> Result<Arc<Server>> {
         let found = self.servers.iter().find(|server| server.id == name || server.config.name == name);
         let declared_name = PluginId::split_server_id(name).map_or(name, |(_, declared_name)| declared_name);
@@ -128,6 +139,14 @@ impl Plugin {
     /// `None` while the plugin is stopped.
     pub fn run(&self) -> Option<Run> {
         self.run.lock().clone().filter(|run| !run.permit.is_cancelled())
+    }
+
+    /// Whether a disable or an uninstall has stopped it and is waiting for the disk. If that fails, it starts again.
+    pub fn is_being_stopped(&self) -> bool {
+        self.changes.try_read().is_err() && self.run.lock().is_none() && {
+            let state = self.state();
+            state.enabled && !state.removed && state.obstacle().is_none() && state.current.permitted.denial.is_none()
+        }
     }
 
     /// Waits for earlier changes to this plugin. Later calls wait until the guard is dropped.

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ape_format::{PluginId, Result, Selection};
-use ape_mcp::{Credentials, PendingValues, binding, given_texts};
+use ape_mcp::{Credentials, binding};
+use ape_secrets::{Asker, PendingValues, given_texts};
 use ape_store::ServerRecord;
 
 use super::loader::Loader;
@@ -24,13 +25,16 @@ impl SuppliedSetup {
         plugin_id: &PluginId,
         new: &PreparedPackage,
         existing: &HashMap<String, Arc<Credentials>>,
+        asker: Asker,
     ) -> Result<Self> {
         let mut pending = Vec::new();
         for (server, values) in new.supplied_values() {
             let binding = binding(server, new.source.origin());
-            let credentials =
-                existing.get(&binding).cloned().unwrap_or_else(|| loader.credentials(plugin_id, binding.clone(), None));
-            let values = credentials.prepare_values(server, &given_texts(values.clone())).await?;
+            let credentials = existing
+                .get(&binding)
+                .cloned()
+                .unwrap_or_else(|| Credentials::new(loader.secrets(plugin_id, binding.clone(), None)));
+            let (values, _) = credentials.prepare_values(server, &given_texts(values.clone()), asker).await?;
             pending.push((binding, credentials, values));
         }
         Ok(Self { pending })
@@ -50,11 +54,15 @@ impl SuppliedSetup {
 }
 
 /// Whether installing `new` would only give a second copy of `plugin`, with the same values.
-pub fn is_copy_of(plugin: &Plugin, new: &PreparedPackage, selection: &Selection) -> bool {
+pub fn is_copy_of(plugin: &Plugin, new: &PreparedPackage, selection: &Selection, asker: Asker) -> bool {
     let state = plugin.state();
     let current = &state.current.revision;
     let has_values = |(server, values)| {
-        state.credentials.get(&binding(server, new.source.origin())).is_some_and(|saved| saved.has_values(values))
+        state
+            .setups
+            .servers
+            .get(&binding(server, new.source.origin()))
+            .is_some_and(|saved| saved.has_values_now(server.variables(), values, asker))
     };
     new.source.is_config()
         && (&current.digest, &current.package.name, &current.selection) == (&new.digest, &new.package.name, selection)

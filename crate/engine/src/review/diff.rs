@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use ape_format::{Hook, McpServer, Package, PluginId, Source, path, text};
 use ape_mcp::{Credentials, binding};
+use ape_secrets::Asker;
 use ape_store::Files;
 use serde::Serialize;
 use serde_json::Value;
@@ -84,6 +85,7 @@ pub fn between(
         ),
         new_variables: Vec::new(),
         needs_setup: Vec::new(),
+        starts_off: None,
         files,
     };
     changes.hooks.extend(embedded_commands(before, after));
@@ -115,6 +117,7 @@ pub fn between(
         && changes.origin.is_none()
         && changes.name.is_none()
         && before.hook_variables == after.hook_variables
+        && before.tool_restrictions == after.tool_restrictions
         && lists.iter().all(|list| list.is_empty());
     changes
 }
@@ -125,6 +128,7 @@ pub fn add_supplied_values(
     new: &PreparedPackage,
     plugin_id: &PluginId,
     credentials: &HashMap<String, Arc<Credentials>>,
+    asker: Asker,
 ) {
     for (server, values) in new.supplied_values() {
         let server_name = plugin_id.server_id(&server.name);
@@ -132,8 +136,9 @@ pub fn add_supplied_values(
             lost.variables.retain(|name| !values.contains_key(name));
         }
         let is_listed = changes.mcp_servers.iter().any(|change| change.name == server.name);
-        let is_same =
-            credentials.get(&binding(server, new.source.origin())).is_some_and(|saved| saved.has_values(values));
+        let is_same = credentials
+            .get(&binding(server, new.source.origin()))
+            .is_some_and(|saved| saved.has_values_now(server.variables(), values, asker));
         if !is_listed && !is_same {
             let (before, after) = (Some(server.destination()), Some(server.destination()));
             let fields = vec!["values".to_owned()];
@@ -148,7 +153,7 @@ pub fn add_supplied_values(
         }
     }
     changes.needs_setup.retain(|lost| !lost.is_empty());
-    changes.needs_setup.extend(new.losses(plugin_id, credentials));
+    changes.needs_setup.extend(new.losses(plugin_id, credentials, asker));
 }
 
 /// They are listed with the hooks, since the same consent covers them. They have no names, so none is ever modified.
@@ -171,12 +176,12 @@ fn embedded_commands(before: &Package, after: &Package) -> Vec<ComponentChange> 
     changes
 }
 
-/// A hook's `id` is only its position. So hooks that merely moved are left out, and each remaining old hook takes the
-/// `id` of the new one that replaces it.
+/// A hook whose command is edited gets a new ID. So that it shows as modified, each old hook that has gone takes the ID
+/// of a new one of its event.
 fn differing_hooks(before: &[Hook], after: &[Hook]) -> (Vec<Hook>, Vec<Hook>) {
     let (mut old, mut new) = (before.to_vec(), Vec::new());
     for hook in after {
-        let same = old.iter().position(|earlier| Hook { id: hook.id.clone(), ..earlier.clone() } == *hook);
+        let same = old.iter().position(|earlier| earlier == hook);
         if let Some(index) = same {
             old.remove(index);
         } else {

@@ -14,6 +14,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::prepared::{PreparedPackage, PreparedPackages};
+use super::signed_addresses::SignedAddresses;
 use crate::api::{Event, HostId};
 use crate::consent::Consent;
 use crate::events::Events;
@@ -27,6 +28,7 @@ pub struct InspectionSettings {
     pub copy_links: bool,
     pub network: Arc<Network>,
     pub access: Access,
+    pub signed_addresses: SignedAddresses,
     /// Used to warn of hooks whose programs are not installed.
     pub environment: Environment,
 }
@@ -118,14 +120,16 @@ impl Inspections {
         registration: Registration<'_>,
         cancel: CancellationToken,
     ) -> Result<PreparedPackage> {
-        let settings = self.settings.clone();
+        let (settings, source) =
+            (self.settings.clone(), unless_cancelled(&cancel, self.signed_addresses().open(source)).await?);
         let stage = move |job: &Job| {
             let mut staged = ape_source::stage(&source, job)?;
             let missing = ape_hooks::missing_programs(&staged.package, &staged.root, &settings.environment);
             staged.package.add_findings(missing);
             Ok(staged)
         };
-        let (staged, scratch) = self.run(registration, cancel, stage).await?;
+        let (mut staged, scratch) = self.run(registration, cancel, stage).await?;
+        staged.source = self.signed_addresses().seal(staged.source).await?;
         Ok(PreparedPackage::new(staged, tracking, scratch))
     }
 
@@ -139,9 +143,14 @@ impl Inspections {
     ) -> Result<T> {
         let registration = self.register(caller, &cancel)?;
         self.check_local(&source)?;
+        let source = unless_cancelled(&cancel, self.signed_addresses().open(source)).await?;
         let (found, scratch) = self.run(registration, cancel, move |job| read(&source, job)).await?;
         self.prepared.remove_files(scratch).await;
         Ok(found)
+    }
+
+    pub fn signed_addresses(&self) -> &SignedAddresses {
+        &self.settings.signed_addresses
     }
 
     pub fn policy(&self) -> &Arc<Policy> {

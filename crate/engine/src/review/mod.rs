@@ -3,3 +3,4 @@
 pub mod diff;
 pub mod inspection;
 pub mod prepared;
+pub mod signed_addresses;

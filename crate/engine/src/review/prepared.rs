@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use ape_format::import::SuppliedValues;
 use ape_format::{Error, Limits, McpServer, Package, PluginId, Result, Secret, Source, Tracking};
-use ape_mcp::{Credentials, Losses, binding, given_texts};
+use ape_mcp::{Credentials, binding};
+use ape_secrets::{Asker, Losses, given_texts};
 use ape_source::Staged;
 use ape_store::Files;
 use ape_sys::fs::Scratch;
@@ -61,10 +62,15 @@ impl PreparedPackage {
     }
 
     /// What saving its values would remove from `credentials`, which are a plugin's by binding.
-    pub fn losses(&self, plugin_id: &PluginId, credentials: &HashMap<String, Arc<Credentials>>) -> Vec<LostSetup> {
+    pub fn losses(
+        &self,
+        plugin_id: &PluginId,
+        credentials: &HashMap<String, Arc<Credentials>>,
+        asker: Asker,
+    ) -> Vec<LostSetup> {
         let lost = self.supplied_values().filter_map(|(server, values)| {
             let saved = credentials.get(&binding(server, self.source.origin()))?;
-            let Losses { variables, sign_in } = saved.losses(server, &given_texts(values.clone())).ok()?;
+            let Losses { variables, sign_in } = saved.losses(server, &given_texts(values.clone()), asker).ok()?;
             Some(LostSetup { server_name: plugin_id.server_id(&server.name), variables, sign_in })
         });
         lost.filter(|lost| !lost.is_empty()).collect()

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ape_format::front_matter::{Fields, allows_implicit_use};
+use ape_format::front_matter::{Fields, Restrictions, allows_implicit_use};
 use ape_format::text::decode_lossy;
 use ape_format::{ComponentId, Prompt, PromptKind, Result, Skill};
 use ape_store::Store;
 
 use crate::api::Usage;
-use crate::plugins::plugin::{Loaded, no_such};
+use crate::plugins::plugin::{Loaded, Usages, no_such};
 use crate::resolver::Allowed;
 use crate::task::Storage;
 
@@ -93,16 +93,19 @@ impl Document {
     }
 
     /// Splits its text into its front matter, with what the manifest adds to that, and its body.
-    pub fn split<'a>(&self, text: &'a str) -> (Fields, &'a str) {
+    pub fn split<'a>(&self, text: &'a str) -> Result<(Fields, &'a str), String> {
         let (mut fields, body) =
-            if self.is_toml() || self.is_context_file() { (Fields::default(), text) } else { Fields::split(text) };
+            if self.is_toml() || self.is_context_file() { (Fields::default(), text) } else { Fields::split(text)? };
         if let Self::Prompt(Prompt { declared_front_matter: Some(declared), .. }) = self {
             Arc::make_mut(&mut fields.0).extend(declared.clone());
         }
-        (fields, body)
+        Ok((fields, body))
     }
 
-    pub fn usage(&self, fields: Fields) -> Usage {
+    /// The error is a clause that says which restriction cannot be read.
+    pub fn usage(&self, text: &str) -> Result<(Usage, Restrictions), String> {
+        let (fields, _) = self.split(text)?;
+        let restrictions = Restrictions::of(&fields, self.kind() == Some(PromptKind::Agent))?;
         let (model_invocable, user_invocable) = match self.kind() {
             // The host starts an agent, as a child session.
             Some(PromptKind::Agent) => (true, false),
@@ -111,12 +114,13 @@ impl Document {
             Some(PromptKind::Rule) => (fields.text("description").is_some() || !globs(&fields).is_empty(), true),
             Some(PromptKind::Command) | None => (true, true),
         };
-        Usage {
+        let usage = Usage {
             argument_hint: fields.argument_hint(),
-            model_invocable: model_invocable && fields.lets_model_invoke(),
-            user_invocable: user_invocable && fields.lets_user_invoke(),
+            model_invocable: model_invocable && !restrictions.is_hidden_from_model,
+            user_invocable: user_invocable && !restrictions.is_hidden_from_user,
             front_matter: fields.0,
-        }
+        };
+        Ok((usage, restrictions))
     }
 }
 
@@ -127,7 +131,7 @@ pub fn globs(fields: &Fields) -> Vec<String> {
 
 /// A document whose file cannot be read is left out, and is tried again at the next call. Listing must not fail for
 /// it, and reading or rendering it gives the error.
-pub async fn usages(storage: &Storage, loaded: &Arc<Loaded>) -> Arc<HashMap<ComponentId, Usage>> {
+pub async fn usages(storage: &Storage, loaded: &Arc<Loaded>) -> Arc<Usages> {
     if let Some(usages) = loaded.usages.get() {
         return usages.clone();
     }
@@ -135,7 +139,7 @@ pub async fn usages(storage: &Storage, loaded: &Arc<Loaded>) -> Arc<HashMap<Comp
     storage.run(move |store| read_usages(store, &loaded)).await.unwrap_or_default()
 }
 
-fn read_usages(store: &Store, loaded: &Loaded) -> Result<Arc<HashMap<ComponentId, Usage>>> {
+fn read_usages(store: &Store, loaded: &Loaded) -> Result<Arc<Usages>> {
     let (snapshot, package) = (&loaded.revision.snapshot, &loaded.revision.package);
     let files = store.files(snapshot)?;
     let read = |file: &str| Some(decode_lossy(&files.read(snapshot.root(), file).ok()?).into_owned());
@@ -143,10 +147,13 @@ fn read_usages(store: &Store, loaded: &Loaded) -> Result<Arc<HashMap<ComponentId
     let mut usages = HashMap::new();
     for document in skills.chain(package.prompts.iter().cloned().map(Document::Prompt)) {
         let Some(text) = document.inline_text().map(str::to_owned).or_else(|| read(&document.file())) else { continue };
-        let mut usage = document.usage(document.split(&text).0);
-        if let Document::Skill(skill) = &document {
-            usage.model_invocable &=
-                read(&skill.file("agents/openai.yaml")).is_none_or(|yaml| allows_implicit_use(&yaml));
+        let mut usage = document.usage(&text);
+        if let (Document::Skill(skill), Ok((usage, _))) = (&document, &mut usage)
+            && let settings = skill.file("agents/openai.yaml")
+            && files.get(&settings).is_some()
+        {
+            let Some(yaml) = read(&settings) else { continue };
+            usage.model_invocable &= allows_implicit_use(&yaml);
         }
         usages.insert(document.id(), usage);
     }

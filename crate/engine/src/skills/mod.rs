@@ -8,7 +8,7 @@ mod render;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use ape_format::front_matter::Fields;
+use ape_format::front_matter::Restrictions;
 use ape_format::text::{decode, head, visible};
 use ape_format::{Error, ErrorCode, Limits, PluginId, PromptKind, Result, path};
 use ape_sys::fs;
@@ -16,9 +16,11 @@ pub use document::Document;
 pub use render::Rendering;
 
 use crate::api::{ListedPrompt, ListedSkill, Usage};
+use crate::masking::Masking;
 use crate::plugins::integrity::Integrity;
 use crate::plugins::registry::Registry;
-use crate::resolver::{Allowed, Resolver, Scope};
+use crate::resolver::{Allowed, Resolver};
+use crate::sessions::Scope;
 use crate::task::Storage;
 
 pub struct Skills {
@@ -27,6 +29,9 @@ pub struct Skills {
     pub integrity: Integrity,
     pub storage: Storage,
     pub limits: Arc<Limits>,
+    pub masking: Arc<Masking>,
+    /// Embedded commands and hooks share these.
+    pub process_slots: Arc<tokio::sync::Semaphore>,
 }
 
 /// A skill or prompt that may be used.
@@ -36,12 +41,13 @@ struct Listed {
     document: Document,
     qualified_name: String,
     usage: Usage,
+    restrictions: Restrictions,
 }
 
 impl Skills {
     /// The plugins that may run, each with the prefix of its qualified names. Where plugins share a name, the first
     /// one installed keeps it, even while it is disabled, and the others get a part of their ID added.
-    async fn with_prefixes(&self, scope: &Scope) -> Vec<(Allowed, String)> {
+    async fn with_prefixes(&self, scope: &Arc<Scope>) -> Vec<(Allowed, String)> {
         let allowed = self.resolver.all(scope).await;
         let (mut taken, mut prefixes) = (HashSet::new(), HashMap::new());
         for plugin in self.registry.all() {
@@ -63,17 +69,19 @@ impl Skills {
             }
             let (usages, allowed) = (document::usages(&self.storage, &allowed.loaded).await, Arc::new(allowed.clone()));
             for document in documents {
-                let usage = usages.get(&document.id()).cloned().unwrap_or_else(|| document.usage(Fields::default()));
+                // Offering one whose header has not been read could lift a restriction in that.
+                let Some(Ok((usage, restrictions))) = usages.get(&document.id()).cloned() else { continue };
                 let qualified_name = format!("{prefix}:{}", document.name());
-                listed.push(Listed { allowed: allowed.clone(), document, qualified_name, usage });
+                listed.push(Listed { allowed: allowed.clone(), document, qualified_name, usage, restrictions });
             }
         }
         listed
     }
 
-    pub async fn list_skills(&self, scope: &Scope) -> Vec<ListedSkill> {
+    pub async fn list_skills(&self, scope: &Arc<Scope>) -> Vec<ListedSkill> {
         let mut skills = Vec::new();
-        for Listed { allowed, document, qualified_name, usage } in self.list(&self.with_prefixes(scope).await).await {
+        for Listed { allowed, document, qualified_name, usage, .. } in self.list(&self.with_prefixes(scope).await).await
+        {
             let Document::Skill(skill) = document else { continue };
             skills.push(ListedSkill {
                 plugin_id: allowed.plugin.id.clone(),
@@ -87,20 +95,21 @@ impl Skills {
         skills
     }
 
-    pub async fn list_prompts(&self, scope: &Scope) -> Vec<ListedPrompt> {
+    pub async fn list_prompts(&self, scope: &Arc<Scope>) -> Vec<ListedPrompt> {
         let mut prompts = Vec::new();
-        for Listed { allowed, document, qualified_name, usage } in self.list(&self.with_prefixes(scope).await).await {
+        for Listed { allowed, document, qualified_name, usage, restrictions } in
+            self.list(&self.with_prefixes(scope).await).await
+        {
             let Document::Prompt(prompt) = document else { continue };
-            let is_agent = prompt.kind == PromptKind::Agent;
-            let tools = |key| Fields(usage.front_matter.clone()).list(key, &[',', ' ']).filter(|_| is_agent);
+
             prompts.push(ListedPrompt {
                 plugin_id: allowed.plugin.id.clone(),
                 kind: prompt.kind,
                 name: prompt.name,
                 qualified_name,
                 description: prompt.description,
-                tools: tools("tools"),
-                disallowed_tools: tools("disallowedTools"),
+                tools: restrictions.tools,
+                disallowed_tools: restrictions.disallowed_tools,
                 usage,
             });
         }
@@ -113,7 +122,7 @@ impl Skills {
         id: &PluginId,
         kind: Option<PromptKind>,
         name: &str,
-        scope: &Scope,
+        scope: &Arc<Scope>,
     ) -> Result<(Allowed, Document)> {
         let allowed = self.resolver.plugin(id, scope).await?;
         let document = Document::find(&allowed, kind, name)?;

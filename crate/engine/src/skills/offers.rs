@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use ape_format::front_matter::Fields;
 use ape_format::text::{head, some_of, visible};
@@ -12,7 +13,7 @@ use super::document::globs;
 use super::index::{self, Entry};
 use super::{Listed, Rendering, Skills, file_beside, not_offered};
 use crate::api::{GuidanceReply, GuidanceSection, InvokeReply, Invoker, MenuCommand, SectionKind};
-use crate::resolver::Scope;
+use crate::sessions::{Invoked, Scope};
 
 /// A name ends at the first space after the slash, so it can have none.
 fn without_spaces(name: &str) -> String {
@@ -91,7 +92,7 @@ fn choose<'a>(offers: &[&'a Listed], name: &str) -> Result<&'a Listed> {
 }
 
 impl Skills {
-    pub async fn menu(&self, scope: &Scope) -> Vec<MenuCommand> {
+    pub async fn menu(&self, scope: &Arc<Scope>) -> Vec<MenuCommand> {
         let listed = self.list(&self.with_prefixes(scope).await).await;
         let command = |listed: &Listed| MenuCommand {
             plugin_id: listed.allowed.plugin.id.clone(),
@@ -102,20 +103,50 @@ impl Skills {
         offered(&listed, Invoker::User).into_iter().map(command).collect()
     }
 
-    pub async fn invoke(&self, by: Invoker, name: &str, scope: &Scope, rendering: &Rendering) -> Result<InvokeReply> {
+    /// With `message_id`, a message that is sent again gets the same text, and its embedded commands do not run again.
+    pub async fn invoke(
+        &self,
+        by: Invoker,
+        name: &str,
+        message_id: Option<String>,
+        scope: &Arc<Scope>,
+        rendering: &Rendering,
+    ) -> Result<InvokeReply> {
         let listed = self.list(&self.with_prefixes(scope).await).await;
         let chosen = choose(&offered(&listed, by), name)?;
+        let revision = &chosen.allowed.loaded.revision;
+        let message = scope.session().zip(message_id.map(|id| [id, chosen.full_name(), rendering.arguments.clone()]));
+        if let Some((session, request)) = &message
+            && let Some(last) = &session.state().history.last_invoked
+            && last.request == *request
+            && Arc::ptr_eq(&last.revision.snapshot, &revision.snapshot)
+            && last.revision.selection.hooks == revision.selection.hooks
+        {
+            return Ok(InvokeReply { messages: Vec::new(), ..last.reply.clone() });
+        }
         let rendered = self.render(&chosen.allowed, &chosen.document, rendering).await?;
-        Ok(InvokeReply {
+        let reply = InvokeReply {
             plugin_id: chosen.allowed.plugin.id.clone(),
             name: chosen.full_name(),
             content: rendered.content,
             messages: rendered.messages.unwrap_or_default(),
-        })
+            disallowed_tools: chosen.restrictions.disallowed_tools.clone(),
+        };
+        if let Some((session, request)) = message {
+            session.state().history.last_invoked =
+                Some(Invoked { request, revision: revision.clone(), reply: reply.clone() });
+        }
+        Ok(reply)
     }
 
     /// The model may read the files of a skill that only the user can invoke, since it has to follow that skill.
-    pub async fn supporting_file(&self, by: Invoker, name: &str, path: &str, scope: &Scope) -> Result<InvokeReply> {
+    pub async fn supporting_file(
+        &self,
+        by: Invoker,
+        name: &str,
+        path: &str,
+        scope: &Arc<Scope>,
+    ) -> Result<InvokeReply> {
         let listed = self.list(&self.with_prefixes(scope).await).await;
         let chosen = choose(&offered(&listed, by), name);
         let chosen = chosen.or_else(|error| choose(&offered(&listed, Invoker::User), name).map_err(|_| error))?;
@@ -137,11 +168,12 @@ impl Skills {
             name: chosen.full_name(),
             content,
             messages: Vec::new(),
+            disallowed_tools: None,
         })
     }
 
     /// What belongs in a model's system text, apart from hooks' context. Its sections share `limits.contextBytes`.
-    pub async fn guidance(&self, scope: &Scope, rendering: &Rendering) -> Result<GuidanceReply> {
+    pub async fn guidance(&self, scope: &Arc<Scope>, rendering: &Rendering) -> Result<GuidanceReply> {
         let plugins = self.with_prefixes(scope).await;
         let mut listed = self.list(&plugins).await;
         let mut sections = Vec::new();
@@ -161,6 +193,7 @@ impl Skills {
                 Err(error) => tracing::warn!("the rule {} is left out: {error}", rule.full_name()),
             }
         }
+        let masker = self.masking.masker().await;
         for (allowed, prefix) in &plugins {
             for server in allowed.servers() {
                 let status = server.status_in(scope.project.as_deref());
@@ -169,7 +202,7 @@ impl Skills {
                     plugin_id: allowed.plugin.id.clone(),
                     kind: SectionKind::Server,
                     name: format!("{prefix}:{}", server.config.name),
-                    content: server.credentials.masked(instructions),
+                    content: masker.text(&server.credentials.mask.text(instructions)).into_owned(),
                 });
             }
         }

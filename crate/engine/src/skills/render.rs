@@ -50,7 +50,7 @@ impl Skills {
         // The project may be on a slow share.
         let plan = blocking(move || plan(&text, &owned.0, &owned.1, &owned.2));
         let (fields, filling, steps) = unless_cancelled(&rendering.cancel, plan).await?;
-        let deadline = Instant::now() + Duration::from_millis(self.limits.boundary_ms);
+        let mut deadline = Instant::now() + Duration::from_millis(self.limits.boundary_ms);
         let (mut content, mut messages) = (String::new(), Vec::new());
         for step in steps {
             let (written, line) = match step {
@@ -64,11 +64,14 @@ impl Skills {
             let (output, problem) = match allowed.obstacle_to_embedded(&document.file(), &written) {
                 Some(obstacle) => (String::new(), Some(format!("was not run: {obstacle}."))),
                 None => {
-                    let run = self.run_embedded(allowed, line, filling.clone(), deadline, rendering);
+                    let run = self.run_embedded(allowed, document, line, filling.clone(), &mut deadline, rendering);
                     allowed.run.hooks.track_future(run).await?
                 }
             };
-            content += &budget::cut(output.clone(), self.limits.context_bytes as usize);
+            content += &budget::cut(
+                self.masking.masker().await.text(&output).into_owned(),
+                self.limits.context_bytes as usize,
+            );
             if let Some(problem) = problem {
                 let command = visible(&head(&written, 80));
                 content += &format!("{}[The command `{command}` {problem}]", if output.is_empty() { "" } else { "\n" });
@@ -86,9 +89,10 @@ impl Skills {
     async fn run_embedded(
         &self,
         allowed: &Allowed,
+        document: &Document,
         line: String,
         filling: Arc<Filling>,
-        deadline: Instant,
+        deadline: &mut Instant,
         rendering: &Rendering,
     ) -> Result<(String, Option<String>)> {
         let stopped = || async {
@@ -98,18 +102,25 @@ impl Skills {
                 () = allowed.run.permit.cancelled() => "the plugin was disabled or updated",
             }
         };
-        tokio::select! {
-            () = allowed.run.predecessor.clone() => {}
-            _ = stopped() => {}
-        }
+        let queued_at = Instant::now();
+        let take_slot = async {
+            allowed.run.predecessor.clone().await;
+            self.process_slots.acquire().await.ok()
+        };
+        let _slot = tokio::select! {
+            slot = take_slot => slot,
+            _ = stopped() => None,
+        };
+        *deadline += queued_at.elapsed();
         self.integrity.verify(&allowed.plugin, &allowed.loaded.revision).await?;
         let launch = allowed.loaded.launch.clone();
         let command = blocking(move || Ok(embedded::command(&line, &filling, launch))).await?;
         check_still_wanted(allowed, rendering)?;
+        check_still_on(allowed, document)?;
         let obstacle = match command {
-            Ok(_) if Instant::now() >= deadline => "earlier commands used up `limits.boundaryMs`".to_owned(),
+            Ok(_) if Instant::now() >= *deadline => "earlier commands used up `limits.boundaryMs`".to_owned(),
             Ok(command) => {
-                let output = embedded::run(command, &self.limits, deadline, stopped()).await;
+                let output = embedded::run(command, &self.limits, *deadline, stopped()).await;
                 return Ok((
                     output.text,
                     output.failure.map(|failure| allowed.loaded.launch.explain(format!("failed. {failure}"))),
@@ -147,7 +158,8 @@ fn plan(
     rendering: &Rendering,
 ) -> Result<(Fields, Arc<Filling>, Vec<Step>)> {
     let text = text.replace("\r\n", "\n");
-    let (fields, body) = document.split(&text);
+    let not_offered = |why| Error::not_found(format!("`{}` is not offered, because {why}.", visible(document.name())));
+    let (fields, body) = document.split(&text).map_err(not_offered)?;
     let filling = filling(allowed, document, rendering);
     let has_commands = matches!(document.kind(), None | Some(PromptKind::Command));
     let body = body.trim_start_matches('\n').trim_end();

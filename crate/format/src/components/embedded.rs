@@ -28,7 +28,7 @@ pub fn load_lines<'a>(
     let mut why = NEVER_RUN.to_owned();
     let first = reader.embedded_commands.len();
     for command in lines {
-        let Some(name) = name.filter(|_| reader.hook_support.has_decisions()) else {
+        let Some(name) = name.filter(|_| reader.hook_support.features.embedded_commands) else {
             refused.push(head(command, 160));
             continue;
         };

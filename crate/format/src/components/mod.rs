@@ -3,6 +3,7 @@
 pub mod disclosures;
 pub mod embedded;
 pub mod hooks;
+pub mod policies;
 pub mod prompts;
 pub mod server_entry;
 mod server_keys;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{disclosures, embedded, skills};
-use crate::front_matter::{self, FrontMatter, Header};
+use crate::front_matter::{self, Fields, FrontMatter, Header, Restrictions};
 use crate::identity::is_usable_name;
 use crate::reader::{Object, Place, Reader, text_of};
 use crate::text::head;
@@ -87,11 +87,10 @@ pub fn file_text(reader: &mut Reader, file: &str) -> Result<String, String> {
 
 /// Also loads or reports any code that the prompt embeds.
 pub fn read(reader: &mut Reader, kind: PromptKind, name: String, file: &str, text: &str) -> Result<Prompt, String> {
-    let (header, body) = front_matter::split(text);
-    let header = match header {
-        Header::Code => return Err("its front matter is JavaScript or other code, which is never run".to_owned()),
-        Header::Valid(header) | Header::Loose(header, _) => header,
-        Header::Missing | Header::Invalid(_) => FrontMatter::default(),
+    Restrictions::of(&Fields::split(text)?.0, kind == PromptKind::Agent)?;
+    let (header, body) = match front_matter::split(text) {
+        (Header::Valid(header) | Header::Loose(header, _), body) => (header, body),
+        (_, body) => (FrontMatter::default(), body),
     };
     embedded::load(reader, Some(name.as_str()).filter(|_| kind == PromptKind::Command), file, &header, body);
     disclosures::front_matter_parts(reader, file, &header);

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{disclosures, embedded};
-use crate::front_matter::{self, FrontMatter, Header};
+use crate::front_matter::{self, Fields, FrontMatter, Header, Restrictions};
 use crate::identity::is_usable_name;
 use crate::reader::{Place, Reader};
 use crate::text::head;
@@ -15,8 +15,6 @@ pub enum Strictness {
     Spec,
     /// Also loads a skill that lacks a name or description, or whose YAML is valid once its values are quoted.
     Tolerant,
-    /// Also loads, without its metadata, a skill whose YAML is beyond repair.
-    Forgiving,
 }
 
 /// The skill files at or under `root`, which may be one skill's file or folder. With `deep`, skills
@@ -112,7 +110,7 @@ fn read(reader: &mut Reader, file: &str, strictness: Strictness, package: &str) 
         }
         (Header::Valid(header), _) => header,
         (Header::Missing, _) => FrontMatter::default(),
-        (Header::Loose(header, fault), Strictness::Tolerant | Strictness::Forgiving) => {
+        (Header::Loose(header, fault), Strictness::Tolerant) => {
             let message = format!(
                 "The front matter of `{file}` is not valid YAML ({}). Its values are read as plain text.",
                 fault.message
@@ -120,17 +118,15 @@ fn read(reader: &mut Reader, file: &str, strictness: Strictness, package: &str) 
             reader.report(&place, Finding::warning("skill-loose-yaml", message).on_line(fault.line).remedy(bad_yaml));
             header
         }
-        (Header::Invalid(fault), Strictness::Forgiving) => {
-            let message = format!("The front matter of `{file}` is ignored: {}.", fault.message);
-            reader.report(&place, Finding::warning("skill-invalid-yaml", message).on_line(fault.line).remedy(bad_yaml));
-            FrontMatter::default()
-        }
         (Header::Loose(_, fault) | Header::Invalid(fault), _) => {
             let why = format!("its front matter is not valid YAML ({})", fault.message);
             return Err(invalid(&why).on_line(fault.line).remedy(bad_yaml));
         }
     };
 
+    if let Err(why) = Fields::split(&text).and_then(|(fields, _)| Restrictions::of(&fields, false)) {
+        return Err(invalid(&why).remedy("Correct its front matter."));
+    }
     let folder = path::parent(file);
     let folder_name = if folder.is_empty() { package } else { path::file_name(folder) };
     let (name, description) = (non_blank(&header.name), non_blank(&header.description));

@@ -2,6 +2,7 @@
 
 use super::{embedded, prompts, skills};
 use crate::body::gemini;
+use crate::bounds::parse_toml;
 use crate::front_matter::FrontMatter;
 use crate::identity::is_usable_name;
 use crate::reader::{Place, Reader};
@@ -25,9 +26,8 @@ fn read(reader: &mut Reader, name: String, file: &str) -> Result<Prompt, String>
         return Err("its name is empty, too long or has control characters".to_owned());
     }
     let text = prompts::file_text(reader, file)?.replace("\r\n", "\n");
-    let fields: toml::Table = text.parse().map_err(|error: toml::de::Error| {
-        let line = error.span().map_or(0, |span| text.bytes().take(span.start).filter(|byte| *byte == b'\n').count());
-        format!("it is not valid TOML (line {}: {})", line + 1, head(error.message(), 160))
+    let fields = parse_toml(&text).map_err(|(why, line)| {
+        format!("it {why}{}", line.map(|line| format!(" at line {line}")).unwrap_or_default())
     })?;
     let prompt = fields.get("prompt").and_then(toml::Value::as_str).ok_or("it has no `prompt` text")?;
     let lines = gemini::embedded_commands(prompt).into_iter().map(|found| &prompt[found.line]);

@@ -15,7 +15,7 @@ pub fn read(reader: &mut Reader, folder_name: &str) -> Package {
         files = skills::find(reader, "", true);
         files.retain(|file| path::parts(file).all(|part| part != "node_modules"));
     }
-    package.skills = skills::load(reader, &files, &[String::new()], Strictness::Forgiving, name);
+    package.skills = skills::load(reader, &files, &[String::new()], Strictness::Tolerant, name);
     let message = "The source has no manifest, so it is named after its folder and only its skills are loaded.";
     let finding = Finding::info("manifest-missing", message).remedy("Add a manifest to give it a name and a version.");
     reader.report(&Place::file(files.first().map_or(SKILL_FILE, String::as_str)), finding);

@@ -23,7 +23,7 @@ pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
         // from those has left the others out on purpose.
         files.extend(skills::find(reader, "skills", false));
     }
-    package.skills = skills::load(reader, &files, &roots, Strictness::Forgiving, name);
+    package.skills = skills::load(reader, &files, &roots, Strictness::Tolerant, name);
     package.prompts = prompts::load(reader, &manifest.fields, &place);
 
     let configs = reader.configs(manifest.get("hooks"), &place.key("hooks"), Some(hooks::DEFAULT_FILE), "hooks");

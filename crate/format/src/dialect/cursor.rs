@@ -20,7 +20,7 @@ pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
     package.prompts = prompts::load(reader, &manifest.fields, &place);
 
     let configs = manifest.configs_or(reader, "hooks", hooks::DEFAULT_FILE, "hooks");
-    if reader.hook_support.has_decisions() {
+    if reader.hook_support.may(crate::Power::Block) {
         hooks::load(reader, &configs, &Default::default(), &mut package);
     } else {
         hooks::refuse_all(reader, &configs, "Cursor's hooks have their own input and output");

@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 use super::Manifest;
 use crate::components::skills::{self, Strictness};
 use crate::components::variables::{Declared, scalar_text};
-use crate::components::{disclosures, hooks, prompts, server_entry, servers, toml_commands};
+use crate::components::{disclosures, hooks, policies, prompts, server_entry, servers, toml_commands};
 use crate::identity::identify;
 use crate::import::respell;
 use crate::reader::{Object, Place, Reader, Refusal, replace_in_texts, text_of};
 use crate::template::is_variable_name;
-use crate::text::{head, some_of};
+use crate::text::head;
 use crate::{Dialect, Finding, McpServer, Package, Prompt, PromptKind, Result, Variable, path};
 
 /// An extension's own placeholders, and how the engine spells each.
@@ -31,7 +31,7 @@ pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
     let mut package = identify(reader, Dialect::Gemini, name, &manifest.fields, None);
 
     let files = skills::find(reader, "skills", true);
-    package.skills = skills::load(reader, &files, &["skills".to_owned()], Strictness::Forgiving, name);
+    package.skills = skills::load(reader, &files, &["skills".to_owned()], Strictness::Tolerant, name);
     package.prompts = toml_commands::load(reader);
     // Gemini CLI reads no Markdown commands and no rules.
     package.prompts.extend(prompts::load_kinds(reader, &Object::new(), &place, &[PromptKind::Agent]));
@@ -45,6 +45,7 @@ pub fn read(reader: &mut Reader, manifest: &Manifest) -> Result<Package> {
     hooks::load(reader, &configs, &Declared::new(), &mut package);
     package.mcp_servers = load_servers(reader, manifest);
 
+    package.tool_restrictions = policies::load(reader, manifest.get("excludeTools"), &manifest.place("excludeTools"));
     report_other_parts(reader, manifest);
     let mut other_fields = manifest.fields.clone();
     other_fields.shift_remove("settings");
@@ -97,7 +98,9 @@ fn context_files(reader: &mut Reader, manifest: &Manifest) -> Vec<Prompt> {
                     None => {}
                 }
             }
-            prompts::read(reader, PromptKind::Rule, name, &file, &text)
+            // All of a context file is its text, even where that starts like a header.
+            prompts::read(reader, PromptKind::Rule, name.clone(), &file, &text)
+                .or_else(|_| prompts::read(reader, PromptKind::Rule, name, &file, &format!("#\n{text}")))
         });
         let always = Object::from_iter([("alwaysApply".to_owned(), true.into())]);
         match rule {
@@ -162,17 +165,7 @@ fn load_servers(reader: &mut Reader, manifest: &Manifest) -> Vec<McpServer> {
 }
 
 fn report_other_parts(reader: &mut Reader, manifest: &Manifest) {
-    let excluded = manifest.get("excludeTools").and_then(Value::as_array).into_iter().flatten();
-    let excluded: Vec<_> = excluded.filter_map(Value::as_str).map(|tool| head(tool, 128)).collect();
-    if !excluded.is_empty() {
-        let message = format!("`excludeTools` is ignored, so the model keeps these tools: {}.", some_of(&excluded));
-        reader.report(&manifest.place("excludeTools"), Finding::warning("field-ignored", message));
-    }
     for key in ["migratedTo", "plan"].into_iter().filter(|key| manifest.get(key).is_some()) {
         reader.report(&manifest.place(key), Finding::info("field-ignored", format!("`{key}` is ignored.")));
-    }
-    if reader.view.is_folder("policies") {
-        let message = "`policies` is not loaded: it holds rules for Gemini CLI's own permissions.";
-        reader.report(&Place::file("policies"), Finding::warning("component-unsupported", message));
     }
 }

@@ -13,11 +13,13 @@ const MAX_ARGUMENT_NAMES: usize = 64;
 pub struct Fields(pub Arc<Map<String, Value>>);
 
 impl Fields {
-    /// The fields and the body of a Markdown file. Front matter that cannot be read has no fields.
-    pub fn split(text: &str) -> (Self, &str) {
+    /// The fields and the body of a Markdown file. The error is a clause that says why its header cannot be read.
+    pub fn split(text: &str) -> Result<(Self, &str), String> {
         match split_as(text) {
-            (Header::Valid(fields) | Header::Loose(fields, _), body) => (Self(Arc::new(fields)), body),
-            (_, body) => (Self::default(), body),
+            (Header::Valid(fields) | Header::Loose(fields, _), body) => Ok((Self(Arc::new(fields)), body)),
+            (Header::Missing, body) => Ok((Self::default(), body)),
+            (Header::Invalid(fault), _) => Err(format!("its front matter cannot be read ({})", fault.message)),
+            (Header::Code, _) => Err("its front matter is JavaScript or other code, which is never run".to_owned()),
         }
     }
 
@@ -27,12 +29,10 @@ impl Fields {
 
     /// A flag is text if its author quoted it, or if the YAML around it had to be repaired.
     pub fn flag(&self, key: &str) -> Option<bool> {
-        if let Some(Value::Bool(flag)) = self.0.get(key) {
-            return Some(*flag);
-        }
-        match self.text(key)?.to_ascii_lowercase().as_str() {
-            "true" | "yes" | "on" => Some(true),
-            "false" | "no" | "off" => Some(false),
+        let value = self.0.get(key)?;
+        match value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_ascii_lowercase()).as_str() {
+            "true" | "yes" | "on" | "1" => Some(true),
+            "false" | "no" | "off" | "0" => Some(false),
             _ => None,
         }
     }
@@ -75,18 +75,14 @@ impl Fields {
         };
         Some(head(&hint, 256))
     }
-
-    pub fn lets_model_invoke(&self) -> bool {
-        ["disable-model-invocation", "hide-from-slash-command-tool"].iter().all(|key| self.flag(key) != Some(true))
-    }
-
-    pub fn lets_user_invoke(&self) -> bool {
-        self.flag("user-invocable") != Some(false)
-    }
 }
 
-/// Whether a skill's `agents/openai.yaml`, which is Codex's place for this, lets the model choose the skill.
+/// Whether a skill's `agents/openai.yaml`, which is Codex's place for this, lets the model choose the skill. One that
+/// names the setting and cannot be read does not.
 pub fn allows_implicit_use(yaml: &str) -> bool {
-    yaml.len() > MAX_BYTES
-        || !from_yaml::<Value>(yaml).is_ok_and(|settings| settings["policy"]["allow_implicit_invocation"] == false)
+    const KEY: &str = "allow_implicit_invocation";
+    let settings = Some(yaml).filter(|yaml| yaml.len() <= MAX_BYTES).and_then(|yaml| from_yaml::<Value>(yaml).ok());
+    let policy = settings.and_then(|settings| settings["policy"].as_object().cloned());
+    !yaml.contains(KEY)
+        || policy.is_some_and(|policy| !policy.contains_key(KEY) || Fields(Arc::new(policy)).flag(KEY) == Some(true))
 }

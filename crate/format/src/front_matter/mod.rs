@@ -1,8 +1,11 @@
 //! The YAML header of a skill, command, agent or rule. It is parsed as data and never run.
 
 mod fields;
+mod repair;
+mod restrictions;
 
 pub use fields::{Fields, allows_implicit_use};
+pub use restrictions::Restrictions;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -24,7 +27,7 @@ pub struct FrontMatter {
 pub enum Header<T = FrontMatter> {
     Missing,
     Valid(T),
-    /// Invalid YAML that parses once its values are quoted. Other hosts make the same repair.
+    /// Invalid YAML that parses once its faulty values are taken as plain text. Other hosts make such repairs too.
     Loose(T, Fault),
     Invalid(Fault),
     /// `---js` and the like, which some parsers would run.
@@ -47,25 +50,20 @@ pub fn split(text: &str) -> (Header, &str) {
 fn split_as<T: DeserializeOwned + Default>(text: &str) -> (Header<T>, &str) {
     let trimmed = text.trim_start();
     let lines_before = text[..text.len() - trimmed.len()].matches('\n').count() as u32;
-    let (first, rest) = trimmed.split_once('\n').unwrap_or((trimmed, ""));
+    // A line may end with LF, with CRLF or with CR alone.
+    let (first, rest) = trimmed.split_once(['\n', '\r']).unwrap_or((trimmed, ""));
+    let rest = rest.strip_prefix('\n').filter(|_| trimmed[first.len()..].starts_with('\r')).unwrap_or(rest);
     match first.strip_prefix("---").map(|language| language.trim().to_ascii_lowercase()).as_deref() {
         Some("" | "yaml" | "yml" | "json") => {}
-        Some(lines) if lines.contains('\r') => {
-            return (
-                Header::Invalid(Fault {
-                    message: "its lines end in CR alone; save it with LF or CRLF".into(),
-                    line: Some(1),
-                }),
-                text,
-            );
-        }
         Some(language) if language.starts_with(char::is_alphabetic) => return (Header::Code, rest),
         _ => return (Header::Missing, text),
     }
     let mut length = 0;
-    for line in rest.split_inclusive('\n') {
+    for line in rest.split_inclusive(['\n', '\r']) {
         if line.trim_end() == "---" {
-            return (parse(&rest[..length], lines_before + 1), &rest[length + line.len()..]);
+            let body = &rest[length + line.len()..];
+            let body = body.strip_prefix('\n').filter(|_| line.ends_with('\r')).unwrap_or(body);
+            return (parse(&rest[..length], lines_before + 1), body);
         }
         length += line.len();
     }
@@ -76,7 +74,8 @@ fn parse<T: DeserializeOwned + Default>(yaml: &str, lines_before: u32) -> Header
     if yaml.len() > MAX_BYTES {
         return Header::Invalid(Fault { message: "it is larger than 64 KiB".into(), line: None });
     }
-    let error = match from_yaml(yaml) {
+    let yaml = repair::without_odd_characters(yaml);
+    let error = match from_yaml(&yaml) {
         Ok(header) => return Header::Valid(header),
         Err(_) if yaml.contains("!!js/") || yaml.contains("yaml.org,2002:js/") => return Header::Code,
         Err(error) => error,
@@ -84,9 +83,10 @@ fn parse<T: DeserializeOwned + Default>(yaml: &str, lines_before: u32) -> Header
     let line = error.location().map(|location| location.line() as u32 + lines_before);
     // Drop the position from the parser's message, as it counts lines from the start of the header, not the file.
     let message = error.to_string().split(" at line ").next().unwrap_or_default().to_owned();
-    match from_yaml(&quote_values(yaml)) {
-        Ok(header) => Header::Loose(header, Fault { message, line }),
-        Err(_) => Header::Invalid(Fault { message, line }),
+    let is_valid = |entry: &str| from_yaml::<Value>(entry).is_ok() && from_yaml::<FrontMatter>(entry).is_ok();
+    match repair::entry_by_entry(&yaml, is_valid).and_then(|repaired| from_yaml(&repaired).ok()) {
+        Some(header) => Header::Loose(header, Fault { message, line }),
+        None => Header::Invalid(Fault { message, line }),
     }
 }
 
@@ -98,39 +98,6 @@ fn from_yaml<T: DeserializeOwned + Default>(yaml: &str) -> Result<T, serde_saphy
         budget: serde_saphyr::budget! { max_nodes: 5_000, max_depth: 32, max_total_scalar_bytes: 4 * MAX_BYTES },
     };
     Ok(serde_saphyr::from_str_with_options::<Option<T>>(yaml, options)?.unwrap_or_default())
-}
-
-/// Rewrites each top-level `key: some text`, with its indented continuation, as a folded block.
-fn quote_values(yaml: &str) -> String {
-    let mut quoted = String::new();
-    let mut in_block = false;
-    for line in yaml.lines() {
-        let is_key = |key: &str| key.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_');
-        let entry = line.split_once(": ").filter(|(key, _)| is_key(key)).map(|(key, value)| (key, value.trim()));
-        match entry {
-            Some((key, value)) if needs_quotes(value) => {
-                quoted += &format!("{key}: >-\n {value}\n");
-                in_block = true;
-            }
-            _ if in_block && line.starts_with([' ', '\t']) => quoted += &format!(" {}\n", line.trim()),
-            _ => {
-                quoted += &format!("{line}\n");
-                // A blank line does not end a folded block.
-                if !line.is_empty() {
-                    in_block = false;
-                }
-            }
-        }
-    }
-    quoted
-}
-
-fn needs_quotes(value: &str) -> bool {
-    match value.chars().next() {
-        None | Some('|' | '>' | '&' | '!' | '#') => false,
-        Some(quote @ ('"' | '\'')) => !value.ends_with(quote) && value.matches(quote).count() > 1,
-        Some(_) => true,
-    }
 }
 
 #[cfg(test)]

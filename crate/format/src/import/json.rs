@@ -6,8 +6,9 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::ast::{Object as Members, Value as Node};
 use serde_json::{Value, json};
 
-use super::{Candidate, damaged, registry, respell};
+use super::{Candidate, damaged, registry, respell, unreadable};
 use crate::Result;
+use crate::bounds::check_json;
 use crate::reader::{Object, Refusal, is_descriptive, text_of};
 use crate::text::mend_json;
 
@@ -15,6 +16,7 @@ const WRAPPERS: [&str; 5] = ["mcpServers", "mcp_servers", "servers", "context_se
 const ENTRY_KEYS: [&str; 4] = ["command", "url", "httpUrl", "serverUrl"];
 
 pub fn read(text: &str) -> Result<Vec<Candidate>> {
+    check_json(text).map_err(unreadable)?;
     let text = mend_json(text.trim_end().trim_end_matches(','));
     let is_code = |line: &&str| !line.is_empty() && !line.starts_with(['/', '*']);
     let lacks_braces = text.lines().map(str::trim).find(is_code).is_some_and(|line| !line.starts_with(['{', '[']));

@@ -70,6 +70,10 @@ impl Candidate {
 }
 
 /// `problem` is a clause that quotes nothing of the text.
+fn unreadable((why, line): crate::bounds::Unreadable) -> Error {
+    damaged(line.unwrap_or(1) as usize, format!("it {why}"))
+}
+
 fn damaged(line: usize, problem: impl std::fmt::Display) -> Error {
     Error::new(ErrorCode::InvalidManifest, format!("The MCP configuration cannot be read. On line {line}: {problem}."))
         .with("line", line)

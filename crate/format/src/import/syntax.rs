@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::{Candidate, command, damaged, json};
+use super::{Candidate, command, damaged, json, unreadable};
 use crate::Result;
+use crate::bounds::parse_toml;
 use crate::secrecy::pattern;
 
 /// An object, a list of objects, a member without its braces, or a comment.
@@ -58,11 +59,7 @@ fn inside_fence(text: &str) -> Result<String> {
 }
 
 fn read_toml(text: &str) -> Result<Vec<Candidate>> {
-    // The error's own display would quote the line, so only its message is used.
-    let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        damaged(before.matches('\n').count() + 1, format!("it is not valid TOML ({})", error.message().trim()))
-    })?;
+    let table = parse_toml(text).map_err(unreadable)?;
     let mut document = serde_json::json!(table);
     let port =
         document.as_object_mut().and_then(|keys| keys.shift_remove("mcp_oauth_callback_port")).unwrap_or_default();

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::Dialect;
+use super::{Dialect, Hook};
 
 /// A point in a conversation at which hooks run. The names are Claude Code's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -179,31 +179,83 @@ impl HookEvent {
     }
 }
 
-/// What a host lets hooks do. The default is the three events of an input, whose hooks only add context.
-#[derive(Clone, Debug, Default)]
+/// What a host lets hooks do. Every host's hooks are read and run in the same way, and this only masks them.
+#[derive(Clone, Debug)]
 pub struct HookSupport {
-    /// The events that the host reports. Naming them also means that it obeys hooks' decisions.
-    pub events: Option<Vec<HookEvent>>,
+    /// The events that the host reports.
+    pub events: Vec<HookEvent>,
+    /// The powers that it obeys.
+    pub powers: &'static [Power],
     pub transcripts: bool,
+    pub features: HookFeatures,
+}
+
+/// What a plugin may use beyond a plain command that prints context.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HookFeatures {
+    /// Hooks that are marked `async`.
+    pub background: bool,
+    pub settings: bool,
+    pub embedded_commands: bool,
+    /// Keys such as `if` are understood, unknown ones are passed over, and a timeout is fitted to the time it can get.
+    pub further_keys: bool,
+    /// A hook is told the permission mode and the message's ID, and finds the session's ID in its environment.
+    pub turn_facts: bool,
+}
+
+/// The three events of an input, whose hooks only add context.
+impl Default for HookSupport {
+    fn default() -> Self {
+        let events = HookEvent::all().into_iter().filter(|event| event.is_of_an_input()).collect();
+        Self { events, powers: &[Power::Context], transcripts: false, features: HookFeatures::default() }
+    }
 }
 
 impl HookSupport {
     pub fn full() -> Self {
-        Self { events: Some(HookEvent::all()), transcripts: true }
+        Self {
+            events: HookEvent::all(),
+            powers: &[Power::Context, Power::Block, Power::Rewrite, Power::Approve],
+            transcripts: true,
+            features: HookFeatures {
+                background: true,
+                settings: true,
+                embedded_commands: true,
+                further_keys: true,
+                turn_facts: true,
+            },
+        }
     }
 
-    pub fn has_decisions(&self) -> bool {
-        self.events.is_some()
+    pub fn may(&self, power: Power) -> bool {
+        self.powers.contains(&power)
     }
 
     pub fn reports(&self, event: HookEvent) -> bool {
-        self.events.as_ref().map_or(event.is_of_an_input(), |events| events.contains(&event))
+        self.events.contains(&event)
+    }
+
+    /// Why this host cannot run a hook that was reviewed under one which supported more, in a sentence.
+    pub fn obstacle_to(&self, hook: &Hook) -> Option<String> {
+        if !self.reports(hook.event) {
+            Some(format!("This app does not run {} hooks.", hook.event.name()))
+        } else {
+            (hook.is_async() && !self.features.background)
+                .then(|| "This app does not run hooks in the background.".to_owned())
+        }
+    }
+
+    /// Present if this host runs such a hook, but does not obey all that it was allowed to decide.
+    pub fn limitation_of(&self, hook: &Hook) -> Option<&'static str> {
+        hook.can
+            .iter()
+            .any(|power| !self.may(*power))
+            .then_some("This app takes only context from hooks, so this one cannot refuse or change anything.")
     }
 
     /// What a hook of `row` can do if it is reviewed now. Nobody waits for an async hook, so it decides nothing.
     pub fn can(&self, row: &EventRow, is_async: bool) -> Vec<Power> {
-        let decides = self.has_decisions() && !is_async;
-        row.can.iter().copied().filter(|power| decides || *power == Power::Context).collect()
+        row.can.iter().copied().filter(|power| self.may(*power) && (!is_async || *power == Power::Context)).collect()
     }
 
     /// What a hook of `event` is shown if it is reviewed now.

@@ -1,8 +1,12 @@
-use serde::{Deserialize, Deserializer, Serialize};
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_with::skip_serializing_none;
 use ts_rs::TS;
 
 use super::{Dialect, EventRow, HookEvent, MatcherCache, Power, Sight};
+use crate::fingerprint;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
@@ -18,6 +22,7 @@ pub enum Shell {
 #[serde(rename_all = "camelCase")]
 #[ts(optional_fields)]
 pub struct Hook {
+    /// It follows what the hook runs, so it stays the same through an update that does not change that.
     pub id: String,
     pub event: HookEvent,
     /// The event's name in the package, where that differs from `event`, as Cursor's do.
@@ -26,12 +31,8 @@ pub struct Hook {
     /// A rule such as `Bash(git push *)`, which a tool call must also meet.
     pub r#if: Option<String>,
     /// What it can do. This is fixed at review.
-    #[serde(default = "context_only")]
-    #[ts(optional = false)]
     pub can: Vec<Power>,
     /// What it is shown. This is fixed at review.
-    #[serde(default)]
-    #[ts(optional = false)]
     pub sees: Vec<Sight>,
     pub command: String,
     pub command_windows: Option<String>,
@@ -63,20 +64,22 @@ pub struct Hook {
     pub parsed_matcher: MatcherCache,
 }
 
-fn context_only() -> Vec<Power> {
-    vec![Power::Context]
-}
-
-/// Reads a package's stored hooks, and fills in what a record of the first release does not state.
-pub(super) fn stored_hooks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Hook>, D::Error> {
-    let mut hooks = Vec::<Hook>::deserialize(deserializer)?;
-    for hook in &mut hooks {
-        if hook.event == HookEvent::UserPromptSubmit && hook.sees.is_empty() {
-            hook.sees.push(Sight::Prompt);
-        }
-        hook.shell_windows_fallback = windows_fallback(hook.shell, hook.shell_windows);
+/// The ID of each hook in a list of them, such as `PreToolUse:3f9c2a7b41d0`.
+///
+/// A hook has no name, so it is known by when it runs and what it runs. The ID thus survives an update that moves the
+/// hook. Switches and records are stored under it, so the way it is computed must never change. A further copy of a
+/// hook has `-2`, `-3` and so on at its end.
+pub fn hook_ids(hooks: &Value) -> Vec<String> {
+    let mut copies: HashMap<String, usize> = HashMap::new();
+    let mut ids = Vec::new();
+    for hook in hooks.as_array().into_iter().flatten() {
+        let definition = ["event", "declaredEvent", "matcher", "if", "command", "args"].map(|key| &hook[key]);
+        let digits = fingerprint(&[&serde_json::json!(definition).to_string()]);
+        let id = format!("{}:{}", hook["event"].as_str().unwrap_or_default(), &digits[..12]);
+        let count = copies.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1);
+        ids.push(if *count == 1 { id } else { format!("{id}-{count}") });
     }
-    Ok(hooks)
+    ids
 }
 
 /// Only a Claude Code hook that declares no shell has this pair of shells. Claude Code runs such a hook in PowerShell
@@ -108,6 +111,13 @@ impl Hook {
 
     pub fn is_async(&self) -> bool {
         self.r#async == Some(true)
+    }
+
+    /// Whether it can refuse or change a prompt, a tool call or a result, so that the user may be relying on it.
+    pub fn is_guard(&self) -> bool {
+        let guards_event = self.event.is_about_a_tool()
+            || matches!(self.event, HookEvent::UserPromptSubmit | HookEvent::SubagentStart);
+        guards_event && self.can.iter().any(|power| matches!(power, Power::Block | Power::Rewrite))
     }
 
     /// Whether running both hooks for one event would do the same thing twice.

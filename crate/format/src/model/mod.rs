@@ -1,10 +1,12 @@
 //! The dialect-free model. `Package` and `Source` are stored as JSON, so a new field needs a default.
 
+mod component;
 mod event;
 mod finding;
 mod hook;
 mod matcher;
 mod package;
+mod restriction;
 mod sandbox;
 mod scope;
 mod selection;
@@ -12,13 +14,15 @@ mod server;
 mod source;
 mod tracking;
 
-pub use event::{Covers, Decision, EventRow, HookEvent, HookSupport, Power, Sight};
+pub use component::ComponentId;
+pub use event::{Covers, Decision, EventRow, HookEvent, HookFeatures, HookSupport, Power, Sight};
 pub use finding::{Finding, Severity};
 pub(crate) use hook::windows_fallback;
-pub use hook::{Hook, Shell};
+pub use hook::{Hook, Shell, hook_ids};
 pub(crate) use matcher::Matcher;
 pub use matcher::MatcherCache;
 pub use package::{Display, EmbeddedCommand, Package, Prompt, PromptKind, Skill};
+pub use restriction::ToolRestriction;
 pub use sandbox::{ProjectAccess, Sandbox};
 pub use scope::ProjectScope;
 pub use selection::Selection;

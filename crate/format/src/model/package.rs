@@ -3,7 +3,7 @@ use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 use ts_rs::TS;
 
-use super::{Dialect, Finding, Hook, McpServer, Variable};
+use super::{Dialect, Finding, Hook, McpServer, ToolRestriction, Variable};
 
 /// What a package holds, whatever its dialect. This value is what the user reviews, what is stored
 /// as their consent, and all that ever runs.
@@ -20,8 +20,7 @@ pub struct Package {
     pub skills: Vec<Skill>,
     /// Commands, agents and rules, offered as text under the skills selection.
     pub prompts: Vec<Prompt>,
-    #[serde(deserialize_with = "super::hook::stored_hooks")]
-    #[ts(as = "Vec<Hook>")]
+
     pub hooks: Vec<Hook>,
     /// The settings that the hooks are given. `plugins.configureHooks` saves their values.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -31,6 +30,10 @@ pub struct Package {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[ts(as = "Option<Vec<EmbeddedCommand>>", optional)]
     pub embedded_commands: Vec<EmbeddedCommand>,
+    /// The tool calls that it refuses, or has the user asked about, wherever it is enabled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[ts(as = "Option<Vec<ToolRestriction>>", optional)]
+    pub tool_restrictions: Vec<ToolRestriction>,
     pub mcp_servers: Vec<McpServer>,
     pub finding_details: Vec<Finding>,
     /// The messages of `findingDetails`.
@@ -43,6 +46,7 @@ impl Package {
             == (other.dialect, &other.skills, &other.prompts, &other.hooks, &other.mcp_servers)
             && self.hook_variables == other.hook_variables
             && self.embedded_commands == other.embedded_commands
+            && self.tool_restrictions == other.tool_restrictions
     }
 
     pub fn add_findings(&mut self, findings: impl IntoIterator<Item = Finding>) {

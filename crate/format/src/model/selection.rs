@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Hook, Package, PromptKind, Sandbox};
+use super::{ComponentId, Package, Sandbox};
 use crate::text::{head, visible};
-use crate::{ComponentId, Error, Result};
+use crate::{Error, Result};
 
 const MAX_SWITCHES: usize = 10_000;
 const MAX_SWITCH_BYTES: usize = 1_024;
@@ -23,6 +23,14 @@ pub struct Selection {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub approve_tools: Option<bool>,
+    /// Lets the plugin's remote servers learn the path of the project. Default false.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub share_project: Option<bool>,
+    /// The names of the servers that do not stop for being quiet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub keep_running: Option<Vec<String>>,
     /// What is switched off: `skill:NAME`, `command:NAME`, `agent:NAME`, `rule:NAME`, `hook:ID`, `server:NAME` or
     /// `tool:SERVER/NAME`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -32,33 +40,6 @@ pub struct Selection {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub sandbox: Option<Sandbox>,
-}
-
-impl Hook {
-    pub fn switch_name(&self) -> String {
-        format!("hook:{}", self.id)
-    }
-}
-
-/// Each component of `package`, with the name of its switch.
-fn switches(package: &Package) -> Vec<(ComponentId, String)> {
-    let mut all = Vec::new();
-    for skill in &package.skills {
-        all.push((ComponentId::Skill(skill.name.clone()), format!("skill:{}", skill.name)));
-    }
-    for prompt in &package.prompts {
-        let kind = match prompt.kind {
-            PromptKind::Command => "command",
-            PromptKind::Agent => "agent",
-            PromptKind::Rule => "rule",
-        };
-        all.push((ComponentId::of_prompt(prompt), format!("{kind}:{}", prompt.name)));
-    }
-    all.extend(ComponentId::of_hooks(&package.hooks).into_iter().zip(package.hooks.iter().map(Hook::switch_name)));
-    for server in &package.mcp_servers {
-        all.push((ComponentId::Server(server.name.clone()), format!("server:{}", server.name)));
-    }
-    all
 }
 
 impl Selection {
@@ -72,7 +53,7 @@ impl Selection {
         if off.is_empty() {
             return HashSet::new();
         }
-        switches(package).into_iter().filter(|(_, switch)| off.contains(switch.as_str())).map(|(id, _)| id).collect()
+        package.components().into_iter().filter(|component| off.contains(component.switch().as_str())).collect()
     }
 
     /// The names of a server's tools that are switched off.
@@ -90,15 +71,14 @@ impl Selection {
             let problem = format!("expected up to {MAX_SWITCHES} switches of up to {MAX_SWITCH_BYTES} bytes");
             return Err(Error::invalid_request("selection.off", problem));
         }
-        let mut unknown = self.switched_off();
-        for (_, switch) in switches(package) {
-            unknown.remove(switch.as_str());
+        let is_known = |name: &String| {
+            earlier.keeps_running(name) || package.mcp_servers.iter().any(|server| server.name == *name)
+        };
+        if self.keep_running.as_ref().is_some_and(|names| names.len() > MAX_SWITCHES || !names.iter().all(is_known)) {
+            return Err(Error::invalid_request("selection.keepRunning", "expected the names of this plugin's servers"));
         }
-        for server in &package.mcp_servers {
-            let prefix = format!("tool:{}/", server.name);
-            unknown.retain(|switch| switch.strip_prefix(&prefix).is_none_or(str::is_empty));
-        }
-        match unknown.difference(&earlier.switched_off()).next() {
+        let known = earlier.switched_off();
+        match self.switches_absent_from(package).iter().find(|switch| !known.contains(switch.as_str())) {
             Some(switch) => {
                 let problem = format!(
                     "`{}` names nothing in this plugin; write `skill:`, `command:`, `agent:`, `rule:` or `server:` and a name, `hook:ID` or `tool:SERVER/NAME`",
@@ -117,6 +97,11 @@ impl Selection {
             ("hooks", self.hooks, earlier.hooks),
             ("MCP servers", self.mcp, earlier.mcp),
             ("approving tool calls", self.approve_tools == Some(true), earlier.approve_tools == Some(true)),
+            (
+                "telling remote servers the path of the project",
+                self.share_project == Some(true),
+                earlier.share_project == Some(true),
+            ),
         ];
         let (kinds, off) = (kinds.into_iter().filter(|(_, is_on, was_on)| *is_on && !was_on), self.switched_off());
         kinds
@@ -134,20 +119,47 @@ impl Selection {
         }
     }
 
-    /// The switches that keep off in `new` what this selection has off in `old`.
+    /// The switches of components that `package` lacks. A switch outlives its component, in case that comes back.
+    pub fn switches_absent_from(&self, package: &Package) -> Vec<String> {
+        let present: HashSet<_> = package.components().iter().map(ComponentId::switch).collect();
+        let tool_prefixes: Vec<_> = package.mcp_servers.iter().map(|server| format!("tool:{}/", server.name)).collect();
+        let names_a_tool =
+            |switch: &str| tool_prefixes.iter().any(|prefix| switch.len() > prefix.len() && switch.starts_with(prefix));
+        self.off
+            .iter()
+            .flatten()
+            .filter(|switch| !present.contains(*switch) && !names_a_tool(switch))
+            .cloned()
+            .collect()
+    }
+
+    /// The further switches that keep off in `new` what this selection has off in `old`.
     ///
-    /// A hook's ID is its position, so a hook is followed by what it runs. If one that was off has been changed or
-    /// removed, it cannot be told from a new one, so every new hook of its event is off.
-    pub fn switches_carried(&self, old: &Package, new: &Package) -> Vec<String> {
+    /// A component that was off and has gone may have been renamed or edited, and cannot be told from a new one. So all
+    /// the new components of its kind start off.
+    pub fn switches_for_successors(&self, old: &Package, new: &Package) -> Vec<String> {
+        let (before, after): (HashSet<_>, HashSet<_>) =
+            (HashSet::from_iter(old.components()), HashSet::from_iter(new.components()));
         let were_off = self.components_off(old);
-        let (old_ids, new_ids) = (ComponentId::of_hooks(&old.hooks), ComponentId::of_hooks(&new.hooks));
-        let lost = old.hooks.iter().zip(&old_ids).filter(|(_, id)| were_off.contains(id) && !new_ids.contains(id));
-        let events_of_lost: Vec<_> = lost.map(|(hook, _)| hook.event).collect();
-        let stays_off = |(hook, id): &(&Hook, &ComponentId)| {
-            were_off.contains(id) || (events_of_lost.contains(&hook.event) && !old_ids.contains(id))
-        };
-        let named = self.off.iter().flatten().filter(|switch| !switch.starts_with("hook:")).cloned();
-        named.chain(new.hooks.iter().zip(&new_ids).filter(stays_off).map(|(hook, _)| hook.switch_name())).collect()
+        let kinds_gone: HashSet<_> = were_off.difference(&after).map(ComponentId::kind).collect();
+        let servers_gone =
+            old.mcp_servers.iter().filter(|server| !after.contains(&ComponentId::Server(server.name.clone())));
+        let tools_gone: BTreeSet<_> = servers_gone.flat_map(|server| self.tools_off(&server.name)).collect();
+        let mut switches = Vec::new();
+        for added in new.components().into_iter().filter(|component| !before.contains(component)) {
+            let is_copy = matches!(&added, ComponentId::Hook(id) if id.split_once('-').is_some_and(|(first, _)| were_off.contains(&ComponentId::Hook(first.to_owned()))));
+            if is_copy || kinds_gone.contains(added.kind()) {
+                switches.push(added.switch());
+            }
+            if let ComponentId::Server(name) = &added {
+                switches.extend(tools_gone.iter().map(|tool| format!("tool:{name}/{tool}")));
+            }
+        }
+        switches
+    }
+
+    pub fn keeps_running(&self, server: &str) -> bool {
+        self.keep_running.iter().flatten().any(|name| name == server)
     }
 
     /// The same kinds with other switches.

@@ -69,10 +69,7 @@ impl McpServer {
 
     /// The required variables for which `is_saved` is false.
     pub fn missing_variables(&self, is_saved: impl Fn(&str) -> bool) -> Vec<String> {
-        // A review by the first release lists the user's folders as variables.
-        let is_filled_in =
-            |name: &str| self.placeholders().any(|found| found.name == name && found.user_folder().is_some());
-        self.required_variables.iter().filter(|name| !is_saved(name) && !is_filled_in(name)).cloned().collect()
+        self.required_variables.iter().filter(|name| !is_saved(name)).cloned().collect()
     }
 
     /// The placeholders in its templates that stand for the project.
@@ -126,11 +123,17 @@ pub struct Variable {
     pub choices: Option<Vec<String>>,
     /// While it has no value, an environment variable or an argument that uses it is left out.
     pub omit_if_unset: Option<bool>,
+    /// It has the name of a placeholder for one of the user's folders. A value takes the place of that folder.
+    pub replaces_folder: Option<bool>,
 }
 
 impl Variable {
     pub fn can_hold(value: &str) -> bool {
         value.len() <= 16 * 1024 && !value.contains('\0')
+    }
+
+    pub fn stands_for_folder(&self) -> bool {
+        self.replaces_folder == Some(true)
     }
 
     /// Authors often forget to mark a token as sensitive, so its name counts too.

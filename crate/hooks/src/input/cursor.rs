@@ -1,17 +1,19 @@
 //! The fields that hooks written for Cursor expect.
 
-use std::io::Read;
-use std::path::Path;
+use std::io::{ErrorKind, Read};
+use std::path::PathBuf;
 
 use ape_format::text::decode_lossy;
 use ape_format::{Covers, Dialect, Hook, HookEvent};
+use ape_rules::{Json, ToolInput};
 use ape_sys::fs;
+use ape_sys::process::Launch;
 use serde_json::{Value, json};
 
 use super::{Input, edits_of};
-use crate::{Json, Occasion, Session, ToolCall, ToolResult};
+use crate::{Occasion, Session, ToolCall, ToolResult};
 
-pub fn add_fields(input: &mut Input, hook: &Hook, session: &Session, occasion: &Occasion, max_bytes: u64) {
+pub fn add_fields(input: &mut Input, hook: &Hook, session: &Session, occasion: &Occasion) {
     input.set("conversation_id", session.id_for_hooks().as_str());
     input.set("generation_id", session.message_id.clone());
     input.set("workspace_roots", Vec::from_iter(session.cwd.clone()));
@@ -31,11 +33,6 @@ pub fn add_fields(input: &mut Input, hook: &Hook, session: &Session, occasion: &
         },
         Occasion::BeforeTool(call) | Occasion::BeforePermission(call) => {
             add_call(input, hook, call, covers);
-            if covers == Covers::FileReads {
-                let folder = Path::new(session.cwd.as_deref().unwrap_or_default());
-                let content = call.input.text("file_path").and_then(|path| read_file(&folder.join(path), max_bytes));
-                input.set("content", content.unwrap_or_default());
-            }
         }
         Occasion::AfterTool(call, result) => {
             add_call(input, hook, call, covers);
@@ -97,10 +94,36 @@ fn set_as_text(input: &mut Input, key: &'static str, output: &Json) {
     if output.get().starts_with('"') { input.set_raw(key, output) } else { input.set(key, output.get()) }
 }
 
-/// A file over `max_bytes` is read that far, which makes the input too large. The guard then fails, and does not pass a
-/// file that it has seen only in part.
-fn read_file(path: &Path, max_bytes: u64) -> Option<String> {
+/// The engine reads the file with the app's rights, before the user has approved anything. So it reads none that a hook
+/// has chosen, and for a confined plugin none that the plugin could not read by itself.
+pub fn add_content(input: &mut Input, call: &ToolCall, launch: &Launch, max_bytes: u64) {
+    input.set("content", "");
+    let Some(path) = call.input.text("file_path") else { return };
+    let asked_for = call.original_input.as_ref().map(|original| ToolInput::new((**original).clone()));
+    if asked_for.is_some_and(|asked| asked.text("file_path") != Some(path)) {
+        input.withheld =
+            Some("It could not check the file's text, because a hook has chosen another file than the model did.");
+        return;
+    }
+    let project = input.text("cwd").map(PathBuf::from);
+    let path = project.clone().unwrap_or_default().join(path);
+    let opened = match &launch.confinement {
+        Some(confinement) => confinement.open_if_granted(&path, project.as_deref()),
+        None => fs::real_path(&path).and_then(|real| fs::open_regular(&real)),
+    };
     let mut bytes = Vec::new();
-    fs::open_regular(&fs::real_path(path).ok()?).ok()?.take(max_bytes).read_to_end(&mut bytes).ok()?;
-    Some(decode_lossy(&bytes).into_owned())
+    // A file over `max_bytes` is read that far, which makes the input too large. The guard then fails, and does not
+    // pass a file that it has seen only in part.
+    match opened.and_then(|file| file.take(max_bytes).read_to_end(&mut bytes)) {
+        Ok(_) => input.set("content", decode_lossy(&bytes)),
+        Err(error) if error.kind() == ErrorKind::PermissionDenied && launch.confinement.is_some() => {
+            input.withheld = Some(
+                "It could not check the file's text, because the plugin is confined and was not granted that file.",
+            );
+        }
+        Err(error) if fs::is_about_the_file(&error) => {}
+        Err(_) => {
+            input.withheld = Some("It could not check the file's text, because the file could not be read just now.")
+        }
+    }
 }

@@ -7,9 +7,12 @@ mod gemini;
 use std::fmt::Write;
 
 use ape_format::{Dialect, Hook, SessionId, Sight};
+use ape_rules::Json;
+use ape_secrets::Masker;
+use ape_sys::process::Launch;
 use serde_json::{Map, Value};
 
-use crate::{Json, Occasion};
+use crate::Occasion;
 
 /// What the host says about a session.
 #[derive(Clone, Debug)]
@@ -21,7 +24,7 @@ pub struct Session {
     pub model: Option<String>,
     /// The latest input's message.
     pub message_id: Option<String>,
-    /// `None` for a host that obeys no decisions. Its hooks get neither this nor the message's ID.
+    /// `None` if the host tells hooks neither this nor the message's ID.
     pub permission_mode: Option<String>,
     /// In a child session, this is the parent's.
     pub transcript: Option<String>,
@@ -41,11 +44,12 @@ pub struct Input {
     fields: Map<String, Value>,
     /// Fields that may be large, and are copied to stdin as they are.
     raw_fields: Vec<(&'static str, Json)>,
+    /// Why the hook is not given something that it would judge by. It can then refuse, but cannot vouch for the call.
+    pub(crate) withheld: Option<&'static str>,
 }
 
 impl Input {
-    /// For one of Cursor's events, this reads a file of up to `max_bytes`, and so blocks.
-    pub fn new(hook: &Hook, dialect: Dialect, session: &Session, occasion: &Occasion, max_bytes: u64) -> Self {
+    pub fn new(hook: &Hook, dialect: Dialect, session: &Session, occasion: &Occasion) -> Self {
         let mut input = Self::default();
         let may_see = |path: &Option<String>| path.clone().filter(|_| hook.sees.contains(&Sight::Transcript));
         input.set("session_id", session.id_for_hooks().as_str());
@@ -57,11 +61,18 @@ impl Input {
             input.set("agent_transcript_path", may_see(&session.child_transcript));
         }
         match dialect {
-            Dialect::Cursor => cursor::add_fields(&mut input, hook, session, occasion, max_bytes),
+            Dialect::Cursor => cursor::add_fields(&mut input, hook, session, occasion),
             Dialect::Gemini => gemini::add_fields(&mut input, hook, session, occasion),
             _ => claude::add_fields(&mut input, hook, dialect, session, occasion),
         }
         input
+    }
+
+    /// For Cursor's `beforeReadFile`, this adds the file's text, of up to `max_bytes`. It blocks.
+    pub fn add_file(&mut self, hook: &Hook, dialect: Dialect, occasion: &Occasion, launch: &Launch, max_bytes: u64) {
+        if let (Occasion::BeforeTool(call), ape_format::Covers::FileReads) = (occasion, hook.row(dialect).covers) {
+            cursor::add_content(self, call, launch, max_bytes);
+        }
     }
 
     fn set(&mut self, key: &str, value: impl Into<Value>) {
@@ -83,7 +94,7 @@ impl Input {
 
     /// Only a journalled hook's input is stored, and that has no raw fields.
     pub fn from_json(text: &str) -> Option<Self> {
-        serde_json::from_str(text).ok().map(|fields| Self { fields, raw_fields: Vec::new() })
+        serde_json::from_str(text).ok().map(|fields| Self { fields, ..Self::default() })
     }
 
     pub fn to_json(&self) -> String {
@@ -114,11 +125,12 @@ impl Input {
     }
 
     /// `Err` holds the size in UTF-8 of an input that is over `max`.
-    pub(crate) fn into_stdin(self, prompt: Option<&str>, cwd: &str, max: u64) -> Result<String, u64> {
+    pub(crate) fn into_stdin(self, prompt: Option<&str>, cwd: &str, max: u64, masker: &Masker) -> Result<String, u64> {
         let json = self.completed(prompt, cwd);
         if json.len() as u64 > max {
             return Err(json.len() as u64);
         }
+        let json = masker.json(&json).unwrap_or(json);
         Ok(if json.is_ascii() { json } else { escape_non_ascii(&json) } + "\n")
     }
 }

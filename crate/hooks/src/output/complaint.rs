@@ -3,9 +3,7 @@
 use std::path::Path;
 
 use ape_format::Hook;
-use ape_format::shell_line::program_name;
-
-use crate::values::SHELLS;
+use ape_shell::{is_shell, program_name};
 
 const SHELL_PHRASES: [&str; 9] = [
     "Syntax error",
@@ -39,7 +37,7 @@ pub fn could_not_start(stderr: &str, stdin: &str, hook: &Hook, root: &Path) -> b
         Path::new(program).starts_with(root) || hook.command_line().split([' ', '"', '\'']).any(|word| word == program);
     let phrases: &[&str] = if name.starts_with("python") || name == "Python" {
         &["can't open file"]
-    } else if SHELLS.contains(&name) || is_own_script {
+    } else if is_shell(name) || is_own_script {
         &SHELL_PHRASES
     } else {
         &[]

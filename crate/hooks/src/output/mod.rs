@@ -1,11 +1,12 @@
 //! Works out what a hook meant by its exit code and its output.
 
-mod acting;
 mod complaint;
-mod context_only;
-mod envelope;
 
-use ape_format::{Decision, Dialect, Hook};
+mod envelope;
+mod meaning;
+mod written;
+
+use ape_format::{Decision, Dialect, Hook, Power};
 pub(crate) use complaint::could_not_start;
 use serde_json::Value;
 
@@ -23,6 +24,8 @@ pub struct Answer {
     /// For a stop hook, `Deny` means that the agent must go on. After a tool, it means that `reason` is feedback.
     pub decision: Decision,
     pub reason: Option<String>,
+    /// It refused, and lacks the power to.
+    pub was_overruled: bool,
     /// It ends the turn.
     pub halts: bool,
     /// The tool's new input or output.
@@ -50,21 +53,14 @@ pub struct Ended<'a> {
 #[derive(Clone, Copy)]
 pub struct Rules {
     pub dialect: Dialect,
-    /// Whether the host obeys decisions.
-    pub has_decisions: bool,
+    /// The powers that the host obeys. A hook's others are masked.
+    pub powers: &'static [Power],
     pub accept_plain_text: bool,
 }
 
 pub fn read(ended: &Ended, hook: &Hook, rules: Rules) -> Answer {
-    // These dialects' hooks never had the first release's form, so they are read as they are meant, with no power to decide.
-    if rules.has_decisions || matches!(rules.dialect, Dialect::Cursor | Dialect::Gemini) {
-        let can = if rules.has_decisions { &hook.can[..] } else { &[ape_format::Power::Context] };
-        return acting::read(ended, hook, can, rules);
-    }
-    if ended.exit_code != Some(0) {
-        return failed_exit(ended);
-    }
-    context_only::read(ended.stdout, hook.event, rules.accept_plain_text)
+    let can: Vec<_> = hook.can.iter().copied().filter(|power| rules.powers.contains(power)).collect();
+    meaning::read(ended, hook, &can, rules)
 }
 
 fn failed_exit(ended: &Ended) -> Answer {

@@ -15,9 +15,10 @@ use url::Url;
 use super::callback::Callback;
 use super::discovery::Discovery;
 use super::token::Failure;
-use super::{Account, Grant, HostClient, SecretIn};
-use crate::Declared;
-use crate::resolve::Filler;
+
+use crate::declared::Declared;
+use crate::host::HostClient;
+use crate::setup::{Account, Filler, Grant, SecretIn};
 
 /// A sign-in that waits for the browser.
 pub struct Attempt {
@@ -76,12 +77,12 @@ impl Declared {
         }
     }
 
-    pub(super) async fn begin(
+    pub(crate) async fn begin(
         &self,
         http: &HttpClient,
         project: Option<&std::path::Path>,
     ) -> Result<(Url, Callback, Attempt)> {
-        let values = self.credentials.values(&self.config).await?;
+        let values = self.credentials.values(self.config.variables()).await?;
         if let Some(name) = self.config.missing_variables(|name| values.contains_key(name)).first() {
             return Err(failed(format!("the server needs a value for `{name}` first")));
         }
@@ -227,11 +228,11 @@ impl Declared {
             revocation_endpoint: field("revocation_endpoint").as_str().map(str::to_owned),
             grant: None,
         };
-        account.secrets().for_each(|secret| self.credentials.mask.add(secret));
+        account.secrets().for_each(|secret| self.credentials.hide_token(secret));
         Ok((callback, account))
     }
 
-    pub(super) async fn finish(
+    pub(crate) async fn finish(
         &self,
         http: &HttpClient,
         attempt: Attempt,
@@ -249,7 +250,7 @@ impl Declared {
         }
         let outcome = match (query.get("code"), query.get("error")) {
             (Some(code), None) => {
-                self.credentials.mask.add(code);
+                self.credentials.hide_token(code);
                 let fields = [
                     ("grant_type", "authorization_code"),
                     ("code", code),

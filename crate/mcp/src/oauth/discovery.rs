@@ -11,8 +11,10 @@ use rmcp::transport::auth::{
 use url::Url;
 
 use super::token::{MAX_BODY, REQUEST_TIMEOUT};
-use super::{HostClient, SecretIn};
-use crate::transport::read_body;
+
+use crate::host::HostClient;
+use crate::message::read_body;
+use crate::setup::SecretIn;
 
 pub struct Discovery {
     http: HttpClient,

@@ -2,69 +2,17 @@
 //! saved before it is used: a rotated refresh token that is lost or sent twice ends the whole grant.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use ape_format::{Error, ErrorCode, Result};
 use ape_net::HttpClient;
 use futures::FutureExt;
-use futures::future::{BoxFuture, Shared};
-use parking_lot::Mutex;
+
 use url::Url;
 
 use super::token::Failure;
-use super::{Account, Grant, HostClient};
-use crate::Credentials;
 
-type Refresh = Shared<BoxFuture<'static, Result<Option<Grant>>>>;
-
-#[derive(Default)]
-pub struct Renewal {
-    under_way: Mutex<Option<Refresh>>,
-    /// Held by whatever changes the account. It holds new tokens that could not be saved yet.
-    unsaved: tokio::sync::Mutex<Option<Account>>,
-    /// The server's latest `WWW-Authenticate`, which tells a sign-in where to go and what to ask for.
-    challenge: Mutex<Option<String>>,
-}
-
-/// While this is held, no refresh runs and nothing else changes the account.
-pub struct AccountLock<'a>(tokio::sync::MutexGuard<'a, Option<Account>>);
-
-impl AccountLock<'_> {
-    /// Forgets new tokens that could not be saved, because the saved record has just been replaced.
-    pub fn drop_unsaved(&mut self) {
-        *self.0 = None;
-    }
-}
-
-impl Renewal {
-    pub fn note_challenge(&self, challenge: &str) {
-        *self.challenge.lock() = Some(challenge.to_owned()).filter(|challenge| !challenge.is_empty());
-    }
-
-    pub(super) fn challenge(&self) -> Option<String> {
-        self.challenge.lock().clone()
-    }
-
-    pub async fn lock_account(&self) -> AccountLock<'_> {
-        AccountLock(self.unsaved.lock().await)
-    }
-
-    /// Runs `change` with no refresh under way.
-    pub async fn exclusively<T>(&self, change: impl Future<Output = Result<T>>) -> Result<T> {
-        let mut lock = self.lock_account().await;
-        let value = change.await?;
-        lock.drop_unsaved();
-        Ok(value)
-    }
-
-    /// Gives a refresh under way the chance to be saved.
-    pub async fn settled(&self) {
-        let under_way = self.under_way.lock().clone();
-        if let Some(refresh) = under_way {
-            let _ = tokio::time::timeout(Duration::from_secs(5), refresh).await;
-        }
-    }
-}
+use crate::host::HostClient;
+use crate::setup::{Account, Credentials, Grant, Refresh};
 
 /// The access token to send, if the user is signed in. `rejected` is one that the server just refused.
 pub async fn bearer(
@@ -127,7 +75,7 @@ async fn refresh(
         // The app may have been given a new secret since the user signed in.
         if let Some(client) = host_client.filter(|client| client.client_id.as_ref() == Some(&account.client_id)) {
             account.client_secret = client.client_secret.as_ref().map(|secret| secret.expose().to_owned());
-            account.secrets().for_each(|secret| credentials.mask.add(secret));
+            account.secrets().for_each(|secret| credentials.hide_token(secret));
         }
         let renewed = match &grant.refresh_token {
             Some(token) => {
@@ -153,6 +101,6 @@ async fn refresh(
         }
     }
     credentials.set_account(unsaved.as_ref()).await?;
-    unsaved.iter().flat_map(Account::secrets).for_each(|secret| credentials.mask.add(secret));
+
     Ok(unsaved.take().and_then(|account| account.grant))
 }

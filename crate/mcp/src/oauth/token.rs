@@ -1,6 +1,6 @@
 //! Requests to the token and revocation endpoints: RFC 6749 and RFC 7009.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use ape_format::check_url;
 use ape_net::HttpClient;
@@ -9,8 +9,8 @@ use reqwest::Response;
 use serde_json::Value;
 use url::form_urlencoded;
 
-use super::{Account, Grant, SecretIn};
-use crate::transport::read_body;
+use crate::message::read_body;
+use crate::setup::{Account, Grant, SecretIn, now_ms};
 
 pub const MAX_BODY: usize = 1 << 20;
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -22,10 +22,6 @@ pub enum Failure {
     Client(String),
     /// Says nothing about either, as in an outage.
     Other(String),
-}
-
-pub fn now_ms() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64)
 }
 
 /// A client, and how it proves itself.
@@ -121,7 +117,7 @@ impl Account {
     }
 
     /// Does nothing if the server offers no revocation. The error is a clause.
-    pub(super) async fn revoke(&self, http: &HttpClient) -> Result<(), String> {
+    pub(crate) async fn revoke(&self, http: &HttpClient) -> Result<(), String> {
         let Some((endpoint, grant)) = self.revocation_endpoint.as_ref().zip(self.grant.as_ref()) else { return Ok(()) };
         let token = grant.refresh_token.as_ref().unwrap_or(&grant.access_token);
         let status = self.client().post(http, endpoint, &[("token", token)], Duration::from_secs(5)).await?.status();

@@ -2,8 +2,6 @@
 //!
 //! They can be fetched again at any time, so they are kept only in memory.
 
-use std::sync::Arc;
-
 use ape_format::{Error, ErrorCode, Result, Secret};
 use ape_net::HttpClient;
 use serde_json::json;
@@ -11,21 +9,12 @@ use url::Url;
 
 use super::authorization::without_keys;
 use super::discovery::Discovery;
-use super::host_client::IdentityProvider;
+
 use super::token::{Failure, TokenClient};
-use super::{Grant, HostClient, SecretIn};
-use crate::Declared;
 
-/// The lock is held during a fetch, so that all who wait share it.
-#[derive(Default)]
-pub struct UnattendedToken(parking_lot::Mutex<Arc<tokio::sync::Mutex<Option<Grant>>>>);
-
-impl UnattendedToken {
-    /// A fetch under way is forgotten too, as the app's user may have changed since it began.
-    pub fn forget(&self) {
-        *self.0.lock() = Arc::default();
-    }
-}
+use crate::declared::Declared;
+use crate::host::{HostClient, IdentityProvider};
+use crate::setup::{Grant, SecretIn};
 
 impl Declared {
     pub(crate) fn unattended_client(&self, server_url: &Url) -> Option<&HostClient> {
@@ -58,7 +47,7 @@ impl Declared {
                     format!("The app was refused a token ({why}). See `oauth.clients`."),
                 ),
             })?;
-            self.credentials.mask.add(&grant.access_token);
+            self.credentials.hide_token(&grant.access_token);
             *held = Some(grant);
         }
         Ok(held.as_ref().map(|grant| grant.access_token.clone()))
@@ -105,7 +94,7 @@ impl Declared {
         }
         let secret = client.client_secret.as_ref().filter(|_| client.private_key.is_none()).map(Secret::expose);
         let assertions = fields.iter().filter(|(name, _)| name.ends_with("assertion")).map(|(_, value)| value.as_str());
-        assertions.chain(secret).for_each(|secret| self.credentials.mask.add(secret));
+        assertions.chain(secret).for_each(|secret| self.credentials.hide_token(secret));
         let fields: Vec<_> = fields.iter().map(|(name, value)| (*name, value.as_str())).collect();
         let token_client = TokenClient { id: client_id, secret, secret_in: SecretIn::supported_by(&metadata) };
         token_client.request_tokens(http, &metadata.token_endpoint, &fields, &base).await
@@ -126,7 +115,7 @@ impl Declared {
             ask(json!({ "serverName": self.id, "tokenEndpoint": provider.token_endpoint })).await.unwrap_or_default();
         let id_token = answer.as_str().ok_or_else(no_token)?;
         let secret = provider.client_secret.as_ref().map(Secret::expose);
-        secret.into_iter().chain([id_token]).for_each(|secret| self.credentials.mask.add(secret));
+        secret.into_iter().chain([id_token]).for_each(|secret| self.credentials.hide_token(secret));
         let scope = base.scopes.join(" ");
         let mut fields = vec![
             ("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"),

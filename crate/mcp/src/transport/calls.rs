@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::Call;
+use crate::message::Call;
 
 /// Travels with one of our requests, and receives its result and progress.
 #[derive(Default)]

@@ -9,7 +9,7 @@ use sse_stream::{Sse, SseStream};
 use tokio::task::yield_now;
 
 use super::Wire;
-use crate::offload::offload;
+use crate::task::offload;
 
 pub type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
 

@@ -12,7 +12,7 @@ use tokio::task::yield_now;
 
 use super::Wire;
 use super::outline::Outline;
-use crate::offload::offload;
+use crate::task::offload;
 
 /// How much is read before other tasks get their turn.
 pub const PIECE_BYTES: usize = 32 * 1024;

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::wire::MAX_FOR_RMCP;
-use crate::page::{Page, read_item};
+use crate::tools::{Page, read_item};
 
 /// rmcp may get the stand-in as text. Its parser stops at 128 levels, and the stand-in adds a few of its own.
 const MAX_DEPTH: usize = 100;

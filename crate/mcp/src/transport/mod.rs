@@ -17,7 +17,7 @@ pub use calls::Reply;
 pub use events::read_event_stream;
 pub use framing::read_stdio_output;
 pub use legacy_sse::LegacySse;
-pub use remote::{KEY_REFUSED, Remote, http_status, is_outage, read_body};
+pub use remote::Remote;
 pub use stdio::{LAST_OUTPUT, Process, Stdio};
 pub use streamable::Streamable;
 pub use wire::{Wire, rpc_error};

@@ -12,7 +12,8 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{Remote, read_body};
+use super::Remote;
+use crate::message::read_body;
 
 const VERSION: &str = "2026-07-28";
 const PATIENCE: Duration = Duration::from_secs(5);

@@ -13,13 +13,10 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::Wire;
-use crate::resolve::Filler;
-use crate::{Declared, oauth};
-
-/// In an error's details: the server refused a value from setup.
-pub const KEY_REFUSED: &str = "keyRefused";
-/// In an error's details: no answer came.
-const UNREACHABLE: &str = "unreachable";
+use crate::declared::Declared;
+use crate::message::{KEY_REFUSED, read_body, unreachable};
+use crate::oauth;
+use crate::setup::Filler;
 
 /// The protocol's own, and those that frame a request. A package cannot set them.
 const RESERVED: [&str; 9] = [
@@ -158,39 +155,9 @@ impl Remote {
     }
 }
 
-fn unreachable(cause: String) -> Error {
-    Error::new(ErrorCode::ServerUnavailable, format!("The server could not be reached: {cause}."))
-        .with(UNREACHABLE, true)
-}
-
-pub fn http_status(error: &Error) -> Option<u64> {
-    error.details.get("status")?.as_u64()
-}
-
-/// Whether a gateway sends this status for a service that is down.
-pub fn is_outage_status(status: u64) -> bool {
-    status > 501
-}
-
-pub fn is_outage(error: &Error) -> bool {
-    error.details.contains_key(UNREACHABLE) || http_status(error).is_some_and(is_outage_status)
-}
-
 pub fn has_media_type(response: &Response, expected: &str) -> bool {
     let value = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
     value.is_some_and(|value| value.trim().eq_ignore_ascii_case(expected))
-}
-
-/// `None` if the body is longer than `max`.
-pub async fn read_body(mut response: Response, max: usize) -> Result<Option<Vec<u8>>> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| unreachable(ape_net::explain(error)))? {
-        if body.len() + chunk.len() > max {
-            return Ok(None);
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(Some(body))
 }
 
 /// An answer that is not a success, and its body.

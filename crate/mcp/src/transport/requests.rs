@@ -9,8 +9,8 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::calls::{Reply, key};
-use crate::Call;
-use crate::instance::Use;
+use crate::message::{Call, ELICIT};
+use crate::task::Use;
 
 /// A server that asks faster than it reads our answers is ignored, so that they do not pile up.
 const MAX_UNANSWERED: usize = 64;
@@ -29,7 +29,7 @@ impl Request {
     /// `calls` are those under way. Only Streamable HTTP says which of them a request belongs to, so a call that is
     /// already waiting for the user is taken not to ask again.
     pub fn new(method: String, params: Value, calls: Vec<Arc<Reply>>) -> Self {
-        let is_for_the_user = method == crate::questions::ELICIT;
+        let is_for_the_user = method == ELICIT;
         let mut _counts: Vec<_> = calls.iter().filter(|_| is_for_the_user).map(|call| Use::of(&call.pauses)).collect();
         let not_waiting: Vec<_> = calls.iter().filter(|call| *call.own_questions.borrow() == 0).cloned().collect();
         let suspects = if not_waiting.is_empty() { calls } else { not_waiting };

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use ape_format::text::tail;
 use ape_format::{Error, ErrorCode, Result};
+use ape_secrets::Mask;
 use ape_sys::process::{self, Command, Launch, Tree, describe_exit};
 use parking_lot::Mutex;
 use rmcp::RoleClient;
@@ -21,9 +22,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Wire;
 use super::framing::{PIECE_BYTES, read_messages};
-use crate::connection::is_refusal;
 use crate::log::{self, LineWriter, Log};
-use crate::mask::Mask;
+use crate::message::is_refusal;
 
 /// More than is shown, so that a secret of any allowed length is still whole when it is masked.
 const STDERR_KEPT: usize = 64 * 1024;

@@ -21,10 +21,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::events::{Events, events};
 use super::newer_protocol::label;
-use super::remote::{has_media_type, read_body, refusal};
+use super::remote::{has_media_type, refusal};
 use super::{Remote, Wire};
-use crate::ListKind;
-use crate::offload::offload;
+use crate::message::read_body;
+use crate::state::ListKind;
+use crate::task::offload;
 
 const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
 const EVENT_STREAM: &str = "text/event-stream";
@@ -37,24 +38,31 @@ pub struct Streamable {
     remote: Arc<Remote>,
     wire: Arc<Wire>,
     was_initialized: Arc<AtomicBool>,
+    /// The session that has not been ended yet, and the headers that its handshake has settled on.
+    open_session: Arc<parking_lot::Mutex<Option<(String, Headers)>>>,
     labels_initialize: bool,
 }
 
 impl Streamable {
     /// With `labels_initialize`, that request states its version and method as 2026-07-28 wants every request to.
-    pub fn transport(
-        remote: Arc<Remote>,
-        wire: Arc<Wire>,
-        labels_initialize: bool,
-    ) -> StreamableHttpClientTransport<Self> {
+    pub fn new(remote: Arc<Remote>, wire: Arc<Wire>, labels_initialize: bool) -> Self {
+        Self { remote, wire, was_initialized: Arc::default(), open_session: Arc::default(), labels_initialize }
+    }
+
+    pub fn transport(&self) -> StreamableHttpClientTransport<Self> {
         // The real address stays out of rmcp's errors, as it may hold a secret.
         let mut config = StreamableHttpClientTransportConfig::with_uri("server");
         config.max_concurrent_requests = 256;
         config.session_recovery_timeout = Duration::from_secs(30);
-        StreamableHttpClientTransport::with_client(
-            Self { remote, wire, was_initialized: Arc::default(), labels_initialize },
-            config,
-        )
+        StreamableHttpClientTransport::with_client(self.clone(), config)
+    }
+
+    /// rmcp ends a session only if its handshake was finished, and servers cap how many sessions a user may have.
+    pub async fn end_open_session(&self) {
+        let open = self.open_session.lock().clone();
+        if let Some((session, headers)) = open {
+            let _ = self.delete_session("".into(), session.into(), None, headers).await;
+        }
     }
 
     async fn send(
@@ -98,6 +106,9 @@ impl Streamable {
         } else {
             serde_json::to_vec(message)?
         };
+        if let Some((_, latest)) = self.open_session.lock().as_mut().filter(|_| !self.wire.has_shaken_hands()) {
+            latest.clone_from(&headers);
+        }
         let response = self
             .send(Method::POST, "application/json, text/event-stream", session, headers, Some(body), abandoned)
             .await?;
@@ -112,6 +123,9 @@ impl Streamable {
         let had_session = session.is_some();
         let session = response.headers().get(SESSION).and_then(|id| id.to_str().ok()).map(str::to_owned);
         self.wire.has_session.fetch_or(session.is_some(), Ordering::Relaxed);
+        if let Some(session) = session.clone().filter(|_| is_initialize) {
+            *self.open_session.lock() = Some((session, Headers::new()));
+        }
         if !status.is_success() {
             let (refused, body) = refusal(response).await;
             // Many servers answer 400, not 404, for a session that they have lost. The call is not repeated.
@@ -203,6 +217,7 @@ impl StreamableHttpClient for Streamable {
         _auth: Option<String>,
         headers: Headers,
     ) -> Outcome<()> {
+        self.open_session.lock().take();
         self.send(Method::DELETE, "application/json", Some(&session), headers, None, &CancellationToken::new())
             .await
             .map(drop)

@@ -33,11 +33,11 @@ use tokio_util::sync::CancellationToken;
 use super::calls::{Calls, Waiting};
 use super::header_tools::HeaderTools;
 use super::outline::Outline;
-use super::remote::is_outage_status;
+
 use super::requests::{Request, Requests};
 use crate::log::Log;
-use crate::questions::is_web_page;
-use crate::{ListKind, Progress};
+use crate::message::{Progress, is_outage_status, is_web_page};
+use crate::state::ListKind;
 
 /// rmcp reads what it is given on the engine's thread, so it is given nothing larger than this.
 pub const MAX_FOR_RMCP: usize = 1 << 20;
@@ -229,7 +229,9 @@ impl Wire {
         let stand_in = for_rmcp(&json!({ "jsonrpc": "2.0", "id": id, "method": name }).to_string());
         let stand_in = stand_in.filter(|message| matches!(message, JsonRpcMessage::Request(_)))?;
         let params = params.filter(|params| params.get().len() <= MAX_FOR_RMCP).map(read).unwrap_or_default();
-        let request = Request::new(method, params, self.calls.lock().under_way(answering));
+        // A server keeps its roots for the whole session, so they concern every call, whichever stream asks for them.
+        let asking_call = answering.filter(|_| method != "roots/list");
+        let request = Request::new(method, params, self.calls.lock().under_way(asking_call));
         self.requests.lock().add(id, request).then_some(stand_in)
     }
 
@@ -340,7 +342,7 @@ fn refuse_large_answer(id: &Value) -> Option<ServerJsonRpcMessage> {
 }
 
 fn read(json: &RawValue) -> Value {
-    serde_json::from_str(&mend_json(json.get())).unwrap_or_default()
+    ape_format::bounds::parse_json(json.get()).unwrap_or_default()
 }
 
 /// A JSON-RPC error, however loosely it is written.

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, ExitStatus};
 
@@ -20,21 +21,19 @@ pub struct Started {
     pub stderr: ChildStderr,
 }
 
-impl TryFrom<std::process::Child> for Started {
-    type Error = io::Error;
-
-    fn try_from(mut spawned: std::process::Child) -> io::Result<Self> {
-        let child = Child::new(spawned.id().cast_signed());
-        match (spawned.stdin.take(), spawned.stdout.take(), spawned.stderr.take()) {
-            (Some(stdin), Some(stdout), Some(stderr)) => Ok(Self { child, stdin, stdout, stderr }),
-            _ => Err(io::Error::other("the child has no pipes")),
-        }
+impl Started {
+    pub fn new(child: Child, [stdin, stdout, stderr]: [OwnedFd; 3]) -> Self {
+        Self { child, stdin: stdin.into(), stdout: stdout.into(), stderr: stderr.into() }
     }
 }
 
 impl Child {
     pub fn new(pid: libc::pid_t) -> Self {
         Self { pid, is_reaped: false, status: None }
+    }
+
+    pub fn id(self) -> libc::pid_t {
+        self.pid
     }
 
     /// Reaps the child if it has ended, and gives its status. There is none if the host reaps every child by itself.

@@ -3,16 +3,20 @@
 
 #[cfg(unix)]
 mod child;
-#[cfg(target_os = "linux")]
-mod confined;
 mod launch;
+#[cfg(unix)]
+mod program;
+#[cfg(unix)]
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod system;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;
 
 use std::path::PathBuf;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::Duration;
 
 pub use launch::Launch;
@@ -26,7 +30,7 @@ use crate::Environment;
 use crate::sandbox::Restrictions;
 
 pub struct Command {
-    /// Absolute. With a bare name, the standard library would fork, and stall the host's threads.
+    /// Absolute, since it is not looked up.
     pub program: PathBuf,
     pub arguments: Arguments,
     pub folder: PathBuf,
@@ -46,23 +50,6 @@ pub struct Pipes {
     pub stdin: ChildStdin,
     pub stdout: ChildStdout,
     pub stderr: ChildStderr,
-}
-
-impl Command {
-    fn to_std(&self) -> std::process::Command {
-        let mut command = std::process::Command::new(&self.program);
-        match &self.arguments {
-            Arguments::List(list) => command.args(list),
-            Arguments::Raw(line) => cfg_select! {
-                windows => std::os::windows::process::CommandExt::raw_arg(&mut command, line),
-                _ => command.arg(line),
-            },
-        };
-        command.current_dir(&self.folder).env_clear().envs(self.environment.iter());
-        // Node marks its own stdio close-on-exec, so an inherited one would arrive closed.
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command
-    }
 }
 
 impl Tree {

@@ -6,8 +6,8 @@
 #![allow(unsafe_code)]
 
 use std::io;
-use std::os::unix::process::CommandExt;
-use std::process::{ExitStatus, Stdio};
+
+use std::process::ExitStatus;
 use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
@@ -15,10 +15,14 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{oneshot, watch};
 
 use super::child::{Child, Started};
-use super::{Command, Pipes};
+use super::system::start;
+use super::{Arguments, Command, Pipes};
+use crate::Environment;
 use crate::fs::Context;
 
-const WATCHDOG: &str = "trap '' TERM INT HUP; read _; kill -s TERM 0; sleep 0.3; kill -s KILL 0";
+const WATCHDOG: &str = "exec >/dev/null 2>&1; trap '' TERM INT HUP; read _; kill -s TERM 0; sleep 0.3; kill -s KILL 0";
+
+const NEW_GROUP: libc::pid_t = 0;
 
 pub struct Tree {
     group: libc::pid_t,
@@ -56,14 +60,18 @@ impl Spawner {
 
 /// The work of a tree's thread. The watchdog starts first, so that the child is never unguarded.
 fn own_tree(requests: &mpsc::Receiver<Request>) {
-    let mut shell = std::process::Command::new("/bin/sh");
-    shell.args(["-c", WATCHDOG]).current_dir("/").env_clear().env("PATH", "/usr/bin:/bin").process_group(0);
-    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-    match (start(&mut shell).context("start", "/bin/sh".as_ref()), requests.recv()) {
-        (Ok(mut watchdog), request) => {
-            let reaping = request.ok().and_then(|request| own_child(request, watchdog.id().cast_signed()));
-            let _ = watchdog.kill();
-            let _ = watchdog.wait();
+    let mut environment = Environment::default();
+    environment.set("PATH", "/usr/bin:/bin");
+    let arguments = Arguments::List(vec!["-c".to_owned(), WATCHDOG.to_owned()]);
+    let shell = Command { program: "/bin/sh".into(), arguments, folder: "/".into(), environment, restrictions: None };
+    let started =
+        start(&shell, NEW_GROUP).context("start", &shell.program).map(|started| (started.child, started.stdin));
+    match (started, requests.recv()) {
+        (Ok((mut watchdog, _stdin)), request) => {
+            let reaping = request.ok().and_then(|request| own_child(request, watchdog.id()));
+            watchdog.kill();
+            watchdog.wait_without_reaping();
+            watchdog.reap();
             drop(reaping);
         }
         (Err(error), Ok((_, report))) => drop(report.send(Err(error))),
@@ -73,7 +81,7 @@ fn own_tree(requests: &mpsc::Receiver<Request>) {
 
 /// Returns once the child has ended and its [`Tree`] is dropped. Dropping the result says that nothing is left to reap.
 fn own_child((command, report): Request, group: libc::pid_t) -> Option<watch::Sender<Option<Option<ExitStatus>>>> {
-    let started = match start_child(&command, group).context("start", &command.program) {
+    let started = match start(&command, group).context("start", &command.program) {
         Ok(started) => started,
         Err(error) => {
             drop(report.send(Err(error)));
@@ -90,24 +98,6 @@ fn own_child((command, report): Request, group: libc::pid_t) -> Option<watch::Se
     exited.send_replace(Some(child.lock().reap()));
     let _ = released.recv();
     Some(exited)
-}
-
-fn start_child(command: &Command, group: libc::pid_t) -> io::Result<Started> {
-    match &command.restrictions {
-        #[cfg(target_os = "linux")]
-        Some(restrictions) => super::confined::start(command, restrictions, group),
-        #[cfg(not(target_os = "linux"))]
-        Some(restrictions) => match *restrictions {},
-        None => start(command.to_std().process_group(group))?.try_into(),
-    }
-}
-
-/// macOS cannot make a pipe and mark it close-on-exec in one step. A process that started in between would hold
-/// another's pipe open, so that its reader never saw the end.
-fn start(command: &mut std::process::Command) -> io::Result<std::process::Child> {
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-    let _turn = cfg!(target_os = "macos").then(|| ONE_AT_A_TIME.lock());
-    command.spawn()
 }
 
 impl Tree {

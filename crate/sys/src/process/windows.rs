@@ -61,3 +61,17 @@ impl Tree {
         let _ = tokio::time::timeout(Duration::from_secs(5), self.0.wait()).await;
     }
 }
+
+impl Command {
+    fn to_std(&self) -> std::process::Command {
+        let mut command = std::process::Command::new(&self.program);
+        match &self.arguments {
+            super::Arguments::List(list) => command.args(list),
+            super::Arguments::Raw(line) => std::os::windows::process::CommandExt::raw_arg(&mut command, line),
+        };
+        let piped = std::process::Stdio::piped;
+        command.current_dir(&self.folder).env_clear().envs(self.environment.iter());
+        command.stdin(piped()).stdout(piped()).stderr(piped());
+        command
+    }
+}

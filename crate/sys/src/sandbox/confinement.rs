@@ -79,6 +79,23 @@ impl Confinement {
         sandbox.mechanism.confine(command, &paths, grant.network)
     }
 
+    /// Opens a file that the host is to read for the owner, if the owner could read it too. This blocks.
+    ///
+    /// The system's own folders do not count, since `/proc/self` would be the host's process and not the owner's.
+    pub fn open_if_granted(&self, file: &Path, project: Option<&Path>) -> io::Result<std::fs::File> {
+        let real = fs::real_path(file)?;
+        let project = project.filter(|_| self.grant.project != ProjectAccess::None);
+        let project = project.map(|path| planted_links::real_path(&self.writable_record, path)).transpose()?.flatten();
+        let is_below = |folder: &PathBuf| real.starts_with(folder);
+        let is_granted = self.grant.read.iter().chain(&self.grant.write).chain(&project).any(is_below)
+            && !is_below(&self.sandbox.store)
+            && !real.starts_with("/proc");
+        if !is_granted && !self.own_read.iter().chain(&self.own_write).any(is_below) {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+        crate::no_links::open_file(&real)
+    }
+
     /// Points programs at the owner's own folders, where npm, uv and the like can keep their caches. A variable that the
     /// owner has set itself stays as it is.
     fn redirect(&self, environment: &mut Environment, home: &Path, temporary: &Path) {

@@ -41,15 +41,10 @@ pub fn link<'a>(
 /// on the way, so none is followed.
 #[cfg(unix)]
 fn set_link(own_home: &Path, relative: &Path, target: Option<&Path>) -> io::Result<()> {
-    use rustix::fs::{AtFlags, Mode, OFlags, mkdirat, open, openat, readlinkat, renameat, symlinkat, unlinkat};
+    use rustix::fs::{AtFlags, readlinkat, renameat, symlinkat, unlinkat};
 
     let (Some(parent), Some(name)) = (relative.parent(), relative.file_name()) else { return Ok(()) };
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let mut folder = open(own_home, flags, Mode::empty())?;
-    for part in parent {
-        let _ = mkdirat(&folder, part, Mode::RWXU);
-        folder = openat(&folder, part, flags, Mode::empty())?;
-    }
+    let folder = crate::no_links::walk(own_home, parent, true)?;
     if readlinkat(&folder, name, Vec::new()).is_ok() {
         unlinkat(&folder, name, AtFlags::empty())?;
     }

@@ -1,13 +1,13 @@
 //! Runs a command line so that each variable that holds a folder stays one word, whatever is in the
 //! path and whether or not the author quoted it. Paths travel in the environment, never in the line.
 
-mod posix;
 mod windows;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use self::posix::{quote_variables, quote_with_list};
+use ape_shell::Variables;
+
 use crate::Environment;
 use crate::process::Arguments;
 
@@ -23,7 +23,7 @@ impl Shell {
     /// `folders` names the variables that must each stay one word.
     pub fn arguments(self, line: &str, folders: &[&str], environment: &Environment) -> io::Result<Arguments> {
         Ok(match self {
-            Self::Sh | Self::Bash => posix_arguments(quote_variables(line, folders))?,
+            Self::Sh | Self::Bash => posix_arguments(Variables::new(folders).quote(line))?,
             Self::Cmd => {
                 let line = windows::with_closing_quotes_kept(&windows::for_cmd(line, folders), folders, environment);
                 Arguments::Raw(format!("/d /s /c \"{line}\""))

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ape_shell::{Script, program_name};
 use serde_json::Value;
 
 use super::matchers::why_it_never_runs;
@@ -10,9 +11,9 @@ use crate::model::{Matcher, windows_fallback};
 use crate::reader::{Object, Place, Reader, Refusal, field, is_descriptive};
 use crate::template::placeholders;
 use crate::text::head;
-use crate::{Covers, Dialect, EventRow, Finding, Hook, HookEvent, Shell, Variable, path, shell_line};
+use crate::{Covers, Dialect, EventRow, Finding, Hook, HookEvent, HookFeatures, Shell, Variable, hook_script, path};
 
-pub const SETTINGS_NEED_DECISIONS: &str = "`${user_config.*}` values reach MCP servers only";
+pub const SETTINGS_NOT_OFFERED: &str = "`${user_config.*}` values reach MCP servers only";
 
 const KEYS: [&str; 12] = [
     "type",
@@ -28,8 +29,8 @@ const KEYS: [&str; 12] = [
     "matcher",
     "hooks",
 ];
-/// These are understood only where the host obeys decisions.
-const ACTING_KEYS: [&str; 5] = ["if", "rewakeMessage", "rewakeSummary", "failClosed", "loop_limit"];
+/// These are understood only with [`HookFeatures::further_keys`].
+const FURTHER_KEYS: [&str; 5] = ["if", "rewakeMessage", "rewakeSummary", "failClosed", "loop_limit"];
 /// Other hosts' keys that restrict a hook or change what it runs. Ignoring one would run what its author did not mean.
 const UNSAFE_TO_IGNORE: [&str; 13] = [
     "bash",
@@ -63,8 +64,8 @@ pub fn read(reader: &mut Reader, declared: &Declared) -> Result<Hook, Refusal> {
     let (Some(group), Some(handler)) = (declared.group.as_object(), declared.handler.as_object()) else {
         return Err(Refusal::invalid("", "it must be an object"));
     };
-    let has_decisions = reader.hook_support.has_decisions();
-    let ignored_keys = check_keys(group, handler, has_decisions)?;
+    let features = reader.hook_support.features;
+    let ignored_keys = check_keys(group, handler, features)?;
     let command =
         non_blank_text(handler, "command")?.ok_or_else(|| Refusal::invalid("command", "it has no `command`"))?;
     let command_windows = non_blank_text(handler, "commandWindows")?;
@@ -73,7 +74,7 @@ pub fn read(reader: &mut Reader, declared: &Declared) -> Result<Hook, Refusal> {
     if words.iter().any(|word| word.contains('\0')) || words.iter().map(|word| word.len()).sum::<usize>() > 64 * 1024 {
         return Err(Refusal::invalid("command", "its command has a NUL character or is longer than 64 KiB"));
     }
-    check_settings(&words, args.is_some(), declared.variables, has_decisions)?;
+    check_settings(&words, args.is_some(), declared.variables, features.settings)?;
     let condition = non_blank_text(handler, "if")?.or(non_blank_text(group, "if")?);
     if condition.is_some() && !row.event.is_about_a_tool() {
         return Err(Refusal::unsupported("if", "`if` applies only to the events of a tool call"));
@@ -123,9 +124,7 @@ pub fn read(reader: &mut Reader, declared: &Declared) -> Result<Hook, Refusal> {
         let message = format!("`{}` of a {} hook is ignored.", head(key, 128), row.name);
         reader.report(&place.key(key), Finding::info("field-ignored", message));
     }
-    if has_decisions {
-        report_missing_script(reader, &hook, place);
-    }
+    report_missing_script(reader, &hook, place);
     Ok(hook)
 }
 
@@ -140,21 +139,21 @@ fn flag(handler: &Object, key: &str) -> Result<Option<bool>, Refusal> {
 }
 
 /// Returns the keys that are unknown, but safe to ignore.
-fn check_keys<'o>(group: &'o Object, handler: &'o Object, has_decisions: bool) -> Result<Vec<&'o str>, Refusal> {
+fn check_keys<'o>(group: &'o Object, handler: &'o Object, features: HookFeatures) -> Result<Vec<&'o str>, Refusal> {
     if let Some(kind) = field::<String>(handler, "type", "text")?.filter(|kind| kind != "command") {
         return Err(Refusal::unsupported("type", format!("`{kind}` handlers are not supported")));
     }
     for key in ["async", "asyncRewake"] {
-        if flag(handler, key)?.is_some() && !has_decisions {
+        if flag(handler, key)?.is_some() && !features.background {
             return Err(Refusal::unsupported(key, format!("`{key}` handlers are not supported")));
         }
     }
     let mut ignored = Vec::new();
     for key in handler.keys().chain(group.keys()).map(String::as_str) {
-        if is_descriptive(key) || KEYS.contains(&key) || (has_decisions && ACTING_KEYS.contains(&key)) {
+        if is_descriptive(key) || KEYS.contains(&key) || (features.further_keys && FURTHER_KEYS.contains(&key)) {
             continue;
         }
-        if !has_decisions || UNSAFE_TO_IGNORE.contains(&key) {
+        if !features.further_keys || UNSAFE_TO_IGNORE.contains(&key) {
             return Err(Refusal::unsupported(key, format!("`{key}` cannot be honoured")));
         }
         ignored.push(key);
@@ -170,13 +169,13 @@ fn check_settings(
     words: &[&String],
     has_args: bool,
     variables: &BTreeMap<String, Variable>,
-    has_decisions: bool,
+    has_settings: bool,
 ) -> Result<(), Refusal> {
     if !words.iter().any(|word| word.contains("${user_config.")) {
         return Ok(());
     }
-    if !has_decisions {
-        return Err(Refusal::unsupported("command", SETTINGS_NEED_DECISIONS));
+    if !has_settings {
+        return Err(Refusal::unsupported("command", SETTINGS_NOT_OFFERED));
     }
     let mut used = words.iter().flat_map(|word| placeholders(word)).filter(|found| found.is_user_config());
     if let Some(unknown) = used.find(|found| !variables.contains_key(found.name)) {
@@ -186,7 +185,7 @@ fn check_settings(
         let mut pieces = word.split(|c: char| c.is_whitespace() || "\"'`;&|(){}".contains(c));
         word.contains("((") || pieces.any(|piece| matches!(piece, "eval" | "iex" | "Invoke-Expression"))
     });
-    let is_windows_shell = has_args && matches!(shell_line::program_name(words[0]), "cmd" | "powershell" | "pwsh");
+    let is_windows_shell = has_args && matches!(program_name(words[0]), "cmd" | "powershell" | "pwsh");
     if evaluates_again || is_windows_shell {
         return Err(Refusal::unsupported("command", "it would read a `${user_config.*}` value as shell code"));
     }
@@ -217,14 +216,14 @@ fn read_matcher(
 
 /// Cursor's plugins name their scripts by paths from their own root, as in `./hooks/stop.sh`.
 fn names_a_package_file(reader: &Reader, command: &str) -> bool {
-    let is_in_package = |word: &String| path::resolve("", word).is_some_and(|file| reader.view.is_file(&file));
-    let scripts = shell_line::commands(command).unwrap_or_default();
-    let mut scripts = scripts.iter().filter_map(|words| shell_line::script(words));
+    let is_in_package = |word: &str| path::resolve("", word).is_some_and(|file| reader.view.is_file(&file));
+    let commands = Script::parse(command).unwrap_or_default().commands;
+    let mut scripts = commands.iter().filter_map(|command| hook_script::script(&command.texts()));
     scripts.any(|script| script.starts_with("./") || is_in_package(script))
 }
 
 fn report_missing_script(reader: &mut Reader, hook: &Hook, place: &Place) {
-    let Some(script) = shell_line::script_in_root(hook).filter(|script| !reader.view.is_file(script)) else { return };
+    let Some(script) = hook_script::script_in_root(hook).filter(|script| !reader.view.is_file(script)) else { return };
     if reader.view.is_folder(&script) {
         return;
     }
@@ -260,7 +259,7 @@ fn timeout(
     if seconds <= 0.0 {
         return Err(Refusal::invalid("timeout", "`timeout` must be more than 0 seconds"));
     }
-    let shares_time = reader.hook_support.has_decisions() && event.is_journalled() && !is_async;
+    let shares_time = reader.hook_support.features.further_keys && event.is_journalled() && !is_async;
     let (longest, cause) = if shares_time && shared < max {
         (shared, ", which is the time that an input's hooks share")
     } else {

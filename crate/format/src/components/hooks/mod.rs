@@ -11,7 +11,7 @@ use serde_json::Value;
 use self::handler::Declared;
 use crate::reader::{Configs, Place, Reader, Refusal, is_descriptive};
 use crate::text::{head, some_of};
-use crate::{EventRow, Finding, Hook, HookSupport, Package, Variable};
+use crate::{EventRow, Finding, Hook, HookSupport, Package, Power, Variable, hook_ids};
 
 pub const DEFAULT_FILE: &str = "hooks/hooks.json";
 
@@ -22,7 +22,7 @@ pub fn load(reader: &mut Reader, configs: &Configs, variables: &BTreeMap<String,
         let row = EventRow::find(dialect, name);
         let Some(row) = row.filter(|row| reader.hook_support.reports(row.event)) else {
             let why = match row {
-                _ if !reader.hook_support.has_decisions() => {
+                _ if !reader.hook_support.may(Power::Block) => {
                     "only SessionStart, UserPromptSubmit and SubagentStart hooks run"
                 }
                 Some(_) => "this app does not report that event",
@@ -43,16 +43,17 @@ pub fn load(reader: &mut Reader, configs: &Configs, variables: &BTreeMap<String,
                         let why = format!("a package may have {} hooks (`limits.components`)", hooks.len());
                         Refusal::invalid("", why).report(reader, &place, "hook", &subject(name, handler));
                     }
-                    Ok(hook) => {
-                        let number = hooks.iter().filter(|earlier| earlier.event == row.event).count();
-                        hooks.push(Hook { id: format!("{}:{number}", row.event.name()), ..hook });
-                    }
+                    Ok(hook) => hooks.push(hook),
                     Err(refusal) => refusal.report(reader, &place, "hook", &subject(name, handler)),
                 }
             }
         }
     }
-    if reader.hook_support.has_decisions() && !hooks.is_empty() {
+    let ids = hook_ids(&serde_json::json!(hooks));
+    for (hook, id) in hooks.iter_mut().zip(ids) {
+        hook.id = id;
+    }
+    if reader.hook_support.features.settings && !hooks.is_empty() {
         package.hook_variables = variables.values().cloned().collect();
     }
     report_unused_default(reader, configs);
@@ -70,13 +71,17 @@ pub fn would_load_more(package: &Package, support: &HookSupport) -> bool {
     let would_load = |finding: &Finding| {
         let last_key = finding.field.as_deref().and_then(|field| field.rsplit('.').next()).unwrap_or_default();
         let is_reported = EventRow::find(package.dialect, last_key).is_some_and(|row| support.reports(row.event));
-        let needs_decisions = matches!(last_key, "async" | "asyncRewake" | "once")
-            || finding.message.contains(handler::SETTINGS_NEED_DECISIONS);
-        finding.code == "hook-unsupported" && support.has_decisions() && (is_reported || needs_decisions)
+        let has_feature = match last_key {
+            "async" | "asyncRewake" => support.features.background,
+            "once" => support.features.further_keys,
+            _ => support.features.settings && finding.message.contains(handler::SETTINGS_NOT_OFFERED),
+        };
+        finding.code == "hook-unsupported" && ((is_reported && support.may(Power::Block)) || has_feature)
     };
     package.hooks.iter().any(would_gain)
         || package.finding_details.iter().any(would_load)
-        || (support.has_decisions() && super::embedded::were_left_out(package))
+        || super::policies::were_left_out(package)
+        || (support.features.embedded_commands && super::embedded::were_left_out(package))
 }
 
 /// Names every hook of `configs` in a finding, and loads none.

@@ -1,0 +1,95 @@
+//! What rules say of a tool call: the request's own lists of tools, and the plugins' restrictions. No process runs.
+
+use std::path::Path;
+
+use ape_format::text::{head, visible};
+use ape_format::{Decision, PluginId, Result};
+use ape_hooks::ToolCall;
+use ape_rules::{Call, ToolLimits, restricts};
+
+use super::call::HookCall;
+use crate::projects;
+use crate::resolver::Allowed;
+use crate::task::blocking;
+
+#[derive(Clone, Default)]
+pub struct Opinion {
+    pub decision: Decision,
+    pub reason: Option<String>,
+    /// `None` if it is not a plugin's.
+    pub plugin_id: Option<PluginId>,
+}
+
+impl Opinion {
+    pub fn is_denial(&self) -> bool {
+        self.decision == Decision::Deny
+    }
+
+    fn engines_denial(reason: String) -> Self {
+        Self { decision: Decision::Deny, reason: Some(reason), plugin_id: None }
+    }
+}
+
+pub struct CallRules {
+    pub limits: ToolLimits,
+    /// The host has named the tool by an alias, and the name that this stands for could not be found out.
+    pub is_name_unknown: bool,
+}
+
+/// Whether any of `plugins` may treat tools differently by their names.
+pub fn names_matter_to(plugins: &[Allowed]) -> bool {
+    plugins
+        .iter()
+        .any(|allowed| !allowed.restrictions().is_empty() || allowed.hooks().any(|hook| hook.event.is_about_a_tool()))
+}
+
+pub fn unknown_tool(alias: &str) -> String {
+    format!(
+        "No running server offers the tool `{}`, so it is not known which guards apply to it.",
+        head(&visible(alias), 128)
+    )
+}
+
+impl CallRules {
+    pub async fn opinions(&self, hook_call: &HookCall, plugins: &[Allowed], call: &ToolCall) -> Result<Vec<Opinion>> {
+        if self.is_name_unknown && (!self.limits.is_empty() || names_matter_to(plugins)) {
+            return Ok(vec![Opinion::engines_denial(unknown_tool(&call.name.name))]);
+        }
+        if self.limits.is_empty() && plugins.iter().all(|allowed| allowed.restrictions().is_empty()) {
+            return Ok(Vec::new());
+        }
+        let facts = &hook_call.facts;
+        let real_paths = real_paths(call, facts.cwd.as_deref()).await?;
+        let real_paths = real_paths.as_ref().map(|(file, cwd)| (file.as_str(), cwd.as_str()));
+        let call = Call { real_paths, ..call.for_rules(facts.cwd.as_deref()) };
+
+        let mut opinions = Vec::from_iter(self.limits.refusal(call).map(Opinion::engines_denial));
+        let (mode, agent) = (facts.permission_mode.as_deref().unwrap_or("default"), facts.agent_id.as_deref());
+        for allowed in plugins {
+            for restriction in
+                allowed.restrictions().iter().filter(|restriction| restricts(restriction, call, mode, agent))
+            {
+                let in_words =
+                    || format!("The plugin \"{}\" has this rule: {}.", visible(allowed.name()), restriction.in_words());
+                let reason = Some(restriction.message.clone().unwrap_or_else(in_words));
+                opinions.push(Opinion {
+                    decision: restriction.decision,
+                    reason,
+                    plugin_id: Some(allowed.plugin.id.clone()),
+                });
+            }
+        }
+        Ok(opinions)
+    }
+}
+
+/// The call's file and the project with their links resolved, so that a link does not lead around a rule about paths.
+async fn real_paths(call: &ToolCall, cwd: Option<&str>) -> Result<Option<(String, String)>> {
+    let (Some(file), Some(cwd)) = (call.input.text("file_path"), cwd) else { return Ok(None) };
+    // A tool may take `~` for the home folder, and rules do, so such a path must not be joined to the project.
+    if file.starts_with('~') {
+        return Ok(None);
+    }
+    let paths = [Path::new(cwd).join(file), cwd.into()];
+    blocking(move || Ok(Some(paths.map(|path| projects::resolved(&path).to_string_lossy().into_owned()).into()))).await
+}

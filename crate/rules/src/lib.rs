@@ -1,0 +1,21 @@
+//! The one place that knows tools' names, and judges which calls a rule is about. A hook's matcher and its `if`, an
+//! agent's lists of tools and a plugin's restrictions all ask it. It does no I/O.
+//!
+//! Each module uses only those after it: `hook`, `limits`, `restriction`, `rule`, `command`, `path`, `call`, `name`,
+//! `shape`.
+
+mod call;
+mod command;
+mod hook;
+mod limits;
+mod name;
+mod path;
+mod restriction;
+mod rule;
+mod shape;
+
+pub use call::{Call, Json, ToolInput};
+pub use hook::concerns;
+pub use limits::ToolLimits;
+pub use name::{McpTool, ToolName, plugin_tool_prefix};
+pub use restriction::{restricts, withholds};

@@ -1,0 +1,52 @@
+//! Judges a file's path by a pattern such as `src/**/*.ts`. As in a `.gitignore`, a pattern that names a folder covers
+//! all that is below it.
+
+use globset::GlobBuilder;
+
+/// The library panics on a pattern that is too large to compile.
+const MAX_PATTERN_BYTES: usize = 4_096;
+
+/// False only if the file surely does not meet the pattern, at any depth and in any case.
+pub fn may_meet(pattern: &str, file: &str, cwd: Option<&str>) -> bool {
+    let pattern = pattern.trim_start_matches("~/").trim_start_matches("./").trim_matches('/');
+    absolute(file, cwd).and_then(|path| is_match(&format!("**/{pattern}"), &path, true)).unwrap_or(true)
+}
+
+/// True only if the file surely meets the pattern. One that starts with `//` is absolute, and any other holds only
+/// inside the project.
+pub fn surely_meets(pattern: &str, file: &str, cwd: Option<&str>) -> bool {
+    let judge = || {
+        let path = absolute(file, cwd)?;
+        if let Some(from_root) = pattern.strip_prefix("//") {
+            return is_match(from_root.trim_end_matches('/'), path.trim_start_matches('/'), false);
+        }
+        let in_project = path.strip_prefix(&format!("{}/", cwd?.replace('\\', "/").trim_end_matches('/')))?;
+        let pattern = pattern.trim_end_matches('/');
+        let from_top = if pattern.contains('/') {
+            pattern.trim_start_matches("./").trim_start_matches('/').to_owned()
+        } else {
+            format!("**/{pattern}")
+        };
+        is_match(&from_top, in_project, false)
+    };
+    !file.starts_with('~') && judge() == Some(true)
+}
+
+/// `None` if the path has a detour such as `..`, whose end depends on links.
+fn absolute(file: &str, cwd: Option<&str>) -> Option<String> {
+    let mut path = file.replace('\\', "/");
+    if !path.starts_with('/') && !path.contains(':') {
+        path = format!("{}/{}", cwd?.replace('\\', "/").trim_end_matches('/'), path.trim_start_matches("./"));
+    }
+    (!has_detour(&path)).then_some(path)
+}
+
+fn has_detour(path: &str) -> bool {
+    path.split('/').skip(1).any(|part| matches!(part, "" | "." | ".."))
+}
+
+fn is_match(pattern: &str, path: &str, ignores_case: bool) -> Option<bool> {
+    let glob = GlobBuilder::new(pattern).literal_separator(true).case_insensitive(ignores_case).build().ok();
+    let matcher = glob.filter(|_| !has_detour(pattern) && pattern.len() <= MAX_PATTERN_BYTES)?.compile_matcher();
+    Some(std::path::Path::new(path).ancestors().any(|path| matcher.is_match(path)))
+}

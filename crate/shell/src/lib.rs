@@ -1,0 +1,17 @@
+//! The one place that reads POSIX shell text. It runs nothing.
+//!
+//! The text comes from plugins and models, so each reader has a bound on its work. Text that is past the bound, or
+//! that is not valid, gives no answer, and every caller then takes the safe side.
+//!
+//! Each module uses only those after it: `values`, `quote`, `script`, `word`, `parser`, `programs`.
+
+mod parser;
+mod programs;
+mod quote;
+mod script;
+pub mod values;
+mod word;
+
+pub use programs::{is_shell, program_name};
+pub use quote::{List, Variables};
+pub use script::{Command, Script, Word};
