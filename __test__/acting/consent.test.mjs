@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { KEY } from '../fixtures/store-v1/facts.mjs'
 import { decide, guard, on, record, say, specific, startActing } from '../support/acting.mjs'
-import { directorySource, install, rejection, startEngine } from '../support/engine.mjs'
+import { directorySource, install, rejection, STRICT, startEngine } from '../support/engine.mjs'
 import { contents, hookFiles, onPrompt, onStart, startApp } from '../support/hooks.mjs'
 import { NEEDS_PYTHON, NEEDS_SH } from '../support/needs.mjs'
 import { findingAbout, foldersIn, reviewUpdate, startReviewer } from '../support/review.mjs'
@@ -16,7 +16,7 @@ const CALL = { sessionId: 's', callId: 'c', toolName: 'Bash', input: {} }
 const powersOf = ({ hooks }) => hooks.map(({ event, can, sees }) => `${event}: ${can} / ${sees}`)
 
 test('a plugin that was reviewed as adding context gains nothing until it is reviewed again', NEEDS_SH, async (t) => {
-  const old = await startApp(t)
+  const old = await startApp(t, STRICT)
   const source = directorySource(t, hookFiles([BLOCKING, guard('exit 2')]))
   const { id: pluginId, userPlugin } = await install(old.engine, source)
   assert.deepEqual(
@@ -25,7 +25,7 @@ test('a plugin that was reviewed as adding context gains nothing until it is rev
   )
   await old.engine.close()
 
-  const { engine } = await startEngine(t, { dataDir: old.dataDir, preset: 'full' })
+  const { engine } = await startEngine(t, { dataDir: old.dataDir })
   const reply = await engine.sessions.acceptInput(old.input('m1'))
   assert.deepEqual([reply.blocked, contents(reply), old.log()[0].transcript_path], [undefined, ['context'], null])
   assert.equal((await engine.sessions.beforeTool(CALL)).decision, 'pass')
@@ -38,7 +38,7 @@ test('a plugin that was reviewed as adding context gains nothing until it is rev
 })
 
 test('a record of the first release has only context and the prompt', NEEDS_PYTHON, async (t) => {
-  const { engine } = await startEngine(t, { dataDir: copyOfStore(t, 'store-v1'), secretKey: KEY, preset: 'full' })
+  const { engine } = await startEngine(t, { dataDir: copyOfStore(t, 'store-v1'), secretKey: KEY })
   const [local, hosted] = (await engine.plugins.list()).plugins.map(({ userPlugin }) => userPlugin)
   assert.deepEqual(powersOf(local.package), ['UserPromptSubmit: context / prompt'])
   assert.deepEqual([typeof local.reviewAgain, hosted.reviewAgain], ['string', undefined])
@@ -48,7 +48,7 @@ test('a host without the new options obeys no decision, whatever the review allo
   const app = await startActing(t, { transcripts: false })
   await app.plug([BLOCKING, guard('exit 2'), onStart(record('async'), { async: true })])
   await app.engine.close()
-  const { engine, dataDir } = await startEngine(t, { dataDir: app.dataDir })
+  const { engine, dataDir } = await startEngine(t, { ...STRICT, dataDir: app.dataDir })
   const reply = await engine.sessions.acceptInput(app.input('m1'))
   assert.deepEqual([Object.keys(reply), contents(reply)], [['contributions'], ['context']])
   assert.equal((await engine.sessions.beforeTool(CALL)).decision, 'pass')
@@ -64,7 +64,8 @@ test('a review fixes what each hook can do and see, and names the events that th
     on('SessionEnd', 'd'),
     on('Setup', 'e'),
   ])
-  const some = await (await startReviewer(t, { hookEvents: ['PreToolUse', 'PostToolUse', 'Stop'] })).review(files)
+  const hookEvents = ['PreToolUse', 'PostToolUse', 'Stop']
+  const some = await (await startReviewer(t, { ...STRICT, hookEvents })).review(files)
   assert.deepEqual(powersOf(some), [
     'PreToolUse: context,block,rewrite,approve / tools',
     'PostToolUse: context / tools',
@@ -72,12 +73,12 @@ test('a review fixes what each hook can do and see, and names the events that th
   ])
   findingAbout(some, 'SessionEnd', 'does not report')
   findingAbout(some, 'Setup', 'not supported')
-  const all = await (await startReviewer(t, { preset: 'full' })).review(files)
+  const all = await (await startReviewer(t)).review(files)
   assert.deepEqual([all.hooks[0].sees, all.hooks[3].can], [['tools', 'transcript'], []])
 })
 
 test('unknown keys cost no hook, unless they restrict it or change what it runs', async (t) => {
-  const { review } = await startReviewer(t, { preset: 'full' })
+  const { review } = await startReviewer(t)
   const refused = [{ type: 'prompt' }, { type: 'agent' }, { type: 'http' }, { enabled: false }, { cwd: 'x' }]
   const hooks = [
     guard('kept', { once: true }),
@@ -94,7 +95,7 @@ test('unknown keys cost no hook, unless they restrict it or change what it runs'
 })
 
 test('the review shows a timeout that the shared budget will lower', async (t) => {
-  const { review } = await startReviewer(t, { hookEvents: ['SessionStart', 'PreToolUse'] })
+  const { review } = await startReviewer(t, { limits: { boundaryMs: 10_000 } })
   const found = await review(hookFiles([onStart('true', { timeout: 20 }), guard('true', { timeout: 20 })]))
   assert.deepEqual(
     found.hooks.map(({ timeout }) => timeout),
@@ -118,7 +119,7 @@ test('the confirmation says in plain words what each hook can do and see', async
 })
 
 test('an option beside the preset wins, and a wrong one is named', async (t) => {
-  const options = { preset: 'full', hookEvents: ['Stop'], limits: { hookTimeoutMs: 7000 } }
+  const options = { hookEvents: ['Stop'], limits: { hookTimeoutMs: 7000 } }
   const found = await (await startReviewer(t, options)).review(
     hookFiles([guard('true'), on('Stop', 'true'), on('Stop', 'true', { timeout: 900 })]),
   )

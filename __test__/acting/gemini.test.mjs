@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import path from 'node:path'
 import { on, record, say, startActing, texts } from '../support/acting.mjs'
-import { directorySource, install, tempDir } from '../support/engine.mjs'
+import { directorySource, install, STRICT, tempDir } from '../support/engine.mjs'
 import { contents, hookFiles, startApp } from '../support/hooks.mjs'
 import { shellTest as test } from '../support/needs.mjs'
 import { findingAbout } from '../support/review.mjs'
@@ -102,7 +102,7 @@ test("an extension's placeholders are filled however they are quoted, in a path 
 })
 
 test('the default preset runs only the hooks that give context, and a timeout is in milliseconds', async (t) => {
-  const app = await startApp(t)
+  const app = await startApp(t, STRICT)
   const start = on('SessionStart', specific({ additionalContext: 'Known.' }), { name: 'greet', timeout: 30_000 })
   const found = await plug(t, app, [start, on('BeforeTool', deny('No.')), on('BeforeModel', 'true')])
   assert.deepEqual(

@@ -71,7 +71,7 @@ test("a value that was saved for the plugin's server serves its hooks too", NEED
 })
 
 test("a page's change of a setting is confirmed", async (t) => {
-  const { engine, api, user, dialogs } = await startBridge(t, { engineOptions: { preset: 'full' } })
+  const { engine, api, user, dialogs } = await startBridge(t)
   const files = dialectFiles(
     'claude',
     { 'hooks/hooks.json': hookFiles([guard('true')])['hooks/hooks.json'] },

@@ -82,7 +82,7 @@ test('a transcript goes with its session, and by retention', async (t) => {
   assert.deepEqual([JSON.parse(linesOf(old)[0]).sessionId, others], ['old', []])
   await app.engine.close()
   fs.utimesSync(old, 1, 1)
-  await startEngine(t, { dataDir: app.dataDir, preset: 'full' })
+  await startEngine(t, { dataDir: app.dataDir })
   assert.deepEqual(foldersIn(app.dataDir, 'transcripts'), [])
 })
 

@@ -9,6 +9,7 @@ import {
   inspect,
   install,
   rejection,
+  STRICT,
   seededRandom,
   skillFile,
   startEngine,
@@ -57,14 +58,14 @@ test('without consent to hooks, a command leaves a note and does not run', async
 })
 
 test('consent from a host that ran no commands does not cover them, and such a host runs none', async (t) => {
-  const old = await startApp(t)
+  const old = await startApp(t, STRICT)
   const source = directorySource(t, TOUCHING)
   const { id, userPlugin } = await install(old.engine, source)
   findingAbout(userPlugin.package, 'never run')
   assert.match((await render(old, id)).content, /was not run/)
   await old.engine.close()
 
-  const full = { ...old, ...(await startEngine(t, { dataDir: old.dataDir, preset: 'full' })) }
+  const full = { ...old, ...(await startEngine(t, { dataDir: old.dataDir })) }
   assert.match((await render(full, id)).content, /was not run/)
   assert.match((await full.engine.plugins.get({ pluginId: id })).plugin.userPlugin.reviewAgain, /new review/)
   assert.equal(old.has('ran'), false)

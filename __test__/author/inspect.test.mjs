@@ -3,7 +3,16 @@ import path from 'node:path'
 import test from 'node:test'
 import { inspect } from 'agent-plugin-engine/author'
 import { caFile, cli, contentsOf, folderOf, hookFiles } from '../support/author.mjs'
-import { link, pluginFiles, rejection, inspect as review, skillFile, startEngine, tempDir } from '../support/engine.mjs'
+import {
+  link,
+  pluginFiles,
+  rejection,
+  inspect as review,
+  STRICT,
+  skillFile,
+  startEngine,
+  tempDir,
+} from '../support/engine.mjs'
 import { startGitServer } from '../support/git.mjs'
 import { NEEDS_LINKS } from '../support/needs.mjs'
 import { zipSource } from '../support/zip.mjs'
@@ -16,7 +25,8 @@ const FILES = pluginFiles({
 
 test("a folder, a ZIP and a Git address each give the engine's own review", async (t) => {
   const [dir, git] = [folderOf(t, FILES), await startGitServer(t)]
-  const expected = await review((await startEngine(t)).engine, { kind: 'directory', path: dir })
+  // The author's commands use the default preset unless they are given another.
+  const expected = await review((await startEngine(t, STRICT)).engine, { kind: 'directory', path: dir })
   for (const source of [dir, zipSource(t, FILES).path, git.repository('acme/tools', FILES).source.url]) {
     const found = await inspect({ source, caFile: caFile(t) })
     assert.deepEqual([found.digest, found.package], [expected.digest, expected.package])

@@ -3,7 +3,7 @@ import fs from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import zlib from 'node:zlib'
-import { directorySource, pluginFiles } from '../support/engine.mjs'
+import { directorySource, pluginFiles, STRICT } from '../support/engine.mjs'
 import { startGitServer } from '../support/git.mjs'
 import { zipSource } from '../support/zip.mjs'
 import { engineWith, submit } from './hooks.mjs'
@@ -26,7 +26,7 @@ export async function* memory(bench) {
     Git: () => server.repository('large', files).source,
   }
   for (const [name, makeSource] of Object.entries(sources)) {
-    const options = { bindingPath: bench.bindingPath, network: server.network }
+    const options = { ...STRICT, bindingPath: bench.bindingPath, network: server.network }
     const { stdout } = await run(process.execPath, [fixture('peak.mjs'), JSON.stringify([options, makeSource()])])
     const work = `Peak added memory, installing ${mebibytes} MiB in four files from ${name}`
     yield { work, unit: 'bytes', engine: Number(stdout), under: 64 * MIB }

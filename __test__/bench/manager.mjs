@@ -1,5 +1,5 @@
 import { closeBrowser } from '../support/browser.mjs'
-import { directorySource, install, pluginFiles, skillFile } from '../support/engine.mjs'
+import { directorySource, install, pluginFiles, STRICT, skillFile } from '../support/engine.mjs'
 import { openManager } from '../support/manager.mjs'
 import { count, median } from './measure.mjs'
 
@@ -20,7 +20,7 @@ async function timeInPage(action) {
 
 export async function* manager(bench) {
   const total = bench.scaled(500, 120)
-  const ui = await openManager(bench, { bindingPath: bench.bindingPath })
+  const ui = await openManager(bench, { ...STRICT, bindingPath: bench.bindingPath })
   bench.after(closeBrowser)
   for (let number = 0; number < total; number++) {
     const manifest = { name: `plugin-${number}`, description: `Helps with the work of team ${number}.` }

@@ -1,5 +1,5 @@
 // node one-case.mjs CASE SETTINGS. Sends each row to run.mjs.
-import { startEngine } from '../support/engine.mjs'
+import { STRICT, startEngine } from '../support/engine.mjs'
 import { CASES } from './cases.mjs'
 
 const name = process.argv[2]
@@ -12,7 +12,8 @@ const bench = {
   bindingPath,
   scaled: (full, reduced) => (quick ? reduced : full),
   samples: (full) => (quick ? 3 : full),
-  open: (options) => startEngine(bench, { bindingPath, ...options }),
+  /** A case measures the engine's default preset unless it names another. */
+  open: (options) => startEngine(bench, { ...STRICT, bindingPath, ...options }),
 }
 
 try {

@@ -7,11 +7,11 @@ import { KEY } from '../fixtures/store-v1/facts.mjs'
 import { startEngine, succeeded, tempDir } from '../support/engine.mjs'
 import { FAULTS, faultyHosts, KILLED } from '../support/faults.mjs'
 import { NEEDS_LINUX } from '../support/needs.mjs'
-import { copyOfStore, databaseRows } from '../support/stored.mjs'
+import { copyOfStore, databaseRows, KEEP_RUNS } from '../support/stored.mjs'
 
 /** What the engine reports, with the secret of each revision. */
 async function contents(t, dataDir) {
-  const { engine } = await startEngine(t, { dataDir, secretKey: KEY })
+  const { engine } = await startEngine(t, { dataDir, secretKey: KEY, limits: KEEP_RUNS })
   const { plugins } = await engine.plugins.list()
   const previous = await succeeded(engine.plugins.rollback({ pluginId: plugins[0].id }))
   const context = await engine.sessions.getContext({ sessionId: 'session', messageId: 'hello' })
@@ -25,7 +25,7 @@ for (const [mode, fault] of Object.entries(FAULTS)) {
     const startHost = faultyHosts(t)
     const [untouched, migrated] = [copyOfStore(t, 'store-v1'), copyOfStore(t, 'store-v1')]
     const oldRows = databaseRows(path.join(untouched, 'engine.db'))
-    await (await startEngine(t, { dataDir: migrated, secretKey: KEY })).engine.close()
+    await (await startEngine(t, { dataDir: migrated, secretKey: KEY, limits: KEEP_RUNS })).engine.close()
     const newRows = databaseRows(path.join(migrated, 'engine.db'))
     const whole = await contents(t, migrated)
     const [broken, versions] = [[], new Set()]
@@ -34,7 +34,7 @@ for (const [mode, fault] of Object.entries(FAULTS)) {
       const dataDir = copyOfStore(t, 'store-v1')
       await host.arm(mode, step, dataDir)
       const failure = await host
-        .open({ dataDir })
+        .open({ dataDir, limits: KEEP_RUNS })
         .then(host.engine.close)
         .catch(({ code }) => code)
       const call = await host.disarm()

@@ -3,15 +3,14 @@ import path from 'node:path'
 import { directorySource, inspect, install, pluginFiles, until, writeTree } from '../support/engine.mjs'
 import { KILLED } from '../support/faults.mjs'
 import { foldersIn } from '../support/review.mjs'
-import { PATIENT } from '../support/revisions.mjs'
 import { sweep } from '../support/sweep.mjs'
-import { makeStore, submit, UNCHANGED } from '../support/swept-store.mjs'
+import { makeStore, SWEPT, submit, UNCHANGED } from '../support/swept-store.mjs'
 
 /** A store whose host died with a hook running, a package awaiting review, and an uninstall just committed. */
 async function crashedStore(t, host) {
   const { dataDir } = await makeStore(t)
   const { engine } = host
-  await host.open({ dataDir, limits: PATIENT })
+  await host.open({ ...SWEPT, dataDir })
   const source = directorySource(t, pluginFiles())
   const { id: pluginId } = await install(engine, source)
   writeTree(path.join(dataDir, 'data', pluginId.replace('user.', '')), { 'left.txt': 'to be removed' })

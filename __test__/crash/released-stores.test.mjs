@@ -9,11 +9,11 @@ import { ACCESS_TOKEN, KEY, SERVICE_PORT } from '../fixtures/store-v1/facts.mjs'
 import { defer, startEngine, succeeded, writeTree } from '../support/engine.mjs'
 import { NEEDS_POWERSHELL, NEEDS_PYTHON, NEEDS_UNIX_FILES } from '../support/needs.mjs'
 import { PATIENT, probe } from '../support/revisions.mjs'
-import { copyOfStore, databaseRows } from '../support/stored.mjs'
+import { copyOfStore, databaseRows, KEEP_RUNS } from '../support/stored.mjs'
 
 async function openCopy(t, schema, local) {
   const dataDir = copyOfStore(t, `store-v${schema}`)
-  const { engine } = await startEngine(t, { dataDir, secretKey: KEY, limits: PATIENT })
+  const { engine } = await startEngine(t, { dataDir, secretKey: KEY, limits: { ...PATIENT, ...KEEP_RUNS } })
   await engine.mcp.listTools({ waitMs: 60_000 })
   return { engine, data: path.join(dataDir, 'data', local.id.replace('user.', '')) }
 }
@@ -95,7 +95,8 @@ for (const schema of [1, 2, 3]) {
 }
 
 test('a pasted server in a store of schema 3 has its values, and its tools without a start', async (t) => {
-  const { engine } = await startEngine(t, { dataDir: copyOfStore(t, 'store-v3'), secretKey: KEY, mcpStart: 'lazy' })
+  // The list was saved by an engine that offered no roots, and it holds only for such an engine.
+  const { engine } = await startEngine(t, { dataDir: copyOfStore(t, 'store-v3'), secretKey: KEY, mcpRoots: false })
   const { id: pluginId } = (await engine.plugins.list()).plugins.at(-1)
   await succeeded(engine.plugins.enable({ pluginId }))
   const { server } = await engine.mcp.getServer({ serverName: `${pluginId}.pasted` })
@@ -109,7 +110,7 @@ test('a pasted server in a store of schema 3 has its values, and its tools witho
 test('a migration leaves a backup, until the user deletes something that it holds', NEEDS_PYTHON, async (t) => {
   const dataDir = copyOfStore(t, 'store-v1')
   const before = databaseRows(path.join(copyOfStore(t, 'store-v1'), 'engine.db'))
-  const { engine } = await startEngine(t, { dataDir, secretKey: KEY })
+  const { engine } = await startEngine(t, { dataDir, secretKey: KEY, limits: KEEP_RUNS })
   const backup = path.join(dataDir, 'engine.db.backup')
   assert.deepEqual(databaseRows(backup), before)
   await engine.sessions.delete({ sessionId: 'session' })

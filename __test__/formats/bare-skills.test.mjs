@@ -49,7 +49,7 @@ test('the package is named after its repository or folder, when browsed too', as
 })
 
 test('a lone skill installs and updates, and nothing else beside it is loaded', async (t) => {
-  const { engine } = await startEngine(t, { preset: 'full' })
+  const { engine } = await startEngine(t)
   const others = {
     'hooks/hooks.json': hooksFile({ command: 'true' }),
     '.mcp.json': { mcpServers: { main: { command: 'node' } } },

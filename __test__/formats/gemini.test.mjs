@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import { test } from 'node:test'
 import { labelled, startAgent } from '../support/agent.mjs'
-import { directorySource, inspect, install, rejection, skillFile } from '../support/engine.mjs'
+import { directorySource, inspect, install, rejection, STRICT, skillFile } from '../support/engine.mjs'
 import { startApp } from '../support/hooks.mjs'
 import { assertNoLeak, startPlugin } from '../support/mcp.mjs'
 import { NEEDS_SH } from '../support/needs.mjs'
@@ -169,7 +169,7 @@ test('a shell command keeps its own braces and variables, and its output is not 
 })
 
 test('the default preset renders a command and runs none of it', async (t) => {
-  const app = await startApp(t)
+  const app = await startApp(t, STRICT)
   const go = await renderer(t, app, '{{args}} !{touch ran}')
   assert.match(await go('x'), /^x \[The command `touch ran` was not run/)
   assert.equal(app.has('ran'), false)

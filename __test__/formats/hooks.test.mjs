@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { pluginFiles, skillFile } from '../support/engine.mjs'
+import { pluginFiles, STRICT, skillFile } from '../support/engine.mjs'
 import { NEEDS_GIT } from '../support/needs.mjs'
 import { dialectFiles, findingAbout, hooksFile, names, problems, reviewOf, startReviewer } from '../support/review.mjs'
 
@@ -14,7 +14,8 @@ test('descriptive keys and an unsupported event cost no other hook', async (t) =
     SessionStart: [{ description: 'x', hooks: [{ ...good, _note: 'x', description: 'x' }] }],
     PreToolUse: [{ matcher: 'Bash', hooks: [{ type: 'command', command: 'guard' }] }],
   }
-  const found = await reviewOf(t, pluginFiles({ [FILE]: { description: 'x', $schema: 'x', _note: 'x', hooks } }))
+  const { review } = await startReviewer(t, STRICT)
+  const found = await review(pluginFiles({ [FILE]: { description: 'x', $schema: 'x', _note: 'x', hooks } }))
   assert.deepEqual(commands(found), ['good'])
   assert.deepEqual(
     found.findingDetails.map(({ file, field }) => [file, field]),
@@ -24,7 +25,7 @@ test('descriptive keys and an unsupported event cost no other hook', async (t) =
 })
 
 test('a handler that cannot be honoured is left out alone, by file and field', async (t) => {
-  const { review } = await startReviewer(t)
+  const { review } = await startReviewer(t, STRICT)
   const faults = { type: 'prompt', async: true, if: 'Bash(git *)', command: '', timeout: -1, args: 'x', shell: 'fish' }
   for (const [key, value] of Object.entries(faults)) {
     const hooks = { SessionStart: [{ hooks: [{ ...good, command: 'bad', [key]: value }, good] }] }
@@ -88,7 +89,8 @@ test('an empty hooks file is no fault, and a broken one costs only the hooks', a
 
 test('a timeout defaults to 5 seconds, and one over 30 is lowered with a finding', async (t) => {
   const hooks = [undefined, 0.5, 30, 60, 10_000].map((timeout) => ({ ...good, timeout }))
-  const found = await reviewOf(t, pluginFiles({ [FILE]: { hooks: { SessionStart: [{ hooks }] } } }))
+  const { review } = await startReviewer(t, STRICT)
+  const found = await review(pluginFiles({ [FILE]: { hooks: { SessionStart: [{ hooks }] } } }))
   assert.deepEqual(
     found.hooks.map(({ timeout }) => timeout),
     [5, 0.5, 30, 30, 30],
@@ -130,7 +132,8 @@ test('`async: false`, `shell`, `args` and `additionalContextLimit` do not cost a
 
 test("Cursor's hooks are findings", async (t) => {
   const hooks = { sessionStart: [{ command: './start.sh' }], stop: [{ command: './stop.sh' }] }
-  const found = await reviewOf(t, dialectFiles('cursor', { [FILE]: { version: 1, hooks } }))
+  const { review } = await startReviewer(t, STRICT)
+  const found = await review(dialectFiles('cursor', { [FILE]: { version: 1, hooks } }))
   assert.deepEqual(found.hooks, [])
   findingAbout(found, FILE, 'sessionStart', './start.sh')
   findingAbout(found, FILE, 'stop', './stop.sh')

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { directorySource, inspect, pluginFiles, rejection, skillFile } from '../support/engine.mjs'
+import { directorySource, inspect, pluginFiles, rejection, STRICT, skillFile } from '../support/engine.mjs'
 import {
   dialectFiles,
   findingAbout,
@@ -21,7 +21,8 @@ test("a Codex package is read into the engine's package model", async (t) => {
     'hooks/hooks.json': hooksFile(handler, { matcher: 'startup|resume' }),
     '.mcp.json': { helper: { command: 'node', args: ['${PLUGIN_ROOT}/s.cjs'] } },
   }
-  assert.deepEqual(await reviewOf(t, pluginFiles(files, { description: 'A sample.', author: { name: 'Acme' } })), {
+  const { review } = await startReviewer(t, { transcripts: false })
+  assert.deepEqual(await review(pluginFiles(files, { description: 'A sample.', author: { name: 'Acme' } })), {
     name: 'sample',
     version: '1.0.0',
     publisher: 'Acme',
@@ -255,7 +256,7 @@ test('a root plugin.json over limits.configBytes is not read, even to see whose 
 })
 
 test('patterns past limits.components are named, and not matched', async (t) => {
-  const { review } = await startReviewer(t)
+  const { review } = await startReviewer(t, STRICT)
   const skills = [...Array.from({ length: 64 }, (_, n) => `none${n}/*`), 'lib/*']
   const found = await review(pluginFiles({ 'lib/a/SKILL.md': skillFile('a') }, { skills }))
   assert.deepEqual(found.skills, [])

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { pluginFiles, skillFile } from '../support/engine.mjs'
+import { pluginFiles, STRICT, skillFile } from '../support/engine.mjs'
 import { dialectFiles, findingAbout, names, problems, reviewOf, startReviewer } from '../support/review.mjs'
 
 const skillsAt = (...folders) =>
@@ -138,7 +138,8 @@ test('code hidden in a skill or a command is disclosed', async (t) => {
     'commands/b.md': text,
     'skills/c/SKILL.md': skillFile('c', 'Use `println!` or `x`.'),
   }
-  const found = await reviewOf(t, dialectFiles('claude', files))
+  const { review } = await startReviewer(t, STRICT)
+  const found = await review(dialectFiles('claude', files))
   assert.deepEqual([names(found.skills), names(found.prompts)], [['a', 'c'], ['b']])
   for (const file of ['skills/a/SKILL.md', 'commands/b.md']) {
     for (const code of ['git status', 'npm publish', './on-stop.sh', 'Bash(rm *)']) findingAbout(found, file, code)

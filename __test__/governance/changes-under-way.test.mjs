@@ -34,7 +34,7 @@ for (const [name, change] of Object.entries({
   'a new scope': (engine, pluginId, cwd) => succeeded(engine.plugins.setScope({ pluginId, except: [cwd] })),
 })) {
   test(`no further hook of an input starts after ${name}`, NEEDS_SH, async (t) => {
-    const [{ engine }, cwd] = [await startEngine(t, { preset: 'full' }), tempDir(t)]
+    const [{ engine }, cwd] = [await startEngine(t), tempDir(t)]
     const { id } = await install(
       engine,
       withHooks(t, { SessionStart: [group(WAIT)], UserPromptSubmit: [group('touch ran')] }),
@@ -47,7 +47,7 @@ for (const [name, change] of Object.entries({
 }
 
 test('a skill that is switched off while it is rendered starts no further command', NEEDS_SH, async (t) => {
-  const [{ engine }, cwd] = [await startEngine(t, { preset: 'full' }), tempDir(t)]
+  const [{ engine }, cwd] = [await startEngine(t), tempDir(t)]
   const files = pluginFiles({ 'skills/a/SKILL.md': skillFile('a', `!\`${WAIT}\`\n!\`touch ran\``) })
   const { id: pluginId } = await install(engine, directorySource(t, files))
   const refused = rejection(engine.skills.render({ pluginId, name: 'a', cwd }), 'NOT_FOUND')
@@ -68,7 +68,7 @@ test("a child that began before its parent's exclusion still leaves the plugin o
 })
 
 test('a rollback keeps off a hook that differs from a current one only in its matcher', async (t) => {
-  const { engine } = await startEngine(t, { preset: 'full' })
+  const { engine } = await startEngine(t)
   const guards = (...tools) => withHooks(t, { PreToolUse: tools.map((tool) => group('exit 2', tool)) })
   const selection = { ...ALL, off: ['hook:PreToolUse:0'] }
   const { id: pluginId } = await install(engine, guards('Bash', 'Edit'), { selection })

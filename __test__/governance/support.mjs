@@ -31,7 +31,7 @@ export const sample = (files, manifest) =>
   )
 
 export async function startHost(t, options) {
-  const settings = { preset: 'full', limits: PATIENT, dataDir: tempDir(t), ...options }
+  const settings = { limits: PATIENT, dataDir: tempDir(t), ...options }
   const cwd = tempDir(t)
   let count = 0
   const app = {

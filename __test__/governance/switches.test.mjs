@@ -79,7 +79,7 @@ test('a rollback keeps off what the user has switched off since the update', asy
 })
 
 test('a page needs a confirmation to widen a selection or a scope, and none to narrow it', async (t) => {
-  const { engine, api, user, dialogs, asked } = await startBridge(t, { engineOptions: { preset: 'full' } })
+  const { engine, api, user, dialogs, asked } = await startBridge(t)
   const { id: pluginId } = await install(engine, directorySource(t, sample()))
   const [work, app, other] = folders(t, 'work', 'work/app', 'other')
   const select = (selection) => ['plugins.setSelection', { selection }, 'set-selection']

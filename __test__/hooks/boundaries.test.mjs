@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
-import { directorySource, install, rejection, succeeded } from '../support/engine.mjs'
+import { directorySource, install, rejection, STRICT, succeeded } from '../support/engine.mjs'
 import { hookFiles, logged, onChild, onPrompt, onStart, startApp } from '../support/hooks.mjs'
 import { shellTest as test } from '../support/needs.mjs'
 
@@ -19,7 +19,7 @@ test('startup runs once for each session, before its first prompt', async (t) =>
 })
 
 test('each event gets exactly the documented input', async (t) => {
-  const app = await startApp(t)
+  const app = await startApp(t, STRICT)
   await app.add(EVERY_EVENT)
   await app.send('m1')
   await app.compact('b1')
@@ -36,7 +36,7 @@ test('each event gets exactly the documented input', async (t) => {
 })
 
 test('a contribution names its plugin, revision and run, and getContext gives the same', async (t) => {
-  const app = await startApp(t)
+  const app = await startApp(t, STRICT)
   const pluginId = await app.add(EVERY_EVENT)
   const reply = await app.engine.sessions.acceptInput(app.input('m1'))
   const { digest } = (await app.plugin(pluginId)).userPlugin
@@ -218,7 +218,7 @@ test('a bad request is refused by the name of its field, and runs nothing', asyn
 })
 
 test('a plugin with a switch gives context at startup and to a child, and none to the next once off', async (t) => {
-  const app = await startApp(t, { compatibility: {} })
+  const app = await startApp(t, { compatibility: { plainTextContext: false } })
   const command = 'node "$CLAUDE_PLUGIN_ROOT/style.cjs"'
   const script = fs.readFileSync(new URL('../fixtures/hooks/house-style.cjs', import.meta.url))
   await app.add([onStart(command), onPrompt(command), onChild(command)], { 'style.cjs': script })

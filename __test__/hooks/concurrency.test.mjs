@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { isAlive, rejection, succeeded, until } from '../support/engine.mjs'
+import { isAlive, rejection, STRICT, succeeded, until } from '../support/engine.mjs'
 import { gone, hang, logged, onPrompt, onStart, startApp, waitFor } from '../support/hooks.mjs'
 import { shellTest as test } from '../support/needs.mjs'
 
@@ -119,7 +119,7 @@ test('an input that is cancelled while it waits rejects at once and disturbs not
 
 for (const how of ['clear', 'delete']) {
   test(`a ${how} drops what is running and queued, and an input made after it starts anew`, async (t) => {
-    const app = await startApp(t)
+    const app = await startApp(t, STRICT)
     await app.add([onStart(logged('start')), onPrompt(slowIfAsked)])
     const earlier = [app.send('m1', SLOW), app.send('m2'), app.compact('b1')]
     const tree = await app.tree('tree')

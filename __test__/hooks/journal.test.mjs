@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import path from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { directorySource, install, rejection, succeeded, until } from '../support/engine.mjs'
+import { directorySource, install, rejection, STRICT, succeeded, until } from '../support/engine.mjs'
 import {
   bytesReadBy,
   filesWith,
@@ -18,10 +18,12 @@ import {
 import { NEEDS_LINUX, shellTest as test } from '../support/needs.mjs'
 
 const SECRET = 'my-private-prompt-4711'
+/** A transcript holds the prompts, so a test that searches the store for one keeps no transcript. */
+const NO_TRANSCRIPTS = { transcripts: false }
 const flaky = (tag) => `${logged(tag)}; [ -e mended ]`
 
 test('a run is on record while it runs, and then with its duration, exit status, message and stderr', async (t) => {
-  const app = await startApp(t)
+  const app = await startApp(t, STRICT)
   const command = `${waitFor('go')}; echo careful >&2; ${print('{"systemMessage":"Ready"}')}`
   const pluginId = await app.add([onPrompt(command, { statusMessage: 'Looking around' })])
   const events = () => app.events.filter(({ type }) => type.startsWith('hook.'))
@@ -117,7 +119,7 @@ test("a retry is refused for an unknown run, another plugin's run and a disabled
 })
 
 test('a run that SIGKILL of the host cut short is uncertain, and reruns only through retryHook', async (t) => {
-  const app = await startApp(t)
+  const app = await startApp(t, NO_TRANSCRIPTS)
   await app.add([
     onStart(logged('start')),
     onPrompt(`${logged('cut')}; [ -e tree ] || { ${hang('tree')}; }`),
@@ -179,7 +181,7 @@ test('a hook whose end cannot be recorded fails the input, and is uncertain', as
 })
 
 test('a prompt is on no file once its hooks have completed, or if it has none', async (t) => {
-  const app = await startApp(t)
+  const app = await startApp(t, NO_TRANSCRIPTS)
   await app.send('m0', { prompt: SECRET })
   await app.add([onStart('exit 1'), onPrompt('echo ok')])
   assert.deepEqual(await app.send('m1', { prompt: SECRET }), ['ok'])
@@ -205,7 +207,7 @@ const ENDS_OF_A_RETRY = {
 }
 for (const [name, end] of Object.entries(ENDS_OF_A_RETRY)) {
   test(`the prompt of a failed run is kept for a retry, and is on no file after ${name}`, async (t) => {
-    const app = await startApp(t)
+    const app = await startApp(t, NO_TRANSCRIPTS)
     await app.add(FAILING)
     await app.send('m1', { prompt: SECRET })
     const [run] = await app.runs()
@@ -217,7 +219,7 @@ for (const [name, end] of Object.entries(ENDS_OF_A_RETRY)) {
 }
 
 test('a prompt that is too large for any hook is not kept', async (t) => {
-  const app = await startApp(t, { limits: { hookInputBytes: 1000 } })
+  const app = await startApp(t, { ...NO_TRANSCRIPTS, limits: { hookInputBytes: 1000 } })
   await app.add([onPrompt('true')])
   // A prompt of 1000 bytes is within the limit, but the hook's whole input, which has other fields too, is not.
   for (const size of [1001, 1000]) await app.send(`m${size}`, { prompt: SECRET.padEnd(size) })
@@ -226,7 +228,7 @@ test('a prompt that is too large for any hook is not kept', async (t) => {
 })
 
 test('a clear and an uninstall erase context and keep the records, and a delete erases both', async (t) => {
-  const app = await startApp(t)
+  const app = await startApp(t, NO_TRANSCRIPTS)
   // The hook echoes its input, so the secret in the prompt is stored as context and can be searched for.
   const pluginId = await app.add([onPrompt('printf "read: "; cat')])
   const ids = ['cleared-session', 'deleted-session', 'last-session']

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import test from 'node:test'
 import { startActing } from '../support/acting.mjs'
+import { STRICT } from '../support/engine.mjs'
 import { startApp } from '../support/hooks.mjs'
 import { NEEDS_POWERSHELL } from '../support/needs.mjs'
 
@@ -11,7 +12,7 @@ const listings = manual.matchAll(/^`(hooks\/\S+)`:\n\n```\w+\n(.*?)^```/gms)
 const files = Object.fromEntries([...listings].map(([, name, text]) => [name, text]))
 
 test("the manual's example plugin gives its context with the default options", NEEDS_POWERSHELL, async (t) => {
-  const app = await startApp(t, { compatibility: {} })
+  const app = await startApp(t, { ...STRICT, compatibility: {} })
   await app.add([], files)
   assert.deepEqual(await app.send('m1'), ['Prefer small commits.'])
 })

@@ -1,6 +1,10 @@
 import assert from 'node:assert/strict'
+import { STRICT } from '../support/engine.mjs'
 import { envelope, onPrompt, onStart, startApp } from '../support/hooks.mjs'
 import { shellTest as test } from '../support/needs.mjs'
+
+const STRICT_DEFAULTS = { ...STRICT, compatibility: {} }
+const STRICT_WITH_TEXT = { ...STRICT, compatibility: { plainTextContext: true } }
 
 const context = (text, rest) => envelope('UserPromptSubmit', text, rest)
 const size = (texts) => Buffer.byteLength(texts.join(''))
@@ -13,8 +17,8 @@ const addPrinter = (app, ...outputs) =>
   )
 
 /** For each output, its run and the context that it gave. */
-async function judge(t, outputs, compatibility = {}) {
-  const app = await startApp(t, { compatibility })
+async function judge(t, outputs, options = { compatibility: { plainTextContext: false } }) {
+  const app = await startApp(t, options)
   await addPrinter(app, ...outputs)
   const { contributions } = await app.engine.sessions.acceptInput(app.input('m1'))
   const given = (run) => contributions.find(({ invocationId }) => invocationId === run.invocationId)?.content
@@ -25,7 +29,7 @@ const verdicts = (runs) => runs.map(({ status, context }) => [status, context])
 const TEXT_AND_JSON = ['hello\n', '[tag] hello', '', context('hello', { extra: 1 }), context('hello').slice(0, -3)]
 
 test('by default only the envelope gives context, and plain text names the option', async (t) => {
-  const runs = await judge(t, TEXT_AND_JSON)
+  const runs = await judge(t, TEXT_AND_JSON, STRICT_DEFAULTS)
   const failed = ['failed', undefined]
   assert.deepEqual(verdicts(runs), [failed, failed, ['completed', undefined], ['completed', 'hello'], failed])
   for (const { message } of runs.slice(0, 2)) assert.match(message, /compatibility\.plainTextContext/)
@@ -33,7 +37,7 @@ test('by default only the envelope gives context, and plain text names the optio
 })
 
 test('with plainTextContext, text counts even after a bracket, and broken JSON still does not', async (t) => {
-  const runs = await judge(t, TEXT_AND_JSON, { plainTextContext: true })
+  const runs = await judge(t, TEXT_AND_JSON, STRICT_WITH_TEXT)
   assert.deepEqual(
     runs.map((run) => run.context),
     ['hello', '[tag] hello', undefined, 'hello', undefined],
@@ -43,7 +47,7 @@ test('with plainTextContext, text counts even after a bracket, and broken JSON s
 
 async function assertRefused(t, faults) {
   const outputs = faults.map(([output]) => output)
-  for (const [n, run] of (await judge(t, outputs, { plainTextContext: true })).entries()) {
+  for (const [n, run] of (await judge(t, outputs, STRICT_WITH_TEXT)).entries()) {
     assert.deepEqual([run.status, run.context], ['failed', undefined], outputs[n])
     assert.match(run.message, faults[n][1])
   }
@@ -73,6 +77,7 @@ test('decisions, blocking and rewriting are reported and never obeyed', async (t
   const runs = await judge(
     t,
     Object.entries(requests).map(([key, value]) => context(key, { [key]: value })),
+    STRICT_DEFAULTS,
   )
   for (const [n, key] of Object.keys(requests).entries()) {
     assert.equal(runs[n].context, key)
@@ -118,7 +123,7 @@ test('a hook that floods, crashes, blocks or cannot start costs only its own con
     'no-such-program-here': /code 127/,
     'echo "unclosed': /code 2/,
   }
-  const app = await startApp(t)
+  const app = await startApp(t, STRICT)
   const faulty = Object.keys(faults).map((command) => onPrompt(command))
   await app.add([...faulty, onPrompt('no-such-program-here', { args: [] }), onPrompt('echo sibling')])
   await app.add([onStart('echo neighbour')])
@@ -130,7 +135,7 @@ test('a hook that floods, crashes, blocks or cannot start costs only its own con
 })
 
 test('stdout and stderr may each be exactly 64 KiB', async (t) => {
-  const app = await startApp(t)
+  const app = await startApp(t, STRICT)
   const spaces = (count) => `printf %${count}s ''`
   const commands = [`${spaces(65_536)}; ${spaces(65_536)} >&2`, spaces(65_537), `${spaces(65_537)} >&2`]
   await app.add(commands.map((command) => onPrompt(command)))
@@ -141,7 +146,7 @@ test('stdout and stderr may each be exactly 64 KiB', async (t) => {
 const TWELVE_KB = ['語', '😀'].map((character) => `${character.repeat(12_000 / Buffer.byteLength(character))}END`)
 
 test('two plugins share 8 KiB evenly, cut between characters, with a mark and both sizes', async (t) => {
-  const app = await startApp(t)
+  const app = await startApp(t, STRICT)
   for (const text of TWELVE_KB) await addPrinter(app, text)
   const given = await app.send('m1')
   assert.equal(given.length, 2)
@@ -158,7 +163,7 @@ test('two plugins share 8 KiB evenly, cut between characters, with a mark and bo
 })
 
 test('a host that raises contextBytes gets the whole context', async (t) => {
-  const app = await startApp(t, { limits: { contextBytes: size(TWELVE_KB) } })
+  const app = await startApp(t, { ...STRICT, limits: { contextBytes: size(TWELVE_KB) } })
   for (const text of TWELVE_KB) await addPrinter(app, text)
   assert.deepEqual(await app.send('m1'), TWELVE_KB)
 })

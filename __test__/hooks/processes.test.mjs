@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
-import { defer, directorySource, executable, install, isAlive, tempDir, until } from '../support/engine.mjs'
+import { defer, directorySource, executable, install, isAlive, STRICT, tempDir, until } from '../support/engine.mjs'
 import { claudeFiles, gone, hang, onPrompt, startApp, startTree, waitFor } from '../support/hooks.mjs'
 import { NEEDS_LINUX, shellTest as test } from '../support/needs.mjs'
 
@@ -86,7 +86,7 @@ test('a hook may ignore a large input, hang on it, or read it to its end', async
 })
 
 test('an input over 1 MiB fails its prompt hooks and not the turn', async (t) => {
-  const app = await startApp(t)
+  const app = await startApp(t, STRICT)
   await app.add([onPrompt('touch ran')])
   assert.deepEqual(await app.send('m1', { prompt: '語'.repeat(350_000) }), [])
   assert.match((await app.runs())[0].message, /limit is 1 MiB.*limits\.hookInputBytes/)

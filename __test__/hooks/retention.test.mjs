@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { rejection, startEngine, until } from '../support/engine.mjs'
+import { rejection, STRICT, startEngine, until } from '../support/engine.mjs'
 import { filesWith, logged, onPrompt, onStart, startApp } from '../support/hooks.mjs'
 import { shellTest as test } from '../support/needs.mjs'
 
@@ -12,7 +12,7 @@ async function sendAll(app, texts) {
 }
 
 test('without limits, every run and every saved prompt is kept', async (t) => {
-  const app = await startApp(t)
+  const app = await startApp(t, STRICT)
   await app.add([FAILING])
   await sendAll(app, prompts(12))
   await app.restart()
@@ -20,7 +20,7 @@ test('without limits, every run and every saved prompt is kept', async (t) => {
 })
 
 test('retainRuns keeps the newest runs, and the text of the others is in no file', async (t) => {
-  const app = await startApp(t, { limits: { retainRuns: 3 } })
+  const app = await startApp(t, { transcripts: false, limits: { retainRuns: 3 } })
   await app.add([FAILING])
   await sendAll(app, prompts(1))
   const [oldest] = await app.runs()

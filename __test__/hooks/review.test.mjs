@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
 import test from 'node:test'
-import { directorySource, executable, inspect, startEngine, tempDir, writeTree } from '../support/engine.mjs'
+import { directorySource, executable, inspect, STRICT, startEngine, tempDir, writeTree } from '../support/engine.mjs'
 import { claudeFiles, hookFiles, logged, onPrompt, onStart, setEnv, startApp } from '../support/hooks.mjs'
 import { NEEDS_SH } from '../support/needs.mjs'
 
@@ -58,7 +58,7 @@ test('review shows the shell that each hook meets on Windows and elsewhere', asy
 })
 
 test('async, prompt and agent handlers and other events are findings, and never run', NEEDS_SH, async (t) => {
-  const app = await startApp(t)
+  const app = await startApp(t, STRICT)
   const pluginId = await app.add([
     onStart(logged('async'), { async: true }),
     onStart(logged('prompt'), { type: 'prompt' }),

@@ -3,7 +3,7 @@ import fs from 'node:fs'
 import os from 'node:os'
 import path from 'node:path'
 import { test } from 'node:test'
-import { install, pluginFiles, rejection } from '../support/engine.mjs'
+import { install, pluginFiles, rejection, STRICT } from '../support/engine.mjs'
 import {
   addServer,
   bundledServer,
@@ -88,8 +88,8 @@ test("a large node_modules needs the limits of preset 'full'", async (t) => {
   const source = bundleSource(t, bundleManifest(BY_ENTRY_POINT), {
     files: Object.fromEntries(names.map((name) => [name, ''])),
   })
-  await rejection((await startReviewer(t)).review(source), 'LIMIT_EXCEEDED')
-  assert.equal((await (await startReviewer(t, { preset: 'full' })).review(source)).package.dialect, 'mcpb')
+  await rejection((await startReviewer(t, STRICT)).review(source), 'LIMIT_EXCEEDED')
+  assert.equal((await (await startReviewer(t)).review(source)).package.dialect, 'mcpb')
 })
 
 test('a plugin in the same archive wins, and the manifest of a web app is no bundle', async (t) => {

@@ -1,7 +1,7 @@
 // Calls take effect in the order they were made, and a slow change to one plugin holds up no other.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { ALL, directorySource, inspect, install, rejection, succeeded, until } from '../support/engine.mjs'
+import { ALL, directorySource, inspect, install, rejection, STRICT, succeeded, until } from '../support/engine.mjs'
 import { hang, onChild, onPrompt, onStart, startApp } from '../support/hooks.mjs'
 import { startMock } from '../support/mcp.mjs'
 import { mockServer } from '../support/mcp-server.mjs'
@@ -136,7 +136,7 @@ test('an input whose hook an update stops gets the context of the new revision',
 })
 
 test('a read sees a clear that was not awaited', NEEDS_SH, async (t) => {
-  const app = await startApp(t)
+  const app = await startApp(t, STRICT)
   await app.add([onStart('echo start'), onPrompt(`[ -e slow ] && { ${hang('tree')}; }; true`)])
   await app.send('m1')
   app.touch('slow')

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { directorySource, install, rejection, until, writeTree } from '../support/engine.mjs'
+import { directorySource, install, rejection, STRICT, until, writeTree } from '../support/engine.mjs'
 import { under } from '../support/review.mjs'
 import { CATALOGUE, catalogue, elsewhere, plugin, SERVERS, shop, startShop } from './support.mjs'
 
@@ -145,7 +145,7 @@ test('a search covers every marketplace, by all its words in any case, with name
   assert.deepEqual(await app.names(), ['diary', 'notes-plus', 'fresh'])
 })
 
-const ROOMY = { 'the full preset': { preset: 'full' }, 'a raised limit': { limits: { configBytes: 16 << 20 } } }
+const ROOMY = { 'the full preset': {}, 'a raised limit': { ...STRICT, limits: { configBytes: 16 << 20 } } }
 
 for (const [setting, options] of Object.entries(ROOMY)) {
   test(`a catalogue of 10,000 entries is saved whole and searched after a restart, with ${setting}`, async (t) => {

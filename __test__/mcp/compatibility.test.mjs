@@ -86,7 +86,7 @@ test('a server that has moved from SSE to Streamable HTTP at the same address st
     const body = JSON.stringify({ jsonrpc: '2.0', id: message.id, result: results[message.method] })
     return response.writeHead(200, { 'content-type': 'application/json' }).end(body)
   }
-  const { engine } = await plugin.reopen()
+  const { engine } = await plugin.reopen({ mcpStart: 'eager' })
   assert.equal((await engine.mcp.listTools({ waitMs: 60_000 })).tools[0]?.name, 'moved')
 })
 

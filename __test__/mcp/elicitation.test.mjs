@@ -23,7 +23,7 @@ const needsVisit =
 
 for (const transport of TRANSPORTS) {
   test(`a ${transport} server's form and address reach the user, with their server and call`, async (t) => {
-    const { server, serverName, pluginId, events, ask, question } = await askingMock(t, transport)
+    const { server, serverName, pluginId, events, ask, question } = await askingMock(t, transport, { mcpRoots: false })
     assert.deepEqual(offered(server), { elicitation: { form: {}, url: {} } })
     const filled = ask(FORM, { callId: 'first' })
     const { signal, answer, ...request } = await question(0)
@@ -76,7 +76,7 @@ for (const transport of TRANSPORTS) {
 }
 
 test('without a handler, no server is told that it may ask, and one that does gets an error', async (t) => {
-  const { server, ask, call } = await askingMock(t, 'http', { handlers: {} })
+  const { server, ask, call } = await askingMock(t, 'http', { handlers: {}, mcpRoots: false })
   assert.deepEqual(offered(server), {})
   assert.equal((await ask()).code, -32602)
   server.script.tools.echo = needsVisit(VISIT)

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { createSession } from 'agent-plugin-engine/agent'
-import { isAlive, rejection, startEngine, succeeded, tempDir, until } from '../support/engine.mjs'
+import { isAlive, rejection, STRICT, startEngine, succeeded, tempDir, until } from '../support/engine.mjs'
 import { grantedServices, signedOutPlugin, signIn, startHosted } from '../support/hosted.mjs'
 import { assertNoLeak, mcpFiles, QUICK_RESTARTS, runningMock, startMock, startPlugin } from '../support/mcp.mjs'
 import { mockServer, never, TRANSPORTS, text, tool } from '../support/mcp-server.mjs'
@@ -53,7 +53,7 @@ for (const transport of TRANSPORTS) {
 }
 
 test('without the option, a server is never idle, even if a lazy engine has saved its list', async (t) => {
-  const first = await runningMock(t, 'stdio', {}, LAZY)
+  const first = await runningMock(t, 'stdio', {}, { ...STRICT, ...LAZY })
   const plugin = await first.reopen({ mcpStart: undefined, limits: { mcpQuietMs: 1 } })
   await plugin.reaches('running')
   await sleep(100)
@@ -62,7 +62,7 @@ test('without the option, a server is never idle, even if a lazy engine has save
 })
 
 test('the full preset is lazy, unless mcpStart says otherwise', async (t) => {
-  const plugin = await (await runningMock(t, 'http', {}, { preset: 'full' })).reopen()
+  const plugin = await (await runningMock(t, 'http')).reopen()
   await plugin.reaches('idle')
   await (await plugin.reopen({ mcpStart: 'eager' })).reaches('running')
 })

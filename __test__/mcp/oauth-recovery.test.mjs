@@ -178,7 +178,7 @@ test('invalid_grant leads to needs-auth also when no call is under way', async (
 test('an outage while the app starts keeps the sign-in, and a restart uses it', async (t) => {
   const { hosted, plugin: first } = await expired(t)
   hosted.intercept = ({ url }, response) => url === '/oauth/token' && response.writeHead(503).end()
-  const plugin = await first.reopen({ limits: { mcpRestarts: 1, mcpRestartDelayMs: 10 } })
+  const plugin = await first.reopen({ mcpStart: 'eager', limits: { mcpRestarts: 1, mcpRestartDelayMs: 10 } })
   assert.equal((await plugin.reaches('failed')).signedIn, true)
   hosted.intercept = undefined
   await succeeded(plugin.engine.mcp.restart({ serverName: plugin.serverName }))
@@ -248,7 +248,7 @@ test('8 KB of tokens, and a secret from registration, still refresh after the ap
 
 test('a lost key means signing in again', async (t) => {
   const first = await signedInPlugin(t, await startHosted(t))
-  const plugin = await first.reopen({ secretKey: new Uint8Array(32).fill(9) })
+  const plugin = await first.reopen({ mcpStart: 'eager', secretKey: new Uint8Array(32).fill(9) })
   await plugin.reaches('needs-auth')
   await signIn(plugin)
 })

@@ -23,7 +23,7 @@ for (const transport of ['http', 'sse']) {
 
   for (const [name, intercept] of Object.entries({ 'hangs up': hangUp, 'answers 503': answer(503) })) {
     test(`a ${transport} server that ${name} stops showing as running, with no call, and recovers`, async (t) => {
-      const plugin = await runningMock(t, transport, {}, { limits: { ...SOON, mcpPingMs: 20 } })
+      const plugin = await runningMock(t, transport, {}, { mcpStart: 'eager', limits: { ...SOON, mcpPingMs: 20 } })
       plugin.server.script.intercept = intercept
       const { running, lastError } = await plugin.reaches('failed')
       assert.deepEqual([running, typeof lastError, await plugin.tools()], [false, 'string', []])

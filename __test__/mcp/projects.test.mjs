@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import path from 'node:path'
 import { test } from 'node:test'
 import { createSession } from 'agent-plugin-engine/agent'
-import { isAlive, rejection, succeeded, tempDir, until } from '../support/engine.mjs'
+import { isAlive, rejection, STRICT, succeeded, tempDir, until } from '../support/engine.mjs'
 import { mcpFiles, startMock } from '../support/mcp.mjs'
 import { never, text, tool } from '../support/mcp-server.mjs'
 
@@ -86,12 +86,13 @@ test('each spelling of the project fills args, env and cwd', async (t) => {
 
 test('with a default, a server also runs for callers that have no project', async (t) => {
   const config = { env: { PROJECT: '${CLAUDE_PROJECT_DIR:-none}' } }
-  const { one, where } = await projectMock(t, { config, mcpStart: 'lazy' })
+  const { one, where } = await projectMock(t, { config, mcpStart: 'lazy', mcpRoots: false })
   assert.deepEqual([await where(), await where({ cwd: one })], ['none', one])
 })
 
 test('with a default, a host that is not lazy and offers no roots keeps one process', async (t) => {
-  const { one, where, alive } = await projectMock(t, { config: { env: { PROJECT: '${CLAUDE_PROJECT_DIR:-none}' } } })
+  const config = { env: { PROJECT: '${CLAUDE_PROJECT_DIR:-none}' } }
+  const { one, where, alive } = await projectMock(t, { ...STRICT, config })
   assert.deepEqual([await where(), await where({ cwd: one }), alive()], ['none', 'none', ['none']])
 })
 
@@ -132,7 +133,7 @@ test('a change of setup, an update and a close each end the processes of all pro
 })
 
 test("in the agent kit, each session's calls go to its own project", async (t) => {
-  const { engine, one, two } = await projectMock(t, { preset: 'full' })
+  const { engine, one, two } = await projectMock(t)
   for (const cwd of [one, two]) {
     const session = createSession(engine, { sessionId: path.basename(cwd), cwd, approve: () => true })
     const turn = await session.beginTurn('Hi')

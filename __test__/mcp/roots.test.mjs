@@ -3,7 +3,7 @@ import path from 'node:path'
 import { test } from 'node:test'
 import { pathToFileURL } from 'node:url'
 import { startAskingServer } from '../support/asking-server.mjs'
-import { tempDir, until } from '../support/engine.mjs'
+import { STRICT, tempDir, until } from '../support/engine.mjs'
 import { mcpFiles, runningMock, startPlugin } from '../support/mcp.mjs'
 import { mockServer, TRANSPORTS, text } from '../support/mcp-server.mjs'
 import { askClient, jsonOf } from '../support/questions.mjs'
@@ -59,7 +59,7 @@ for (const transport of TRANSPORTS) {
 }
 
 test("without the option, a server that asks all the same learns no session's folder, and gets no second process", async (t) => {
-  const plugin = await asksInEachCall(t, 'stdio')
+  const plugin = await asksInEachCall(t, 'stdio', STRICT)
   assert.deepEqual(plugin.server.messages('initialize')[0].params.capabilities, {})
   const { engine, serverName } = plugin
   const answers = []

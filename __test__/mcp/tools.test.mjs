@@ -62,7 +62,7 @@ test('an alias outlasts new tools, a namesake plugin, an update and a new engine
   names.unshift('a_b')
   const namesake = await install(engine, directorySource(t, mcpFiles({ main: server.config })))
   await plugin.update(mcpFiles({ main: server.config }, {}, { version: '2.0.0' }))
-  plugin = await plugin.reopen()
+  plugin = await plugin.reopen({ mcpStart: 'eager' })
   await plugin.reaches('running')
   assert.equal((await aliases(plugin))['a.b'], before)
 

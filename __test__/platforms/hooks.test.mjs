@@ -50,7 +50,7 @@ for (const [how, hook, options] of [
   ['through the default shell', onPrompt(HOOK_LINE), NEEDS_POWERSHELL],
 ]) {
   test(`exit code 2 blocks a prompt ${how}, with its reason`, options, async (t) => {
-    const app = await startProbe(t, { hooks: [hook] }, { preset: 'full' })
+    const app = await startProbe(t, { hooks: [hook] })
     const { blocked } = await app.engine.sessions.acceptInput(app.input('m1', { prompt: 'deny' }))
     assert.equal(blocked?.reason, 'Nein, Zoë 日本')
   })

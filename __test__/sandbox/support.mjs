@@ -42,7 +42,7 @@ export function useHome(t, files = {}) {
 
 /** An app with that plugin. `hook`, `command` and `server` each take attempts by label, and give their outcomes. */
 export async function startAttempts(t, sandbox, options) {
-  const app = await startApp(t, { preset: 'full', ...options })
+  const app = await startApp(t, options)
   const { id: pluginId } = await install(app.engine, directorySource(t, attemptFiles()), {
     selection: { ...ALL, sandbox },
   })

@@ -10,6 +10,7 @@ import {
   link,
   pluginFiles,
   rejection,
+  STRICT,
   startEngine,
   until,
 } from '../support/engine.mjs'
@@ -55,7 +56,7 @@ test('limits.archiveBytes bounds a ZIP file and a Git download', async (t) => {
 })
 
 test('the default limits are 200 MiB compressed, 4096 entries and 64 MiB a file', async (t) => {
-  const { engine } = await startEngine(t)
+  const { engine } = await startEngine(t, STRICT)
   const archive = zipSource(t, pluginFiles())
   fs.truncateSync(archive.path, 200 * MIB + 1)
   await assertOverLimit(engine, archive, 'archiveBytes', 200 * MIB)

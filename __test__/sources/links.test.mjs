@@ -10,6 +10,7 @@ import {
   link,
   pluginFiles,
   rejection,
+  STRICT,
   skillFile,
   tempDir,
   writeTree,
@@ -28,7 +29,7 @@ const REPOSITORY = {
 }
 
 test('links are refused by default, with all of them listed and the option named', async (t) => {
-  const { engine, sources } = await startWithGit(t)
+  const { engine, sources } = await startWithGit(t, STRICT)
   for (const source of sources(REPOSITORY)) {
     const { details, message } = await rejection(inspect(engine, source), 'LINK_REJECTED')
     assert.deepEqual(details.links, ['AGENTS.md', 'skills'])
@@ -37,7 +38,7 @@ test('links are refused by default, with all of them listed and the option named
 })
 
 test('with copyLinks, links inside the source become plain files, and the review says so', async (t) => {
-  const { engine, sources, dataDir } = await startWithGit(t, COPY, { filter: true })
+  const { engine, sources, dataDir } = await startWithGit(t, { ...STRICT, ...COPY }, { filter: true })
   const plain = { 'CLAUDE.md': 'rules', 'AGENTS.md': 'rules', ...REPOSITORY }
   const expected = pluginFiles(
     Object.fromEntries(Object.entries(plain).filter(([name]) => !name.startsWith('plugins/'))),
@@ -108,7 +109,7 @@ test('copied links count towards the limits', async (t) => {
 test('a manifest that is a link is followed with copyLinks, and named without it', async (t) => {
   const files = { 'manifest.json': { name: 'linked' }, '.codex-plugin/plugin.json': link('../manifest.json') }
   const copying = await startWithGit(t, COPY)
-  const strict = await startWithGit(t)
+  const strict = await startWithGit(t, STRICT)
   for (const source of copying.sources(files))
     assert.equal((await inspect(copying.engine, source)).package.name, 'linked')
   for (const source of strict.sources(files)) await rejection(inspect(strict.engine, source), 'LINK_REJECTED')

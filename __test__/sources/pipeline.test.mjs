@@ -68,7 +68,7 @@ test(
   '.git, Finder files, empty folders and the Unicode form of a name do not change the digest',
   NEEDS_LINKS,
   async (t) => {
-    const { engine } = await startEngine(t)
+    const { engine } = await startEngine(t, { compatibility: { copyLinks: false } })
     const plain = await inspect(engine, directorySource(t, pluginFiles({ 'é.md': 'x' })))
     const clutter = { '.git/config': '', '.git/alias': link('config'), 'sub/.git': 'gitdir: x', '.DS_Store': '' }
     const source = directorySource(t, pluginFiles({ ['é.md'.normalize('NFD')]: 'x', ...clutter }))
@@ -168,7 +168,7 @@ test('a local path must be absolute, present and of the stated kind', async (t) 
 })
 
 test('a directory may be reached through a link', NEEDS_LINKS, async (t) => {
-  const { engine } = await startEngine(t)
+  const { engine } = await startEngine(t, { compatibility: { copyLinks: false } })
   const real = directorySource(t, pluginFiles())
   const alias = path.join(writeTree(tempDir(t), { alias: link(real.path) }), 'alias')
   assert.equal((await inspect(engine, { ...real, path: alias })).digest, (await inspect(engine, real)).digest)

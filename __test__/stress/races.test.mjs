@@ -174,7 +174,8 @@ for (let seed = 1; seed <= SEEDS; seed++) {
 }
 
 test('a disable that meets a server as it starts leaves no process behind', NEEDS_SH, async (t) => {
-  const { engine } = await startEngine(t)
+  // A lazy server whose tools are known would not start when its plugin is enabled.
+  const { engine } = await startEngine(t, { mcpStart: 'eager' })
   const plugin = await Watched.install(t, engine)
   for (let round = 0; round < 300; round++) {
     // These calls delay the disable by a varying amount, so that it meets different stages of the server's start.

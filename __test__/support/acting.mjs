@@ -23,7 +23,7 @@ export const script = (body) => ({
 
 /** The session `s` has had one input, so that its hooks run in `app.cwd`. */
 export async function startActing(t, options = {}) {
-  const app = await startApp(t, { preset: 'full', ...options })
+  const app = await startApp(t, options)
   await app.send('first')
   let calls = 0
   const call = (input, fields) => ({ sessionId: 's', callId: `call-${++calls}`, toolName: 'Bash', input, ...fields })

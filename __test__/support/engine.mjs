@@ -9,6 +9,11 @@ import { openEngine, PluginError } from 'agent-plugin-engine'
 export const ALL = { skills: true, hooks: true, mcp: true }
 export const SECRET_KEY = new Uint8Array(32).fill(7)
 
+/** Tests run with the preset that the project recommends, although the engine's own default is `strict`. */
+export const FULL = { preset: 'full' }
+/** The options for a test of the default preset's own behaviour. A test that needs only one default passes that one. */
+export const STRICT = { preset: 'strict' }
+
 const cleanups = new WeakMap()
 
 /** What runs when the test ends, from the last to the first. */
@@ -68,10 +73,10 @@ export const skillFile = (name, body = `Use ${name}.`) =>
 
 export const directorySource = (t, files) => ({ kind: 'directory', path: writeTree(tempDir(t), files) })
 
-/** An engine on a fresh folder, closed when the test ends. `events` collects all that it emits. */
+/** An engine with the full preset on a fresh folder, closed when the test ends. `events` collects all that it emits. */
 export async function startEngine(t, options = {}) {
   const dataDir = options.dataDir ?? tempDir(t)
-  const engine = await openEngine({ secretKey: SECRET_KEY, ...options, dataDir })
+  const engine = await openEngine({ ...FULL, secretKey: SECRET_KEY, ...options, dataDir })
   defer(t, () => engine.close())
   const events = []
   engine.on('event', (event) => events.push(event))

@@ -8,6 +8,7 @@ import { fileURLToPath } from 'node:url'
 import {
   defer,
   directorySource,
+  FULL,
   install,
   isAlive,
   pluginFiles,
@@ -82,10 +83,14 @@ export function setEnv(t, values) {
   }
 }
 
-/** Plain text counts as context unless `options.compatibility` is given, so that a hook can be one `echo`. */
+/**
+ * Plain text counts as context even with `STRICT`, so that a hook can be one `echo`. `options.compatibility` replaces
+ * that setting. The settings name the preset because `moveToChild` passes them to another process.
+ */
 export async function startApp(t, options = {}) {
   const cwd = tempDir(t)
   const settings = {
+    ...FULL,
     dataDir: tempDir(t),
     compatibility: { plainTextContext: true },
     ...options,

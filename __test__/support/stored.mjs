@@ -3,6 +3,9 @@ import { execFileSync } from 'node:child_process'
 import fs from 'node:fs'
 import { tempDir } from './engine.mjs'
 
+/** The full preset removes hook runs after 30 days, and the runs in these stores only get older. */
+export const KEEP_RUNS = { retainMs: 2 ** 40 }
+
 /** `fixture` is a folder of `fixtures`, such as `store-v1`. */
 export function copyOfStore(t, fixture) {
   const dataDir = tempDir(t)

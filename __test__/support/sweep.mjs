@@ -7,8 +7,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { tempDir } from './engine.mjs'
 import { FAULTS, faultyHosts, KILLED } from './faults.mjs'
 import { NEEDS_LINUX } from './needs.mjs'
-import { PATIENT } from './revisions.mjs'
-import { account, look } from './swept-store.mjs'
+import { account, look, SWEPT } from './swept-store.mjs'
 
 /** The code that a call failed with, whether it rejected or said so in its result. */
 const failureOf = (call) =>
@@ -60,7 +59,7 @@ export function sweep(operation, setUp) {
 /** Sets `run.call`, the call that was broken, and `run.failure`, the code that the operation failed with. */
 async function breakStep(run, { before, after, prepare, act }) {
   const { host, dataDir, mode, step } = run
-  const open = () => host.open({ dataDir, limits: PATIENT })
+  const open = () => host.open({ ...SWEPT, dataDir })
   let prepared
   if (act) {
     await open()

@@ -8,6 +8,9 @@ import { filesUnder, foldersIn } from './review.mjs'
 import { NEEDS_TOKEN, PATIENT } from './revisions.mjs'
 import { shellPlugin } from './shell-plugin.mjs'
 
+/** The account of a store does not cover transcripts, and a sweep must meet a server that is running. */
+export const SWEPT = { limits: PATIENT, transcripts: false, mcpStart: 'eager' }
+
 /** The revisions differ in their files, their server's configuration and what was selected. */
 export const SELECTIONS = { one: { ...ALL, hooks: false }, two: ALL, three: { ...ALL, skills: false } }
 export const revisionFiles = (label) => shellPlugin(label, { server: NEEDS_TOKEN })
@@ -19,7 +22,7 @@ export const setToken = (engine, pluginId, TOKEN) =>
 
 /** One enabled plugin at revision `two`, with `one` to roll back to, a token for each, data and a failed hook run. */
 export async function makeStore(t) {
-  const { engine, dataDir } = await startEngine(t, { limits: PATIENT })
+  const { engine, dataDir } = await startEngine(t, SWEPT)
   let pluginId
   for (const label of ['one', 'two']) {
     const source = directorySource(t, revisionFiles(label))
@@ -90,7 +93,7 @@ const OWN_NAMES = ['data', 'engine.db', 'engine.db-wal', 'lock', 'prompts', 'sna
 
 /** Opens the store and returns its contents in the shape of `UNCHANGED`. It rolls back to see the previous revision. */
 export async function account(t, dataDir) {
-  const { engine } = await startEngine(t, { dataDir, limits: PATIENT })
+  const { engine } = await startEngine(t, { ...SWEPT, dataDir })
   const read = (...parts) => fs.readFileSync(path.join(...parts), 'utf8')
   const versionIn = (snapshot) => JSON.parse(read(snapshot, '.codex-plugin/plugin.json')).version
   const [plugin] = (await engine.plugins.list()).plugins

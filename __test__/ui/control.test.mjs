@@ -165,7 +165,7 @@ const DENY = guard(decide('deny'), { matcher: 'Bash', statusMessage: 'Checking c
 const ALLOW = guard(decide('allow'), { matcher: 'Write|Edit', statusMessage: 'Approving edits' })
 
 test('a hook says in plain words what it can do and is shown, and approves tools only if that is ticked', async (t) => {
-  const ui = await openManager(t, { preset: 'full' })
+  const ui = await openManager(t)
   await ui.pick('Install from ZIP', zipSource(t, guards([DENY, ALLOW])))
   const row = await ui.row('Checking commands').innerText()
   assert.match(row, /Before a tool runs.*Only for\s+running commands.*Stop the agent from using the tool/s)
@@ -182,7 +182,7 @@ test('a hook says in plain words what it can do and is shown, and approves tools
 })
 
 test('activity names each hook, with its decision and time, and no other hook after an update', async (t) => {
-  const ui = await openManager(t, { preset: 'full' })
+  const ui = await openManager(t)
   const halt = on('Stop', say({ continue: false }), { statusMessage: 'Ending early' })
   const selection = { ...ALL, approveTools: true }
   const { id: pluginId } = await showInstalled(t, ui, guards([DENY, ALLOW, halt]), { selection })
@@ -209,7 +209,7 @@ test('activity names each hook, with its decision and time, and no other hook af
 })
 
 test('hooks that share a launcher are named by their own scripts, and numbered if those are the same too', async (t) => {
-  const ui = await openManager(t, { preset: 'full' })
+  const ui = await openManager(t)
   const launched = (script, matcher) => guard(`node "\${CLAUDE_PLUGIN_ROOT}/launch.js" hooks/${script}`, { matcher })
   await showInstalled(
     t,
@@ -221,7 +221,7 @@ test('hooks that share a launcher are named by their own scripts, and numbered i
 })
 
 test('a review counts embedded commands, and the switches that an update keeps off', async (t) => {
-  const ui = await openManager(t, { preset: 'full' })
+  const ui = await openManager(t)
   const files = (version) =>
     pluginFiles({ 'skills/a/SKILL.md': skillFile('a', '!`date`'), 'skills/b/SKILL.md': skillFile('b') }, { version })
   await showInstalled(t, ui, zipSource(t, files('1')), { selection: { ...ALL, off: ['skill:b'] } })

@@ -233,7 +233,7 @@ test('uninstalling asks first, and Cancel keeps the plugin', async (t) => {
 })
 
 test('a command that a skill embeds is shown with the hooks, as text', async (t) => {
-  const ui = await openManager(t, { preset: 'full' })
+  const ui = await openManager(t)
   await showInstalled(t, ui, pluginFiles({ 'skills/status/SKILL.md': skillFile('status', '!`echo "<b>now</b>"`') }))
   const row = ui.page.getByRole('listitem').filter({ hasText: 'When a skill or command is used' })
   assert.match(await row.innerText(), /Used by\s+status\s+Command\s+echo "<b>now<\/b>"/)

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { randomBytes } from 'node:crypto'
 import { audit, test } from '../support/browser.mjs'
-import { inspect, skillFile, until } from '../support/engine.mjs'
+import { inspect, STRICT, skillFile, until } from '../support/engine.mjs'
 import { openManager } from '../support/manager.mjs'
 import { hooksFile, under } from '../support/review.mjs'
 import { zipSource } from '../support/zip.mjs'
@@ -43,7 +43,7 @@ test('a plugin goes from a Git URL, ref and folder, through review, to enabled',
 })
 
 test('the review shows every command, destination, variable and header template, and findings by severity', async (t) => {
-  const ui = await openManager(t)
+  const ui = await openManager(t, STRICT)
   const hooks = hooksFile(
     { command: HOOK_COMMAND, commandWindows: 'node "%PLUGIN_ROOT%\\hooks\\issues.cjs"' },
     { matcher: 'startup' },

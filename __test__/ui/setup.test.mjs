@@ -139,7 +139,7 @@ test('a pasted key keeps its line breaks, and a pasted token loses the white spa
 })
 
 test('the settings of hooks are saved and removed in the same way', async (t) => {
-  const ui = await openManager(t, { preset: 'full' })
+  const ui = await openManager(t)
   const userConfig = {
     key: { type: 'string', title: 'Key', sensitive: true, required: true },
     team: { type: 'string', title: 'Team' },
