@@ -30,12 +30,12 @@ export interface SessionOptions {
   /** The model's name, for hooks. */
   model?: string
   agentId?: string
-  /** Makes this a child session. */
+  /** Makes this a child session. A model writes its prompts, so they run no prompt hook and no `/command`. */
   parentSessionId?: string
   tools?: Record<string, HostTool>
-  /** Offers only these tools, by name, `hookName`, `mcp__server` or `mcp__server__tool`. A final `*` is any ending. */
+  /** Allows only these tools, by name, `hookName`, `mcp__server` or a rule such as `Bash(git *)`. */
   allowedTools?: readonly string[]
-  /** Withholds the tools that are named in the same way. */
+  /** Forbids the tools and calls that are named in the same way. */
   disallowedTools?: readonly string[]
   /** How long a turn waits for servers that are starting. Default 10,000. */
   serverWaitMs?: number
@@ -48,6 +48,8 @@ export interface SessionOptions {
 export interface TurnOptions {
   /** Give the same ID again when you resend the last message, so that its hooks and embedded commands do not run twice. */
   messageId?: string
+    /** The text passes on a hook's wish to wake the agent, so the count of such wishes goes on. */
+  isResume?: boolean
   /** Ends the turn, with its hooks and tool calls. */
   signal?: AbortSignal
 }

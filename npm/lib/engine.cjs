@@ -15,6 +15,9 @@ const { cancellable, decode, encode, notify } = require('./wire.cjs')
  */
 const open = new Set()
 
+/** @param {EngineEvent} event */
+const isWarning = (event) => event.type === 'log' && (event.level === 'warn' || event.level === 'error')
+
 /**
  * @param {EngineOptions} options
  * @returns {Promise<Engine>}
@@ -31,8 +34,15 @@ async function openEngine(options) {
 
   /** @type {Set<(event: EngineEvent) => void>} */
   const listeners = new Set()
+    /**
+   * Nobody can listen before this function has returned, so the warnings from opening wait for the first listener.
+   * @type {EngineEvent[]}
+   */
+  const earlyWarnings = []
+  let isOpening = true
   const deliverEvents = () => {
     const batch = native.takeEvents()
+    if (batch !== null && isOpening) earlyWarnings.push(...JSON.parse(batch).filter(isWarning))
     if (batch === null || listeners.size === 0) return
     for (const event of JSON.parse(batch)) for (const listener of [...listeners]) notify(listener, event)
   }
@@ -43,6 +53,8 @@ async function openEngine(options) {
     handlerCalls.receive(message, (id, answer) => native.answer(id, answer)),
   )
   decode(await native.open(settingsJson, key))
+    deliverEvents()
+  isOpening = false
   open.add(native)
 
   /** @type {Promise<void> | undefined} */
@@ -82,7 +94,9 @@ async function openEngine(options) {
     on(name, listener) {
       if (name !== 'event') throw invalidRequest('name', "the only event name is 'event'")
       if (typeof listener !== 'function') throw invalidRequest('listener', 'expected a function')
-      listeners.add(listener)
+            listeners.add(listener)
+      for (const event of earlyWarnings.splice(0)) queueMicrotask(() => notify(listener, event))
+
       return /** @type {Engine} */ (engine)
     },
     /** @type {Engine['off']} */

@@ -27,4 +27,22 @@ async function unlessAborted(signal, work) {
   }
 }
 
-module.exports = { cancelled, unlessAborted }
+/**
+ * Runs `work` with a signal that aborts when either of the two does.
+ * @template T
+ * @param {AbortSignal} first
+ * @param {AbortSignal | undefined} second
+ * @param {(signal: AbortSignal) => Promise<T>} work
+ */
+async function withEither(first, second, work) {
+  if (!second) return work(first)
+  // `AbortSignal.any` holds its sources weakly, and a timeout's signal with no listener may be collected before it fires.
+  const hold = addAbortListener(second, () => {})
+  try {
+    return await work(AbortSignal.any([first, second]))
+  } finally {
+    hold[Symbol.dispose]()
+  }
+}
+
+module.exports = { cancelled, unlessAborted, withEither }

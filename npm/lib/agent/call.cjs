@@ -4,7 +4,7 @@
 
 /** @import { DecisionReply, McpToolResult, ToolCallRequest } from '../../../index' */
 /** @import { ToolCall } from '../agent' */
-/** @import { Tool } from './tools.cjs' */
+/** @import { Tool, ToolRun } from './tools.cjs' */
 /** @import { Outcome, TurnState } from './turn.cjs' */
 
 const { PluginError } = require('../error.cjs')
@@ -46,6 +46,7 @@ class Call {
   async run(asked) {
     const verdict = await this.#guard(asked)
     const { decision, input, reason, pluginId } = verdict
+        if (decision === 'deny' && !pluginId) return failure(`This call is not allowed. ${withoutLabels(reason ?? '')}`)
     if (decision === 'deny') {
       const why = pluginId && reason ? `\n${labelHookText(this.#turn.guidance, pluginId, reason)}` : ''
       return failure(`A plugin's hook refused this call.${why}`)
@@ -64,9 +65,10 @@ class Call {
   async #guard(request) {
     const { sessions } = this.#turn.conversation.engine
     const options = { signal: this.#signal }
-    const first = this.#hear(await sessions.beforeTool(request, options))
+    const limited = { ...request, ...this.#turn.limits, offeredAs: this.#tool.name }
+    const first = this.#hear(await sessions.beforeTool(limited, options))
     if (!this.#needsApproval(first)) return first
-    const second = this.#hear(await sessions.beforePermission({ ...request, input: first.input }, options))
+    const second = this.#hear(await sessions.beforePermission({ ...limited, input: first.input }, options))
     return second.decision === 'pass' ? { ...first, input: second.input } : second
   }
 
@@ -93,22 +95,38 @@ class Call {
    */
   async #execute(request) {
     const signal = this.#signal
-    const output = await unlessAborted(signal, () => this.#tool.run(request.input, request.callId, signal)).catch(
-      (error) => failure(messageOf(error)),
-    )
-    let result = toResult(output)
-    const texts = result.content.flatMap((part) => (part.type === 'text' ? [part.text] : []))
-    const outcome = result.isError ? { error: texts.join('\n') } : { output }
+    /** @type {ToolRun} */
+    const run = { callId: request.callId, signal, addNote: (text) => this.context.push(text) }
+    const running = unlessAborted(signal, () => this.#tool.run(request.input, run))
+    const output = await running.catch((error) => failure(messageOf(error)))
     try {
-      const { sessions } = this.#turn.conversation.engine
-      const after = this.#hear(await sessions.afterTool({ ...request, ...outcome }, { signal }))
-      if (after.output !== undefined) result = toResult(after.output)
-      return after.output === undefined && this.#tool.name === SKILL_TOOL ? result : resultWithoutLabels(result)
+      return await this.#check(request, output)
     } catch (error) {
       if (isCancellation(error, signal)) throw error
       // A hook might have removed a secret from the result, so it is not given unchecked.
       return failure(`The tool ran, but its result could not be checked: ${messageOf(error)}`)
     }
+  }
+
+    /**
+   * What the model may be given of a tool's output.
+   * @param {ToolCallRequest} request
+   * @param {unknown} output
+   * @returns {Promise<McpToolResult>}
+   */
+  async #check(request, output) {
+    const { sessions } = this.#turn.conversation.engine
+    const options = { signal: this.#signal }
+    const result = toResult(output)
+    if (result.isError) {
+      const error = result.content.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join('\n')
+      this.#hear(await sessions.afterTool({ ...request, error }, options))
+      // Hooks are given only the text of a failure, and a secret may be in any other part of it too.
+      return resultWithoutLabels(toResult((await sessions.mask({ value: result }, options)).value))
+    }
+    const after = this.#hear(await sessions.afterTool({ ...request, output }, options))
+    if (after.output !== undefined) return resultWithoutLabels(toResult(after.output))
+    return this.#tool.name === SKILL_TOOL ? result : resultWithoutLabels(result)
   }
 
   /**
@@ -149,12 +167,15 @@ async function callTool(turn, { id, name, input }, signal) {
     sessionId,
     cwd,
     callId: id,
-    toolName: tool.reportedName,
+    turnId: turn.id,
+ toolName: tool.hookName ?? name,
     input: /** @type {object} */ (input ?? {}),
   }
-  const result = await call.run(request).catch((error) => {
-    if (isCancellation(error, signal)) throw cancelled()
-    return failure(`The call was not made: ${messageOf(error)}`)
+  const result = await call.run(request).catch(async (error) => {
+    if (!isCancellation(error, signal)) return failure(`The call was not made: ${messageOf(error)}`)
+    // Unless the app has aborted the call, the session has been cleared or deleted, or the engine closed.
+    if (!signal.aborted) await turn.end()
+    throw cancelled()
   })
   return { ...result, content: [...result.content, ...call.context.map(textPart)] }
 }

@@ -2,7 +2,7 @@
 
 // The agent kit only composes the engine's calls. What may run, and what a name means, is decided in the engine.
 
-/** @import { Contribution, Engine, HookMessage } from '../../../index' */
+/** @import { Engine, HookMessage } from '../../../index' */
 /** @import { AgentDefinition, Session, SessionOptions } from '../agent' */
 
 const path = require('node:path')
@@ -20,9 +20,7 @@ const { beginTurn } = require('./turn.cjs')
  * @property {SessionOptions} options
  * @property {{ sessionId: string, cwd: string, agentId: string | undefined }} place
  * @property {(messages: HookMessage[]) => void} show
- * @property {Contribution[]} undelivered Context that came with a turn's end, and waits for the next turn.
- * @property {{ messageId: string, text: string, prompt: string }} [lastInput]
- */
+  */
 
 /**
  * @param {Engine} engine
@@ -75,7 +73,7 @@ function createSession(engine, options) {
     show(messages) {
       for (const message of messages) notify((shown) => options.onMessage?.(shown), message)
     },
-    undelivered: [],
+    
   }
   return {
     commands: async () => (await engine.skills.menu({ ...conversation.place, parentSessionId })).commands,

@@ -4,7 +4,7 @@
 
 /** @import { ListedTool, McpContent, McpToolResult } from '../../../index' */
 /** @import { HostTool } from '../agent' */
-/** @import { Conversation } from './session.cjs' */
+/** @import { TurnState } from './turn.cjs' */
 
 const { label, withoutLabels } = require('./labels.cjs')
 
@@ -15,12 +15,16 @@ const SKILL_TOOL = 'Skill'
  * @property {string} name
  * @property {string} description
  * @property {object} inputSchema
- * @property {string} hookName How hooks and agents' definitions spell it.
- * @property {string} reportedName The `toolName` that the engine is given.
+ * @property {string} [hookName] The name by which hooks know one of the app's tools. The engine knows the others.
  * @property {string} [pluginId]
- * @property {string} [serverPrefix] How an agent's definition names all the tools of this tool's server.
- * @property {string} [shortName] How an agent's definition names a server's tool, without its plugin.
- * @property {(input: Record<string, unknown>, callId: string, signal: AbortSignal) => Promise<unknown>} run
+ * @property {(input: Record<string, unknown>, call: ToolRun) => Promise<unknown>} run
+ */
+
+/**
+ * @typedef {object} ToolRun
+ * @property {string} callId
+ * @property {AbortSignal} signal
+ * @property {(text: string) => void} addNote Gives the model a text after the result.
  */
 
 /**
@@ -29,46 +33,43 @@ const SKILL_TOOL = 'Skill'
  * @returns {Tool}
  */
 function hostTool(name, tool) {
-  const { description, inputSchema, hookName = name } = tool
+  const { description, inputSchema, hookName } = tool
   /** @type {Tool['run']} */
-  const run = async (input, _callId, signal) => tool.execute(input, { signal })
-  return { name, description, inputSchema, hookName, reportedName: hookName, run }
+  const run = async (input, { signal }) => tool.execute(input, { signal })
+  return { name, description, inputSchema, hookName, run }
 }
 
 /**
- * @param {Conversation} conversation
+ * @param {TurnState} turn
  * @param {ListedTool} tool
  * @returns {Tool}
  */
-function serverTool({ engine, place: { sessionId } }, tool) {
-  const { alias, hookName, pluginId, serverName, inputSchema, description, title, name } = tool
+function serverTool(turn, { alias, pluginId, inputSchema, description, title, name }) {
+  const { engine, place } = turn.conversation
   /** @type {Tool['run']} */
-  const run = async (input, callId, signal) =>
-    (await engine.mcp.callTool({ alias, arguments: input, callId, sessionId }, { signal })).result
-  const text = withoutLabels(description ?? title ?? name)
-  const serverPrefix = `mcp__${serverName.slice(pluginId.length + 1)}`
-  const names = { name: alias, hookName, reportedName: alias, serverPrefix, shortName: `${serverPrefix}__${name}` }
-  return { ...names, description: text, inputSchema, pluginId, run }
+  async function run(input, { callId, signal, addNote }) {
+    const request = { alias, arguments: input, callId, sessionId: place.sessionId, turnId: turn.id, cwd: place.cwd }
+    const { result, notice } = await engine.mcp.callTool(request, { signal })
+    if (notice) addNote(notice)
+    return result
+  }
+  return { name: alias, description: withoutLabels(description ?? title ?? name), inputSchema, pluginId, run }
 }
 
 /**
- * @param {Conversation} conversation
+ * @param {TurnState} turn
  * @returns {Tool}
  */
-function skillTool({ engine, place, show }) {
+function skillTool(turn) {
   /** @type {Tool['run']} */
-  async function run({ skill, args, path }, _callId, signal) {
+  async function run({ skill, args, path }, { signal }) {
     if (typeof skill !== 'string') throw new TypeError('Give the name of the skill as `skill`.')
     // The engine checks the types of the other two fields.
     const fields = /** @type {{ arguments?: string, path?: string }} */ ({ arguments: args, path })
-    const { name, content, messages } = await engine.skills.invoke(
-      { ...place, ...fields, by: 'model', name: skill },
-      { signal },
-    )
-    show(messages)
+    const { name, content } = await turn.invoke({ ...fields, by: 'model', name: skill }, signal)
     return label(name, 'skill', content)
   }
-  const properties = {
+const properties = {
     skill: { type: 'string', description: 'The name of the skill, as the list of skills gives it.' },
     args: { type: 'string', description: 'Arguments for the skill, if it takes any.' },
     path: { type: 'string', description: "A supporting file to read instead, by its path from the skill's folder." },
@@ -77,36 +78,30 @@ function skillTool({ engine, place, show }) {
     name: SKILL_TOOL,
     description: "Loads a skill's instructions, or one of the supporting files that they mention.",
     inputSchema: { type: 'object', properties, required: ['skill'], additionalProperties: false },
-    hookName: SKILL_TOOL,
-    reportedName: SKILL_TOOL,
+    
     run,
   }
 }
 
 /**
- * @param {Tool} tool
- * @param {readonly string[]} rules Names of tools. A condition, as in `Bash(git *)`, is not applied.
- */
-function isNamedIn({ name, hookName, serverPrefix, shortName }, rules) {
-  return rules.some((rule) => {
-    const pattern = rule.replace(/\(.*/s, '')
-    if (pattern.endsWith('*')) return [name, hookName, shortName].some((own) => own?.startsWith(pattern.slice(0, -1)))
-    return [name, hookName, shortName, serverPrefix].includes(pattern)
-  })
-}
-
-/**
- * @param {Conversation} conversation
+ * The tools that the model is offered.
+ * @param {TurnState} turn
  * @param {ListedTool[]} listed
- * @returns {Map<string, Tool>}
+ * @param {AbortSignal} signal
+ * @returns {Promise<Map<string, Tool>>}
  */
-function toolsOf(conversation, listed) {
-  const { tools = {}, allowedTools = ['*'], disallowedTools = [] } = conversation.options
+async function toolsOf(turn, listed, signal) {
+  const { engine, place, options } = turn.conversation
+  const { tools = {} } = options
   const own = Object.entries(tools).map(([name, tool]) => hostTool(name, tool))
   const others = listed.filter(({ alias }) => !Object.hasOwn(tools, alias))
-  const all = [...own, ...others.map((tool) => serverTool(conversation, tool)), skillTool(conversation)]
-  const offered = all.filter((tool) => isNamedIn(tool, allowedTools) && !isNamedIn(tool, disallowedTools))
-  return new Map(offered.map((tool) => [tool.name, tool]))
+  const all = [...own, ...others.map((tool) => serverTool(turn, tool)), skillTool(turn)]
+  const names = all.map(({ name, hookName }) => ({ name, hookName }))
+  const request = { sessionId: place.sessionId, cwd: place.cwd, tools: names, ...turn.limits }
+  const { withheld } = await engine.sessions.filterTools(request, { signal })
+  const offered = new Map(all.map((tool) => [tool.name, tool]))
+  for (const name of withheld) offered.delete(name)
+  return offered
 }
 
 /**
@@ -130,8 +125,10 @@ function toResult(output) {
   if (typeof output === 'string') return { content: [textPart(output)] }
   if (isContent(output)) return { content: output }
   const result = /** @type {Partial<McpToolResult> | null | undefined} */ (output)
-  if (isContent(result?.content) || result?.structuredContent !== undefined) return { content: [], ...result }
-  return { content: [textPart(JSON.stringify(output) ?? '')] }
+  if (isContent(result?.content)) return { ...result, content: result.content }
+  // Some servers send `null` for the content of a result that is only structured.
+  if (result?.structuredContent !== undefined && result.content == null) return { ...result, content: [] }
+  return { content: [textPart(JSON.stringify(output) ?? '')], ...(result?.isError === true && { isError: true }) }
 }
 
 /**

@@ -2,7 +2,7 @@
 
 // One turn: from the user's text to the stop hooks.
 
-/** @import { DecisionReply, GuidanceReply } from '../../../index' */
+/** @import { DecisionReply, GuidanceReply, InvokeRequest } from '../../../index' */
 /** @import { Turn, TurnOptions } from '../agent' */
 /** @import { Conversation } from './session.cjs' */
 /** @import { Tool } from './tools.cjs' */
@@ -11,7 +11,7 @@
 const { randomUUID } = require('node:crypto')
 const { addAbortListener, setMaxListeners } = require('node:events')
 const { PluginError, invalidRequest } = require('../error.cjs')
-const { cancelled } = require('./abort.cjs')
+const { cancelled, withEither } = require('./abort.cjs')
 const { callTool } = require('./call.cjs')
 const { label, labelContext, labelHookText, systemText } = require('./labels.cjs')
 const { SKILL_TOOL, toolsOf } = require('./tools.cjs')
@@ -30,9 +30,31 @@ class TurnState {
   /** @type {GuidanceReply} */
   guidance = { sections: [], index: '', pluginNames: {} }
 
-  /** @param {Conversation} conversation */
-  constructor(conversation) {
+    /**
+   * @param {Conversation} conversation
+   * @param {string} id
+   * @param {() => Promise<void>} end
+   */
+  constructor(conversation, id, end) {
     this.conversation = conversation
+    this.id = id
+    this.end = end
+    const { allowedTools, disallowedTools = [] } = conversation.options
+    /** A skill or a command may add to `disallowedTools` for the rest of the turn. */
+    this.limits = { allowedTools: allowedTools && [...allowedTools], disallowedTools: [...disallowedTools] }
+  }
+
+  /**
+   * Gives a skill's or a command's text, and obeys the limits that come with it.
+   * @param {Omit<InvokeRequest, 'turnId'>} request
+   * @param {AbortSignal} signal
+   */
+  async invoke(request, signal) {
+    const { engine, place, show } = this.conversation
+    const reply = await engine.skills.invoke({ ...place, ...request, turnId: this.id }, { signal })
+    show(reply.messages)
+    this.limits.disallowedTools.push(...(reply.disallowedTools ?? []))
+    return reply
   }
 
   /**
@@ -73,26 +95,23 @@ function lifetime({ engine, place }, turnId, outer) {
 }
 
 /**
- * @param {Conversation} conversation
+ * @param {TurnState} state
  * @param {string} text
+ * @param {string} messageId
  * @param {AbortSignal} signal
  */
-async function expandCommand({ engine, place, show }, text, signal) {
+async function expandCommand(state, text, messageId, signal) {
   const [typed, name] = /^\s*\/(\S+)/.exec(text) ?? []
   if (typed === undefined || name === undefined) return text
   try {
-    const reply = await engine.skills.invoke(
-      { ...place, by: 'user', name, arguments: text.slice(typed.length) },
-      { signal },
-    )
-    show(reply.messages)
+    const reply = await state.invoke({ by: 'user', name, arguments: text.slice(typed.length), messageId }, signal)
     return label(reply.name, 'command', reply.content)
   } catch (error) {
     // The text may start with a path, or with one of the app's own commands.
     if (error instanceof PluginError && error.code === 'NOT_FOUND' && !error.details.pluginId) return text
     if (!(error instanceof PluginError && Array.isArray(error.details.candidates))) throw error
     const choices = error.details.candidates.map((candidate) => `/${candidate}`).join(' or ')
-    show([{ pluginId: String(error.details.pluginId), text: `Several plugins have /${name}. Write ${choices}.` }])
+        state.conversation.show([{ pluginId: String(error.details.pluginId), text: `Several plugins have /${name}. Write ${choices}.` }])
     return text
   }
 }
@@ -100,33 +119,31 @@ async function expandCommand({ engine, place, show }, text, signal) {
 /**
  * @param {TurnState} state
  * @param {string} text
- * @param {string} messageId
+  * @param {{ messageId: string, isResume: boolean | undefined }} message
  * @param {AbortSignal} signal
  * @returns {Promise<{ blocked: string | undefined, prompt: string, system: string }>}
  */
-async function prepare(state, text, messageId, signal) {
+async function prepare(state, text, { messageId, isResume }, signal) {
   const { conversation } = state
   const { engine, place, options } = conversation
   const { model, parentSessionId, serverWaitMs = DEFAULT_SERVER_WAIT_MS } = options
-  const input = { ...place, model, parentSessionId, messageId, prompt: text }
+  // A model writes a child's prompt, and must not get the powers that a user's words have.
+  /** @type {'model' | 'user'} */
+  const by = parentSessionId ? 'model' : 'user'
+  const input = { ...place, turnId: state.id, model, parentSessionId, messageId, prompt: text, by, isResume }
   const { contributions, messages = [], blocked } = await engine.sessions.acceptInput(input, { signal })
   conversation.show(messages)
   if (blocked) return { blocked: blocked.reason, prompt: '', system: '' }
 
-  // A message that is sent again must not run its embedded commands again.
-  const last = conversation.lastInput
-  const isResent = last?.messageId === messageId && last.text === text
-  const prompt = isResent ? last.prompt : await expandCommand(conversation, text, signal)
-  conversation.lastInput = { messageId, text, prompt }
-  const { tools } = await engine.mcp.listTools(
+    const prompt = by === 'user' ? await expandCommand(state, text, messageId, signal) : text
+const { tools } = await engine.mcp.listTools(
     { waitMs: serverWaitMs, sessionId: place.sessionId, cwd: place.cwd },
     { signal },
   )
-  state.tools = toolsOf(conversation, tools)
+  state.tools = await toolsOf(state, tools, signal)
   state.guidance = await engine.skills.guidance(place, { signal })
   // A plugin may have been disabled since it gave its context.
-  const context = [...contributions, ...conversation.undelivered.splice(0)]
-  const current = context.filter(({ pluginId }) => Object.hasOwn(state.guidance.pluginNames, pluginId))
+  const current = contributions.filter(({ pluginId }) => Object.hasOwn(state.guidance.pluginNames, pluginId))
   return { blocked: undefined, prompt, system: systemText(state.guidance, current, state.tools.has(SKILL_TOOL)) }
 }
 
@@ -137,9 +154,9 @@ async function prepare(state, text, messageId, signal) {
  * @returns {Promise<string | undefined>}
  */
 async function beforeStop(state, lastMessage, signal) {
-  const { engine, place, undelivered } = state.conversation
+  const { engine, place } = state.conversation
   if (state.halted !== undefined) return undefined
-  const request = { sessionId: place.sessionId, cwd: place.cwd, lastMessage }
+  const request = { sessionId: place.sessionId, turnId: state.id, cwd: place.cwd, lastMessage }
   const reply = await engine.sessions.beforeStop(request, { signal }).catch((error) => {
     // No hook holds a turn that the user has cancelled.
     if (error?.code !== 'CANCELLED') throw error
@@ -147,10 +164,7 @@ async function beforeStop(state, lastMessage, signal) {
   if (!reply) return undefined
   state.hear(reply)
   const { resume, contributions } = reply
-  if (!resume || signal.aborted) {
-    undelivered.push(...contributions)
-    return undefined
-  }
+  if (!resume || signal.aborted) return undefined
   const reason = labelHookText(state.guidance, resume.pluginId, resume.reason)
   return [reason, ...labelContext(state.guidance, contributions)].join('\n\n')
 }
@@ -161,15 +175,15 @@ async function beforeStop(state, lastMessage, signal) {
  * @param {TurnOptions} [options]
  * @returns {Promise<Turn>}
  */
-async function beginTurn(conversation, text, { messageId = randomUUID(), signal: outer } = {}) {
+async function beginTurn(conversation, text, { messageId = randomUUID(), isResume, signal: outer } = {}) {
   if (typeof text !== 'string') throw invalidRequest('text', 'expected a string')
   if (outer?.aborted) throw cancelled()
   const turnId = randomUUID()
   const { signal, end } = lifetime(conversation, turnId, outer)
-  const state = new TurnState(conversation)
+  const state = new TurnState(conversation, turnId, end)
   try {
     await conversation.engine.sessions.beginTurn({ sessionId: conversation.place.sessionId, turnId }, { signal })
-    const prepared = await prepare(state, text, messageId, signal)
+    const prepared = await prepare(state, text, { messageId, isResume }, signal)
     if (prepared.blocked !== undefined) await end()
     return {
       ...prepared,
@@ -182,8 +196,7 @@ async function beginTurn(conversation, text, { messageId = randomUUID(), signal:
         return state.halted
       },
       signal,
-      callTool: async (call, options) =>
-        callTool(state, call, options?.signal ? AbortSignal.any([signal, options.signal]) : signal),
+      callTool: async (call, options) => withEither(signal, options?.signal, (either) => callTool(state, call, either)),
       beforeStop: (lastMessage) => beforeStop(state, lastMessage, signal),
       end,
       [Symbol.asyncDispose]: end,

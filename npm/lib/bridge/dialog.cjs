@@ -8,6 +8,8 @@
 const LABELS = {
   'read-path': 'Read',
   enable: 'Enable',
+  disable: 'Disable',
+  uninstall: 'Uninstall',
   update: 'Update',
   rollback: 'Roll back',
   'retry-hook': 'Run again',
