@@ -31,7 +31,7 @@ export interface Channels {
   'plugins.retryHook': { request: RetryHookRequest; reply: EmptyReply }
   /** Stages the next revision and says what it changes. */
   'plugins.reviewUpdate': { request: ReviewUpdateRequest; reply: ReviewUpdateReply }
-  /** Returns, offline, to the previous revision with its selection and setup. */
+  /** Returns, offline, to the previous revision and its setup. Turns on nothing that is off. */
   'plugins.rollback': { request: PluginRequest; reply: ResultReply }
   /** Lists the plugins that a source offers. */
   'plugins.browseSource': { request: SourceRequest; reply: BrowseReply }
@@ -85,6 +85,10 @@ export interface Channels {
   'sessions.beforePermission': { request: ToolCallRequest; reply: DecisionReply }
   /** Shows hooks a tool's output or its error. */
   'sessions.afterTool': { request: AfterToolRequest; reply: AfterToolReply }
+  /** Says which tools an agent's lists and the plugins' restrictions keep from the model. */
+  'sessions.filterTools': { request: FilterToolsRequest; reply: FilterToolsReply }
+  /** Hides the saved secrets in any other text or JSON that you give to a model. */
+  'sessions.mask': { request: MaskRequest; reply: MaskReply }
   /** Asks hooks whether the agent may stop. Do not call it when the user has cancelled the turn. */
   'sessions.beforeStop': { request: StopRequest; reply: StopReply }
   /** Tells hooks of a coming compaction, a notification or the session's end. */
@@ -99,7 +103,7 @@ export interface Channels {
   'sessions.exclude': { request: ExcludeRequest; reply: EmptyReply }
   /** Forgets the session's hook history, so that the next input is a startup. */
   'sessions.clear': { request: SessionRequest; reply: EmptyReply }
-  /** Clears the session, and also removes the records of its hook runs. */
+  /** Removes all that is kept of the session and of its children. */
   'sessions.delete': { request: SessionRequest; reply: EmptyReply }
   /** The session's hook runs, including those of uninstalled plugins. */
   'sessions.listRuns': { request: SessionRequest; reply: RunsReply }
@@ -181,9 +185,21 @@ export type RendererEventType =
   | 'hook.finished'
   | 'mcp.state'
 
-export type AcceptInputRequest = { sessionId: SessionId, messageId: string, prompt: string,
+export type AcceptInputRequest = { sessionId: SessionId,
 /**
- * Where hooks run. If null or missing, the plugin's data folder.
+ * The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+ */
+turnId?: string, messageId: string, prompt: string,
+/**
+ * Who wrote the prompt. Prompt hooks do not run for one that a model wrote. Default `user`.
+ */
+by?: Invoker,
+/**
+ * The prompt is the `reason` of a stop hook or of a wake, so the count of those goes on.
+ */
+isResume?: boolean,
+/**
+ * The absolute path of the project, where hooks run. If null or missing, the plugin's data folder.
  */
 cwd?: string | null, model?: string | null,
 /**
@@ -205,6 +221,14 @@ export type AfterToolReply = {
  */
 output?: unknown,
 /**
+ * Give this to the model in place of the tool's own error, which holds a saved secret.
+ */
+error?: string,
+/**
+ * Present, and true, if a hook that could have changed the output has failed. `messages` says which, and why.
+ */
+guardFailed?: boolean,
+/**
  * For the model.
  */
 contributions: Array<Contribution>, messages: Array<HookMessage>, halt?: Halt, };
@@ -212,7 +236,11 @@ contributions: Array<Contribution>, messages: Array<HookMessage>, halt?: Halt, }
 /**
  * Give `output`, or `error` if the tool failed.
  */
-export type AfterToolRequest = { sessionId: SessionId, callId: string, toolName: string,
+export type AfterToolRequest = { sessionId: SessionId,
+/**
+ * The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+ */
+turnId?: string, callId: string, toolName: string,
 /**
  * The input that the tool ran with.
  */
@@ -240,7 +268,11 @@ path: string,
  */
 selection: Selection, };
 
-export type CallToolReply = { result: McpToolResult, };
+export type CallToolReply = { result: McpToolResult,
+/**
+ * Present if the server has been started anew since the session's last call. Give it to the model with the result.
+ */
+notice?: string, };
 
 /**
  * Names the tool by `alias`, or by `serverName` and `name`.
@@ -257,7 +289,11 @@ _meta?: Record<string, unknown>,
 /**
  * The project's folder. Default: that of the session's last input.
  */
-cwd?: string, sessionId?: SessionId, };
+cwd?: string, sessionId?: SessionId,
+/**
+ * The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+ */
+turnId?: string, };
 
 /**
  * One plugin that a source offers. It has either `source` or `unavailable`.
@@ -293,7 +329,11 @@ newVariables: Array<ServerVariables>,
 /**
  * Saved values and sign-ins that the update leaves behind.
  */
-needsSetup: Array<LostSetup>, };
+needsSetup: Array<LostSetup>,
+/**
+ * The switches of the new components that start off, because one of their kind that was off has gone.
+ */
+startsOff?: Array<string>, };
 
 export type CheckUpdatesRequest = {
 /**
@@ -332,6 +372,24 @@ fields: Array<string>,
  */
 before?: string, after?: string, };
 
+export type ComponentStatus = {
+/**
+ * The name of its switch, such as `skill:deploy`.
+ */
+name: string,
+/**
+ * Whether it runs in the projects where the plugin applies.
+ */
+runs: boolean,
+/**
+ * Why it does not run, in a sentence.
+ */
+reason?: string,
+/**
+ * Present if it runs, but cannot do all that its review said.
+ */
+limitation?: string, };
+
 export type ConfigsReply = { configs: Array<FoundConfig>, };
 
 export type ConfigureHooksRequest = { pluginId: PluginId,
@@ -350,7 +408,7 @@ serverName: string,
  */
 values: Record<string, string | number | boolean | string[] | null>, };
 
-export type ConfirmAction = "read-path" | "enable" | "update" | "rollback" | "retry-hook" | "configure-mcp" | "configure-hooks" | "set-selection" | "set-scope";
+export type ConfirmAction = "read-path" | "enable" | "disable" | "uninstall" | "update" | "rollback" | "retry-hook" | "configure-mcp" | "configure-hooks" | "set-selection" | "set-scope";
 
 /**
  * The facts for a confirmation dialog. They come from the engine, never from the page.
@@ -385,6 +443,10 @@ loses?: Array<LostSetup>,
  */
 otherPlugin?: boolean,
 /**
+ * The guards that the change stops, wherever it does, each in a line of words.
+ */
+stopsGuards?: Array<string>,
+/**
  * For `set-scope`.
  */
 scope?: ProjectScope, };
@@ -412,7 +474,7 @@ export type DecisionReply = { decision: Decision,
  */
 input: Record<string, unknown>, reason?: string,
 /**
- * Whose decision it is.
+ * Whose decision it is. Absent if the request's own lists of tools refuse the call.
  */
 pluginId?: PluginId,
 /**
@@ -443,8 +505,8 @@ export type DescribeRequest = { channel: string, request: unknown, };
  */
 export type Diagnostic = { invocationId: RunId, pluginId: PluginId, hookId: string,
 /**
- * Present, and true, in a plugin's `diagnostics` if an update or a rollback has come since. `hookId` may then
- * name another hook.
+ * Present, and true, in a plugin's `diagnostics` if an update or a rollback has come since. The package may
+ * then have no hook with this `hookId`.
  */
 otherRevision?: boolean, event: HookEvent, sessionId: SessionId,
 /**
@@ -553,7 +615,7 @@ hookEvents?: Array<HookEvent>,
  */
 transcripts?: boolean,
 /**
- * The decision when a `PreToolUse` hook crashes, times out or cannot run. Default `pass`.
+ * The decision when a `PreToolUse` hook crashes, times out or cannot run. Default `ask`.
  */
 onGuardFailure?: GuardFailure,
 /**
@@ -561,7 +623,7 @@ onGuardFailure?: GuardFailure,
  */
 mcpStart?: McpStart,
 /**
- * Tell every server that it may ask for the project's folder. Default false.
+ * Tell servers that they may ask for the project's folder. Default false.
  */
 mcpRoots?: boolean, policy?: Policy,
 /**
@@ -599,6 +661,26 @@ diffOmitted?: DiffOmitted,
  * The new executable bit, where it changed.
  */
 executable?: boolean, };
+
+export type FilterToolsReply = {
+/**
+ * The names of the tools that the model must not be offered.
+ */
+withheld: Array<string>, };
+
+export type FilterToolsRequest = { sessionId?: SessionId,
+/**
+ * The project's folder. Default: that of the session's last input.
+ */
+cwd?: string, tools: Array<OfferedTool>,
+/**
+ * Only calls that meet one of these rules may be made, as in an agent's `tools`.
+ */
+allowedTools?: Array<string>,
+/**
+ * No call that meets one of these may be made.
+ */
+disallowedTools?: Array<string>, };
 
 /**
  * Something that a reviewer or an author should know about a package.
@@ -669,7 +751,11 @@ name: string, content: string, };
  */
 export type Halt = { pluginId: PluginId, reason?: string, };
 
-export type Hook = { id: string, event: HookEvent,
+export type Hook = {
+/**
+ * It follows what the hook runs, so it stays the same through an update that does not change that.
+ */
+id: string, event: HookEvent,
 /**
  * The event's name in the package, where that differs from `event`, as Cursor's do.
  */
@@ -774,13 +860,17 @@ export type InputReply = {
  */
 contributions: Array<Contribution>,
 /**
- * Present if the engine has `hookEvents` or `preset: 'full'`.
+ * Without `hookEvents` or `preset: 'full'`, it is present only if there is one.
  */
 messages?: Array<HookMessage>, halt?: Halt,
 /**
  * Do not send the prompt to the model. Show the user the reason.
  */
-blocked?: HookReason, };
+blocked?: HookReason,
+/**
+ * Present, and true, if a hook that could have refused the prompt could not decide. `messages` says which, and why.
+ */
+guardFailed?: boolean, };
 
 export type InstallRequest = { operationId: string, selection: Selection,
 /**
@@ -792,7 +882,11 @@ export type InvokeReply = { pluginId: PluginId,
 /**
  * The full name of what was invoked.
  */
-name: string, content: string, messages: Array<HookMessage>, };
+name: string, content: string, messages: Array<HookMessage>,
+/**
+ * The tools that its author forbids while it is followed. Withhold them for the rest of the turn.
+ */
+disallowedTools?: Array<string>, };
 
 export type InvokeRequest = { by: Invoker,
 /**
@@ -803,6 +897,14 @@ name: string,
  * Gives this supporting file as it is, and renders nothing.
  */
 path?: string, agentId?: string,
+/**
+ * The message that asks for it. If that is sent again, its embedded commands do not run a second time.
+ */
+messageId?: string,
+/**
+ * The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+ */
+turnId?: string,
 /**
  * What the user or the model wrote after the name.
  */
@@ -895,6 +997,10 @@ contextBytes: number,
  */
 concurrentBoundaries: number,
 /**
+ * Hooks and embedded commands that run at the same time, apart from async hooks. The rest wait. Default 32.
+ */
+hookProcesses: number,
+/**
  * Async hooks that run at the same time. Default 32.
  */
 asyncHooks: number,
@@ -950,6 +1056,14 @@ mcpRestartDelayMs: number,
  * How long a lazy server, or a server's process for one project, runs on without a call. Default 5 minutes.
  */
 mcpQuietMs: number,
+/**
+ * How long after its latest call a session counts as in use, and keeps the servers that it called running. Default 1 hour.
+ */
+sessionIdleMs: number,
+/**
+ * Processes of local servers that are lazy or serve one project. Default 32.
+ */
+mcpProcesses: number,
 /**
  * Lazy local servers that start at the same time. Default 4.
  */
@@ -1061,6 +1175,10 @@ export type MarketplaceReply = { marketplace: Marketplace, };
 
 export type MarketplaceRequest = { marketplaceId: string, };
 
+export type MaskReply = { value: unknown, };
+
+export type MaskRequest = { value: unknown, };
+
 export type McpList = "tools" | "resources" | "prompts";
 
 /**
@@ -1156,7 +1274,11 @@ multiple?: boolean, min?: number, max?: number, choices?: Array<string>,
 /**
  * While it has no value, an environment variable or an argument that uses it is left out.
  */
-omitIfUnset?: boolean, };
+omitIfUnset?: boolean,
+/**
+ * It has the name of a placeholder for one of the user's folders. A value takes the place of that folder.
+ */
+replacesFolder?: boolean, };
 
 export type McpVariableState = { name: string, saved: boolean,
 /**
@@ -1269,6 +1391,16 @@ resource?: string,
  */
 metadataUrl?: string, };
 
+export type OfferedTool = {
+/**
+ * The name under which the model would know it. For a plugin's tool, that is its `alias`.
+ */
+name: string,
+/**
+ * The name by which hooks know one of your own tools, if that differs.
+ */
+hookName?: string, };
+
 /**
  * What a package holds, whatever its dialect. This value is what the user reviews, what is stored
  * as their consent, and all that ever runs.
@@ -1289,7 +1421,11 @@ hookVariables?: Array<McpVariable>,
 /**
  * The shell commands that its skills and commands embed. They run only under the hooks selection.
  */
-embeddedCommands?: Array<EmbeddedCommand>, mcpServers: Array<McpServer>, findingDetails: Array<Finding>,
+embeddedCommands?: Array<EmbeddedCommand>,
+/**
+ * The tool calls that it refuses, or has the user asked about, wherever it is enabled.
+ */
+toolRestrictions?: Array<ToolRestriction>, mcpServers: Array<McpServer>, findingDetails: Array<Finding>,
 /**
  * The messages of `findingDetails`.
  */
@@ -1588,6 +1724,14 @@ export type Selection = { skills: boolean, hooks: boolean, mcp: boolean,
  */
 approveTools?: boolean,
 /**
+ * Lets the plugin's remote servers learn the path of the project. Default false.
+ */
+shareProject?: boolean,
+/**
+ * The names of the servers that do not stop for being quiet.
+ */
+keepRunning?: Array<string>,
+/**
  * What is switched off: `skill:NAME`, `command:NAME`, `agent:NAME`, `rule:NAME`, `hook:ID`, `server:NAME` or
  * `tool:SERVER/NAME`.
  */
@@ -1596,6 +1740,15 @@ off?: Array<string>,
  * Confines the plugin's hooks, embedded commands and local servers. Without it, they have all the user's rights.
  */
 sandbox?: Sandbox, };
+
+/**
+ * Replaces a whole `Selection`, its `off` included. Only a `sandbox` that is left out stays as it is.
+ */
+export type SelectionChange = { skills: boolean, hooks: boolean, mcp: boolean, approveTools?: boolean, shareProject?: boolean, keepRunning?: Array<string>, off?: Array<string>,
+/**
+ * Null lifts the sandbox.
+ */
+sandbox?: Sandbox | null, };
 
 export type ServerListRequest = { serverName: string,
 /**
@@ -1633,11 +1786,7 @@ export type SetScopeRequest = { pluginId: PluginId,
  */
 only?: string[] | null, except?: Array<string>, };
 
-export type SetSelectionRequest = { pluginId: PluginId,
-/**
- * Replaces the whole selection, its `off` included.
- */
-selection: Selection, };
+export type SetSelectionRequest = { pluginId: PluginId, selection: SelectionChange, };
 
 export type Severity = "info" | "warning" | "error";
 
@@ -1718,19 +1867,68 @@ contributions: Array<Contribution>, messages: Array<HookMessage>, halt?: Halt, }
 
 export type StopRequest = { sessionId: SessionId,
 /**
+ * The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+ */
+turnId?: string,
+/**
  * The text with which the model ended its turn.
  */
 lastMessage?: string | null, cwd?: string | null, };
 
-export type ToolCallRequest = { sessionId: SessionId, callId: string,
+export type ToolCallRequest = { sessionId: SessionId,
+/**
+ * The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+ */
+turnId?: string, callId: string,
 /**
  * Claude Code's name for the tool if it has one, such as `Bash`, or an `alias` from `mcp.listTools`.
  */
 toolName: string, input: object,
 /**
+ * The name under which the model knows the tool, if that is not `toolName`. The two lists may use either.
+ */
+offeredAs?: string,
+/**
+ * Only calls that meet one of these rules may be made, as in an agent's `tools`.
+ */
+allowedTools?: Array<string>,
+/**
+ * No call that meets one of these may be made.
+ */
+disallowedTools?: Array<string>,
+/**
  * Default: that of the session's last input.
  */
 cwd?: string | null, permissionMode?: string | null, };
+
+/**
+ * A call must meet all of its conditions.
+ */
+export type ToolRestriction = { decision: 'ask' | 'deny',
+/**
+ * Any of these rules, each written as in an agent's `disallowedTools`.
+ */
+tools: Array<string>,
+/**
+ * A regular expression for the start of a shell command.
+ */
+commandPattern?: string,
+/**
+ * A regular expression for the input as JSON, with its keys in order and no spaces.
+ */
+inputPattern?: string,
+/**
+ * The permission modes in which it holds. Absent if it holds in all.
+ */
+modes?: Array<string>,
+/**
+ * The one agent that it holds for.
+ */
+agent?: string,
+/**
+ * The author's reason.
+ */
+message?: string, };
 
 export type ToolsReply = { tools: Array<ListedTool>, };
 
@@ -1759,6 +1957,10 @@ scope?: ProjectScope,
  * Present, and true, if it ships with the app.
  */
 builtin?: boolean,
+/**
+ * Every component of the package, and whether it runs.
+ */
+components: Array<ComponentStatus>,
 /**
  * Why some of the selected components do not run, in one sentence for each kind.
  */
