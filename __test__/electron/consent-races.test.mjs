@@ -77,7 +77,7 @@ test('these are all the channels that a page may call without a confirmation', (
   assert.deepEqual(
     rendererChannels.filter((channel) => !confirmedChannels.includes(channel)),
     [
-      ...['discardPrepared', 'list', 'get', 'disable', 'uninstallUser'].map((name) => `plugins.${name}`),
+      ...['discardPrepared', 'list', 'get'].map((name) => `plugins.${name}`),
       ...[
         'plugins.getHookSettings',
         'plugins.previewSetup',

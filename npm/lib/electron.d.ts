@@ -24,9 +24,9 @@ export interface PluginIpcOptions {
 export declare function registerPluginIpc(engine: Engine, options: PluginIpcOptions): () => void
 
 /** The words of the dialog's own controls. */
-export interface ConfirmLabels extends Record<Exclude<Confirmation['action'], 'set-selection' | 'set-scope'>, string> {
-  'set-selection'?: string
-  'set-scope'?: string
+export interface ConfirmLabels extends Record<Confirmation['action'], string> {
+  /** Takes the place of `set-selection` and `set-scope` when the change stops a guard. */
+  'stop-guard': string
   cancel: string
   next: string
   /** The checkbox that is offered after a refusal. */

@@ -4,7 +4,7 @@
 /** @import { Confirmation } from '../../../index' */
 /** @import { ConfirmContext, ConfirmLabels, ConfirmOptions } from '../electron' */
 
-/** @type {Required<ConfirmLabels>} */
+/** @type {ConfirmLabels} */
 const LABELS = {
   'read-path': 'Read',
   enable: 'Enable',
@@ -17,6 +17,7 @@ const LABELS = {
   'configure-hooks': 'Save',
   'set-selection': 'Allow',
   'set-scope': 'Allow',
+  'stop-guard': 'Change anyway',
   cancel: 'Cancel',
   next: 'Next',
   mute: 'Refuse requests from this window for 5 minutes',
@@ -53,7 +54,7 @@ function createConfirm({ dialog, BrowserWindow, labels: ownLabels }) {
         type: 'warning',
         message: parts.length > 1 ? `${request.message} (${index + 1}/${parts.length})` : request.message,
         detail,
-        buttons: [labels.cancel, index + 1 < parts.length ? labels.next : labels[request.action]],
+        buttons: [labels.cancel, index + 1 < parts.length ? labels.next : labels[agreementOf(request)]],
         // The page chooses when this opens, so a key that the user was about to press must not agree.
         defaultId: CANCEL,
         cancelId: CANCEL,
@@ -70,6 +71,14 @@ function createConfirm({ dialog, BrowserWindow, labels: ownLabels }) {
     if (sender) refused.delete(sender)
     return true
   }
+}
+
+/**
+ * The label of the button that agrees. "Allow" would mislead for a change that takes a guard away.
+ * @param {Confirmation} request
+ */
+function agreementOf({ action, stopsGuards }) {
+  return stopsGuards && (action === 'set-selection' || action === 'set-scope') ? 'stop-guard' : action
 }
 
 /**
