@@ -37,6 +37,10 @@ export function printReview({ source, digest, package: found }) {
     row('hook', `${hook.event} runs ${commandLine(command, hook.args)}`)
   }
   for (const { name, command } of found.embeddedCommands ?? []) row('embedded', `/${name} runs ${command}`)
+  for (const { decision, tools, commandPattern, inputPattern } of found.toolRestrictions ?? []) {
+    row(decision === 'deny' ? 'refuses' : 'asks about', tools.join(', '))
+    for (const pattern of [commandPattern, inputPattern]) row('', pattern && `if it matches ${pattern}`)
+  }
   for (const server of found.mcpServers) {
     const action = server.url ? `connects to ${server.url}` : `runs ${commandLine(server.command, server.args)}`
     row('server', `${server.name} ${action}`)

@@ -5,7 +5,6 @@
 /** @import { Entry, Menu } from '../playground.js' */
 
 import { randomUUID } from 'node:crypto'
-import os from 'node:os'
 import { hookParts, unlabelledText } from './labels.mjs'
 import { commandItem, toolItem } from './menu.mjs'
 import { runScriptedModel } from './scripted-model.mjs'
@@ -28,7 +27,7 @@ export class Chat {
   #engine
   #session
   #show
-  #place = { sessionId: randomUUID(), cwd: os.homedir() }
+  #place
   /** @type {{ stop: AbortController, finished: Promise<void> } | undefined} */
   #running
   /** @type {Map<string, string>} */
@@ -39,11 +38,13 @@ export class Chat {
    * @param {Engine} engine
    * @param {object} options
    * @param {typeof import('agent-plugin-engine/agent').createSession} options.createSession
+   * @param {string} options.cwd The project's folder.
    * @param {SessionOptions['approve']} options.approve
    * @param {(entry: Entry) => void} options.show
    */
-  constructor(engine, { createSession, approve, show }) {
+  constructor(engine, { createSession, cwd, approve, show }) {
     this.#engine = engine
+    this.#place = { sessionId: randomUUID(), cwd }
     this.#show = show
     /** @param {HookMessage} message */
     const onMessage = ({ pluginId, text }) => show({ kind: 'message', source: this.#pluginNames.get(pluginId), text })

@@ -3,6 +3,9 @@
 /** @import { EngineOptions } from 'agent-plugin-engine' */
 /** @import { ConfirmOptions, PluginIpcOptions } from 'agent-plugin-engine/electron' */
 
+import fs from 'node:fs'
+import os from 'node:os'
+import path from 'node:path'
 import { createApprove } from './approval.mjs'
 import { Chat } from './chat.mjs'
 import { Playground } from './playground-ipc.mjs'
@@ -37,8 +40,24 @@ export async function startHost(library, platform, engineOptions) {
   registerPluginIpc(engine, { ipcMain, isTrustedSender, confirm, openExternal })
 
   const approve = createApprove(createConfirm, { dialog, BrowserWindow })
+  const cwd = createProject()
   playground.serve((sender, show) => {
-    return new Chat(engine, { createSession, show, approve: (call, { signal }) => approve(call, { sender, signal }) })
+    return new Chat(engine, {
+      createSession,
+      cwd,
+      show,
+      approve: (call, { signal }) => approve(call, { sender, signal }),
+    })
   })
   return engine
+}
+
+/**
+ * An empty folder that lasts until the app quits. The home folder would not do: it holds `dataDir`, which a sandbox
+ * hides, so a confined plugin could not list the project or create a file in it.
+ */
+function createProject() {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'plugin-playground-'))
+  process.once('exit', () => fs.rmSync(folder, { recursive: true, force: true }))
+  return folder
 }
