@@ -1,4 +1,4 @@
-//! Checks that the crate's modules form layers, so that none of them can be part of a cycle.
+//! Checks that each crate's modules form layers, so that none of them can be part of a cycle.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -44,8 +44,15 @@ fn check_layers(folder: &str, root_file: &str, path_prefixes: &[&str]) {
 }
 
 #[test]
-fn each_module_uses_only_those_listed_after_it() {
-    check_layers("src", "lib.rs", &["crate::"]);
-    check_layers("src/hooks", "mod.rs", &["super::", "crate::hooks::"]);
-    check_layers("src/plugins", "mod.rs", &["super::", "crate::plugins::"]);
+fn each_module_of_a_crate_uses_only_those_listed_after_it() {
+    for name in ["engine", "hooks", "mcp", "rules", "secrets", "shell"] {
+        check_layers(&format!("../{name}/src"), "lib.rs", &["crate::"]);
+    }
+}
+
+#[test]
+fn each_file_of_a_large_module_uses_only_those_listed_after_it() {
+    for (name, module) in [("engine", "hooks"), ("engine", "plugins"), ("engine", "sessions"), ("mcp", "setup")] {
+        check_layers(&format!("../{name}/src/{module}"), "mod.rs", &["super::", &format!("crate::{module}::")]);
+    }
 }

@@ -9,7 +9,8 @@ use ape_shell::{Variables, is_shell, values};
 use ape_sys::process::{Arguments, Command};
 use ape_sys::{Environment, shell};
 
-use crate::{Input, Setting};
+use crate::input::Input;
+use crate::setting::Setting;
 
 /// The line that runs on this platform, and its shell if it has one.
 pub fn line_and_shell(hook: &Hook, windows: bool) -> (&str, Option<shell::Shell>) {

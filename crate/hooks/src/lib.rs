@@ -2,6 +2,9 @@
 //! The commands that skills embed are run here too, under the same supervision.
 //!
 //! This crate keeps no state. The engine keeps the journal, decides what may run, and combines hooks' answers.
+//!
+//! Each module uses only those after it: `embedded`, `run`, `interpreter`, `launch`, `setting`, `supervise`, `output`,
+//! `input`, `transcript`, `occasion`, `session`, `tool`, `trigger`, `budget`.
 
 pub mod budget;
 
@@ -12,14 +15,18 @@ mod launch;
 mod occasion;
 pub mod output;
 mod run;
+mod session;
+mod setting;
 mod supervise;
 mod tool;
 pub mod transcript;
 mod trigger;
 
-pub use input::{Input, Session};
+pub use input::Input;
 pub use interpreter::missing_programs;
 pub use occasion::{Occasion, Stop};
-pub use run::{Deadline, Outcome, Setting, run};
+pub use run::{Deadline, Outcome, run};
+pub use session::Session;
+pub use setting::Setting;
 pub use tool::{ToolCall, ToolResult};
 pub use trigger::{HookTrigger, Start};

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use ape_format::{Dialect, Hook, HookEvent};
 use serde_json::{Map, Value};
 
-use crate::{HookTrigger, Session, ToolCall, ToolResult};
+use crate::session::Session;
+use crate::tool::{ToolCall, ToolResult};
+use crate::trigger::HookTrigger;
 
 #[derive(Clone)]
 pub enum Occasion {

@@ -1,37 +1,24 @@
 //! Runs one hook, from its input to its answer.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
 use ape_format::text::{decode_lossy, size};
-use ape_format::{Decision, Error, Hook, Limits, Secret, hook_script};
-use ape_secrets::Masker;
+use ape_format::{Decision, Error, Hook, hook_script};
 use ape_sys::fs;
-use ape_sys::process::{Command, Launch, Spawner, describe_exit};
+use ape_sys::process::{Command, Spawner, describe_exit};
 use tokio::time::{Instant, sleep_until};
 
+use crate::input::Input;
+use crate::launch;
 use crate::output::{self, Answer, Ended, Rules, could_not_start};
+use crate::setting::Setting;
 use crate::supervise::{End, Ran, supervise};
-use crate::{Input, launch};
 
 /// A longer output is read on a pool thread, so that it holds up no other call.
 const MAX_READ_INLINE: usize = 16 * 1024;
-
-/// What a plugin's hooks run with.
-pub struct Setting {
-    pub launch: Launch,
-    pub rules: Rules,
-    pub limits: Arc<Limits>,
-    /// Hides the secrets of other plugins in what the hook reads.
-    pub masker: Arc<Masker>,
-    /// The hook finds the session's ID in its environment.
-    pub exports_session_id: bool,
-    /// The plugin's settings, by key. `None` for one that has no value.
-    pub values: BTreeMap<String, Option<Secret>>,
-}
 
 /// The end of the time that a batch's hooks share.
 #[derive(Clone, Copy)]

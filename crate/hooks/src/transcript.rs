@@ -9,7 +9,7 @@ use ape_secrets::Masker;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use crate::ToolCall;
+use crate::tool::ToolCall;
 
 /// The most that is kept of a tool's input or output.
 const MAX_TOOL_BYTES: usize = 32 * 1024;

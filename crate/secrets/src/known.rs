@@ -1,7 +1,7 @@
 //! Hides every plugin's secrets in the conversation: in what goes to a model, to another plugin's hook or to the disk.
 //!
 //! A model acts on what it reads, so a result must not be garbled. Values that could well be ordinary text are
-//! therefore left alone here, although [`crate::Mask`] hides them in a server's own errors.
+//! therefore left alone here, although [`Mask`](crate::mask::Mask) hides them in a server's own errors.
 
 use std::borrow::Cow;
 use std::collections::VecDeque;

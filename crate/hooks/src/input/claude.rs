@@ -4,7 +4,9 @@ use ape_format::{Dialect, Hook, HookEvent};
 use serde_json::{Map, Value};
 
 use super::{Input, edits_of};
-use crate::{Occasion, Session, ToolCall};
+use crate::occasion::Occasion;
+use crate::session::Session;
+use crate::tool::ToolCall;
 
 pub fn add_fields(input: &mut Input, hook: &Hook, dialect: Dialect, session: &Session, occasion: &Occasion) {
     if let Some(mode) = &session.permission_mode {

@@ -11,7 +11,9 @@ use ape_sys::process::Launch;
 use serde_json::{Value, json};
 
 use super::{Input, edits_of};
-use crate::{Occasion, Session, ToolCall, ToolResult};
+use crate::occasion::Occasion;
+use crate::session::Session;
+use crate::tool::{ToolCall, ToolResult};
 
 pub fn add_fields(input: &mut Input, hook: &Hook, session: &Session, occasion: &Occasion) {
     input.set("conversation_id", session.id_for_hooks().as_str());

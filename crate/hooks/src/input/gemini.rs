@@ -4,7 +4,8 @@ use ape_format::{Dialect, Hook};
 use serde_json::json;
 
 use super::{Input, claude};
-use crate::{Occasion, Session};
+use crate::occasion::Occasion;
+use crate::session::Session;
 
 pub fn add_fields(input: &mut Input, hook: &Hook, session: &Session, occasion: &Occasion) {
     claude::add_fields(input, hook, Dialect::Gemini, session, occasion);

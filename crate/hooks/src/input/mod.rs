@@ -6,37 +6,14 @@ mod gemini;
 
 use std::fmt::Write;
 
-use ape_format::{Dialect, Hook, SessionId, Sight};
+use ape_format::{Dialect, Hook, Sight};
 use ape_rules::Json;
 use ape_secrets::Masker;
 use ape_sys::process::Launch;
 use serde_json::{Map, Value};
 
-use crate::Occasion;
-
-/// What the host says about a session.
-#[derive(Clone, Debug)]
-pub struct Session {
-    pub id: SessionId,
-    pub parent_id: Option<SessionId>,
-    pub agent_id: Option<String>,
-    pub cwd: Option<String>,
-    pub model: Option<String>,
-    /// The latest input's message.
-    pub message_id: Option<String>,
-    /// `None` if the host tells hooks neither this nor the message's ID.
-    pub permission_mode: Option<String>,
-    /// In a child session, this is the parent's.
-    pub transcript: Option<String>,
-    pub child_transcript: Option<String>,
-}
-
-impl Session {
-    /// A child session's hooks are given the parent's ID.
-    pub fn id_for_hooks(&self) -> &SessionId {
-        self.parent_id.as_ref().unwrap_or(&self.id)
-    }
-}
+use crate::occasion::Occasion;
+use crate::session::Session;
 
 /// What a hook reads on stdin, apart from the prompt, which is stored and passed separately.
 #[derive(Clone, Debug, Default)]
