@@ -10,8 +10,9 @@ import vm from 'node:vm'
 import { readManifest, root } from '../../npm/scripts/project.mjs'
 import { inspectFrom, refusal } from '../support/bridge.mjs'
 import { IpcMain, openWindow } from '../support/electron-stand-in.mjs'
-import { ALL, defer, startEngine, succeeded, tempDir, writeTree } from '../support/engine.mjs'
+import { ALL, defer, directorySource, startEngine, succeeded, tempDir, writeTree } from '../support/engine.mjs'
 import { NEEDS_BUILD_TOOLS } from '../support/needs.mjs'
+import { dialectFiles, hooksFile } from '../support/review.mjs'
 
 const EXAMPLE = path.join(root, 'examples/electron-app')
 
@@ -128,6 +129,22 @@ test(
     assert.ok(shown.includes(`"a\\u{202e}b${long}"`), shown)
   },
 )
+
+test("the chat's project does not hold the example's data folder", NEEDS_BUILD_TOOLS, async (t) => {
+  const { window, userData } = await launch(t)
+  const { agentPlugins: api, playground } = window
+  const hook = { command: 'node', args: ['-e', 'console.log(process.cwd())'] }
+  const source = directorySource(t, dialectFiles('claude', { 'hooks/hooks.json': hooksFile(hook) }))
+  const { operationId } = (await inspectFrom(api, source)).prepared
+  const { id: pluginId } = await succeeded(api.invoke('plugins.installUser', { operationId, selection: ALL }))
+  await succeeded(api.invoke('plugins.enable', { pluginId }))
+  const entries = []
+  playground.onEntry((entry) => entries.push(entry))
+  await playground.send('hello')
+  const project = entries.find(({ kind }) => kind === 'context').text.trim()
+  assert.deepEqual(fs.readdirSync(project), [])
+  assert.match(path.relative(project, fs.realpathSync(userData)), /^\.\./)
+})
 
 test('the example serves its page and nothing else, and trusts no other origin', NEEDS_BUILD_TOOLS, async (t) => {
   const { serve, url, open } = await launch(t)

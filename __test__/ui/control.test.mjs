@@ -42,7 +42,7 @@ test('with nothing ticked, the review, the list and the details say so, and the 
 
 test('a server shows its tools, instructions and log, and each component and tool has a switch', async (t) => {
   const ui = await openManager(t)
-  const { id: pluginId } = await showInstalled(t, ui)
+  const { id: pluginId, userPlugin } = await showInstalled(t, ui)
   for (const panel of ['Tools', 'Instructions', 'Log']) await ui.expand(panel)
   await ui.see('This is shown once the server has started.')
   await ui.see('The server has written nothing yet.')
@@ -63,7 +63,7 @@ test('a server shows its tools, instructions and log, and each component and too
   const names = ['Skill: triage', 'When a session starts: issues.cjs', 'MCP server: tracker']
   for (const name of names) await ui.toggle(name).click()
   await ui.badge('Nothing allowed')
-  const off = ['tool:tracker/close_issue', 'skill:triage', 'hook:SessionStart:0', 'server:tracker']
+  const off = ['tool:tracker/close_issue', 'skill:triage', `hook:${userPlugin.package.hooks[0].id}`, 'server:tracker']
   assert.deepEqual([await selectionOf(ui), ui.asked], [{ ...ALL, off }, []])
 
   await ui.flip('MCP server: tracker')
@@ -181,7 +181,7 @@ test('a hook says in plain words what it can do and is shown, and approves tools
   assert.equal((await selectionOf(ui)).approveTools, undefined)
 })
 
-test('activity names each hook, with its decision and time, and no other hook after an update', async (t) => {
+test('activity names each hook, with its decision and time, and the same hook after an update', async (t) => {
   const ui = await openManager(t)
   const halt = on('Stop', say({ continue: false }), { statusMessage: 'Ending early' })
   const selection = { ...ALL, approveTools: true }
@@ -205,7 +205,8 @@ test('activity names each hook, with its decision and time, and no other hook af
   await audit(ui.page, 'decisions')
 
   await install(ui.engine, directorySource(t, guards([ALLOW, DENY])), { pluginId })
-  await ui.see('A hook of another version', runs.filter({ hasText: 'Blocked it' }))
+  await ui.see('A hook of another version', runs.filter({ hasText: 'Stopped the agent' }))
+  await ui.see('Checking commands', runs.filter({ hasText: 'Blocked it' }))
 })
 
 test('hooks that share a launcher are named by their own scripts, and numbered if those are the same too', async (t) => {

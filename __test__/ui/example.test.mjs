@@ -64,7 +64,9 @@ test('a tool is picked from the menu, and runs only if the main process’s dial
   assert.equal(ui.boxes[0].detail, 'Arguments:\n{\n  "text": "hello"\n}')
 
   await engine.plugins.configureMcp({ pluginId, serverName: 'signer', values: { signer_name: 'Ada' } })
-  assert.deepEqual((await chat.send(line))[1], ['Tool result', `Signed by Ada: ${signature}`])
+  const [title, text] = (await chat.send(line))[1]
+  assert.equal(title, 'Tool result')
+  assert.match(text, new RegExp(`^Signed by Ada: ${signature}\nThis tool's server was started anew .+$`))
   ui.answer = () => false
   assert.deepEqual((await chat.send(line))[1], ['The tool call failed', 'The user refused this call.'])
 })

@@ -69,6 +69,13 @@ export const tracker = (files = {}, manifest = {}) =>
     },
   )
 
+/** The tracker with a remote server too. That waits for its address, so it never connects. */
+export const withRemote = (version) =>
+  tracker(
+    { '.mcp.json': { mcpServers: { tracker: TRACKER_SERVER, remote: { type: 'http', url: '${REMOTE_URL}' } } } },
+    { version },
+  )
+
 export const skillsOnly = (name, description = `About ${name}.`, manifest = {}) =>
   pluginFiles({ [`skills/${name}/SKILL.md`]: skillFile(name) }, { name, description, ...manifest })
 

@@ -68,7 +68,7 @@ test('an update shows its diff and needs fresh consent, and a rollback undoes it
   assert.deepEqual(
     [await state(), ui.asked],
     [
-      [plugin.id, '1.0.0', ALL],
+      [plugin.id, '1.0.0', { ...ALL, mcp: false }],
       ['update', 'rollback'],
     ],
   )

@@ -1,7 +1,7 @@
 // Says what of a package is allowed, and what is not.
 import type { Package, Selection } from '../../../../index.js'
 import type { Manager } from '../state/manager.js'
-import { isEmpty, type Tally, tally } from '../state/selection.js'
+import { hasRestrictions, isEmpty, type Tally, tally } from '../state/selection.js'
 
 /** A label for each kind of component, such as "2 skills" and "1 hook". */
 export function countLabels({ t }: Manager, counts: Tally): string[] {
@@ -21,4 +21,4 @@ export function allowedText(ui: Manager, contents: Package, selection: Selection
 }
 
 export const allowsNothing = (ui: Manager, contents: Package, selection: Selection): boolean =>
-  isEmpty(tally(ui.policy, contents, selection).on)
+  !hasRestrictions(contents) && isEmpty(tally(ui.policy, contents, selection).on)

@@ -1,9 +1,20 @@
 import { html, nothing } from 'lit'
 import { live } from 'lit/directives/live.js'
-import type { Plugin, Selection } from '../../../../index.js'
+import type { Hook, McpServer, Package, Plugin, Prompt, Selection, Skill } from '../../../../index.js'
 import type { Manager } from '../state/manager.js'
 import { withSwitch } from '../state/selection.js'
+import { sentence } from '../text.js'
+import { hookName } from './hook-facts.js'
+import { icon } from './icons.js'
 import { messageAt } from './notice.js'
+
+export const skillLabel = ({ t }: Manager, item: Skill | Prompt) =>
+  t('switch.named', { kind: t('kind' in item ? `prompt.${item.kind}` : 'changes.skill'), name: item.name })
+export const hookLabel = ({ t }: Manager, contents: Package, hook: Hook) =>
+  t('switch.hook', { when: t(`hook.${hook.event}`), name: hookName(contents, hook) })
+export const serverLabel = ({ t }: Manager, { name }: McpServer) =>
+  t('switch.named', { kind: t('changes.server'), name })
+export const toolLabel = ({ t }: Manager, name: string) => t('switch.named', { kind: t('switch.tool'), name })
 
 interface SwitchOptions {
   /** Names the switch, and the place where its failure is shown. */
@@ -26,6 +37,24 @@ export function selectionSwitch(ui: Manager, plugin: Plugin, { key, label, isOn,
   />`
 }
 
+/** A switch with a heading and a line of help. `label` is its fuller name, for when several have one heading. */
+export function optionRow(
+  ui: Manager,
+  plugin: Plugin,
+  {
+    heading,
+    help,
+    label = heading,
+    ...rest
+  }: Omit<SwitchOptions, 'label'> & { heading: string; help: string; label?: string },
+) {
+  return html`<div class="switched">
+      <div class="grow"><p class="strong">${heading}</p><p class="muted">${help}</p></div>
+      ${selectionSwitch(ui, plugin, { ...rest, label })}
+    </div>
+    ${messageAt(ui, rest.key)}`
+}
+
 /** A component's row, with its own switch. `name` is that switch's name in `selection.off`. */
 export function switchRow(
   ui: Manager,
@@ -41,4 +70,14 @@ export function switchRow(
       ${isOffered ? selectionSwitch(ui, plugin, { key, label, isOn, change }) : nothing}
     </div>
     ${messageAt(ui, key)}`
+}
+
+/** The engine's word on why a component does not run, or what it cannot do. */
+export function componentStatus({ t }: Manager, plugin: Plugin, name: string) {
+  // The top of the screen says why a whole plugin does not run.
+  if (!plugin.enabled || plugin.activationError) return nothing
+  const { reason, limitation } = plugin.userPlugin.components.find((component) => component.name === name) ?? {}
+  if (reason)
+    return html`<p class="muted"><span class="strong">${t('details.doesNotRun')}</span> ${sentence(reason)}</p>`
+  return limitation ? html`<p class="remark warning">${icon('warning')}${sentence(limitation)}</p>` : nothing
 }

@@ -32,8 +32,7 @@ function runRow(ui: Manager, plugin: Plugin, run: Diagnostic) {
     status !== 'completed' && exitCode && t('activity.exitCode', { code: String(exitCode) }),
   ]
   const output = (text: string) => () => html`<p class="output">${lines(text.replaceAll('\r\n', '\n').trimEnd())}</p>`
-  // A hook's ID is its position, which may be another hook's after an update.
-  const hook = run.otherRevision ? undefined : plugin.userPlugin.package.hooks.find(({ id }) => id === run.hookId)
+  const hook = plugin.userPlugin.package.hooks.find(({ id }) => id === run.hookId)
   return html`<div>
       <p class="line">
         <span class="strong">${hook ? prose(hookName(plugin.userPlugin.package, hook)) : t('activity.otherRevision')}</span>

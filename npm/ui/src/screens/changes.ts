@@ -5,25 +5,32 @@ import type {
   Changes,
   ComponentChange,
   FileChange,
-  HookEvent,
+  Package,
   Plugin,
   Transition,
 } from '../../../../index.js'
 import { badge, disclosure, facts, section } from '../parts/controls.js'
 import { rows, someRows } from '../parts/lists.js'
 import { notice } from '../parts/notice.js'
+import { hookLabel, serverLabel, skillLabel, toolLabel } from '../parts/switches.js'
 import type { Manager } from '../state/manager.js'
-import { defaultStrings } from '../strings.js'
+import { hookSwitch, serverSwitch, skillSwitch } from '../state/selection.js'
+import type { ReviewStep } from '../state/steps.js'
 import { code, lines, prose, words } from '../text.js'
 
 const TONES = { added: 'success', removed: 'error', modified: 'info' } as const
 
 const changeBadge = ({ t }: Manager, change: ChangeKind) => badge(TONES[change], t(`changes.${change}`))
 
-export function changesSection(ui: Manager, changes: Changes, plugin: Plugin | undefined) {
+export function changesSection(
+  ui: Manager,
+  { prepared, isPinned }: ReviewStep,
+  changes: Changes,
+  plugin: Plugin | undefined,
+) {
   const { t } = ui
-  // A repair fetches the installed commit, so it cannot say that there is no newer one.
-  const same = t(plugin?.activationError ? 'changes.repair' : 'changes.none')
+  // A repair or a pin fetches the installed commit, so it cannot say that there is no newer one.
+  const same = t(plugin?.activationError || isPinned ? 'changes.repair' : 'changes.none')
   if (changes.unchanged) return notice('success', same, html`<p>${t('changes.noneHelp')}</p>`)
   const transition = (change: Transition | undefined) => change && t('changes.transition', { ...change })
   const labels = facts([
@@ -31,22 +38,33 @@ export function changesSection(ui: Manager, changes: Changes, plugin: Plugin | u
     [t('changes.version'), transition(changes.version)],
   ])
   // Hooks and servers come first because they run code. None of these rows is ever collapsed.
-  const hooks = changes.hooks.map((change) => ({ ...change, name: occasionOf(ui, change.name) }))
+  const hooks = changes.hooks.map((change) => {
+    const contents = change.change === 'removed' ? plugin?.userPlugin.package : prepared.package
+    // An embedded command is in the same list, under its skill's name.
+    const hook = contents?.hooks.find(({ id }) => id === change.name)
+    return hook ? { ...change, name: t(`hook.${hook.event}`) } : change
+  })
   const lists = { hook: hooks, server: changes.mcpServers, skill: changes.skills, prompt: changes.prompts }
   const components = Object.entries(lists).flatMap(([kind, list]) =>
     list.map((change) => componentRow(ui, t(`changes.${kind as keyof typeof lists}`), change)),
   )
   const summary = labels === nothing ? components : [labels, ...components]
-  const body = html`${cautions(ui, changes, plugin)}
+  const body = html`${cautions(ui, changes, plugin)} ${startsOffNotice(ui, prepared.package, changes)}
     ${summary.length > 0 ? html`<div class="card">${rows(summary, (row) => row)}</div>` : nothing}
     ${changes.files.length > 0 ? files(ui, changes.files) : nothing}`
   return section(t('changes.title'), body)
 }
 
-/** A hook is named by its event and position, as in `SessionStart:0`. An embedded command has its skill's name. */
-function occasionOf({ t }: Manager, name: string): string {
-  const event = /^([A-Z]\w+):\d+$/.exec(name)?.[1]
-  return event && Object.hasOwn(defaultStrings, `hook.${event}`) ? t(`hook.${event as HookEvent}`) : name
+function startsOffNotice(ui: Manager, contents: Package, { startsOff }: Changes) {
+  if (!startsOff) return nothing
+  const labels = new Map([
+    ...[...contents.skills, ...contents.prompts].map((item) => [skillSwitch(item), skillLabel(ui, item)] as const),
+    ...contents.hooks.map((hook) => [hookSwitch(hook), hookLabel(ui, contents, hook)] as const),
+    ...contents.mcpServers.map((server) => [serverSwitch(server), serverLabel(ui, server)] as const),
+  ])
+  const item = (name: string) => html`<li>${labels.get(name) ?? toolLabel(ui, name.replace(/^tool:/, ''))}</li>`
+  const body = html`<p>${ui.t('changes.startsOffHelp')}</p><ul class="points">${startsOff.map(item)}</ul>`
+  return notice('info', ui.t('changes.startsOff'), body)
 }
 
 function cautions({ t, locale }: Manager, changes: Changes, plugin: Plugin | undefined) {

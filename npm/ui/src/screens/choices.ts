@@ -8,11 +8,20 @@ import { notice } from '../parts/notice.js'
 import { serverFacts, serverName } from '../parts/server-facts.js'
 import { skillSummary } from '../parts/skill-summary.js'
 import type { Manager } from '../state/manager.js'
-import { countOf, isForbidden, KINDS, type Kind, kindHelp } from '../state/selection.js'
+import {
+  countOf,
+  hasRemoteServer,
+  hasRestrictions,
+  isForbidden,
+  KINDS,
+  type Kind,
+  kindHelp,
+} from '../state/selection.js'
 import type { ReviewStep } from '../state/steps.js'
 
 export function choicesSection(ui: Manager, step: ReviewStep) {
   const offered = KINDS.filter((kind) => countOf(step.prepared.package, kind) > 0)
+  if (offered.length === 0 && hasRestrictions(step.prepared.package)) return nothing
   const choices = offered.map((kind) => choice(ui, step, kind))
   return section(ui.t('review.choose'), offered.length > 0 ? choices : notice('warning', ui.t('review.nothing')))
 }
@@ -45,20 +54,23 @@ function choice(ui: Manager, step: ReviewStep, kind: Kind) {
       ${badge('neutral', t('count.plain', { count: countOf(prepared.package, kind) }))}
     </div>
     ${components(ui, step, kind)}
-    ${kind === 'hooks' && selection.hooks && canApprove(prepared.package) ? approval(ui, step) : nothing}
+    ${kind === 'hooks' && selection.hooks && canApprove(prepared.package) ? option(ui, step, 'approveTools') : nothing}
+    ${kind === 'mcp' && selection.mcp && hasRemoteServer(prepared.package) ? option(ui, step, 'shareProject') : nothing}
   </div>`
 }
 
-function approval({ t }: Manager, { selection }: ReviewStep) {
+const OPTION_TEXTS = { approveTools: 'hook.approveTools', shareProject: 'server.shareProject' } as const
+
+function option({ t }: Manager, { selection }: ReviewStep, name: keyof typeof OPTION_TEXTS) {
   const ticked = (event: Event) => {
-    selection.approveTools = (event.target as HTMLInputElement).checked || undefined
+    selection[name] = (event.target as HTMLInputElement).checked || undefined
   }
   return html`<div class="card-foot">
     <label class="option strong">
-      <input type="checkbox" aria-describedby="approve-help" .checked=${selection.approveTools === true} @change=${ticked} />
-      ${t('hook.approveTools')}
+      <input type="checkbox" aria-describedby="${name}-help" .checked=${selection[name] === true} @change=${ticked} />
+      ${t(OPTION_TEXTS[name])}
     </label>
-    <p id="approve-help" class="muted">${t('hook.approveToolsHelp')}</p>
+    <p id="${name}-help" class="muted">${t(`${OPTION_TEXTS[name]}Help`)}</p>
   </div>`
 }
 

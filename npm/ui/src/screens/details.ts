@@ -6,6 +6,7 @@ import { setEnabled } from '../parts/entry-row.js'
 import { findingsSection } from '../parts/findings.js'
 import { isBlocked, masthead, pluginBadge, sourceSection } from '../parts/identity.js'
 import { loadFailure, messageAt } from '../parts/notice.js'
+import { restrictionsSection } from '../parts/restrictions.js'
 import { selectionSwitch } from '../parts/switches.js'
 import type { Manager } from '../state/manager.js'
 import { countOf, isForbidden, type Kind, kindHelp } from '../state/selection.js'
@@ -41,6 +42,7 @@ export function detailsScreen(ui: Manager, plugin: Plugin) {
     ${kindSection(ui, plugin, 'mcp', serverRows)}
     ${kindSection(ui, plugin, 'skills', skillRows)}
     ${kindSection(ui, plugin, 'hooks', hookRows)}
+    ${restrictionsSection(ui, contents)}
     ${diagnostics.length > 0 || (selection.hooks && contents.hooks.length > 0) ? activitySection(ui, plugin) : nothing}
     ${installedSandboxSection(ui, plugin)}
     ${scopeSection(ui, plugin)}
@@ -49,8 +51,11 @@ export function detailsScreen(ui: Manager, plugin: Plugin) {
     ${manageSection(ui, plugin)}`
 }
 
+/** `isOffered` says whether the kind is allowed, so that its components have switches of their own. */
+type Rows = (ui: Manager, plugin: Plugin, isOffered: boolean) => unknown
+
 /** The components are listed even while their kind is off, so that the user sees what the switch would allow. */
-function kindSection(ui: Manager, plugin: Plugin, kind: Kind, draw: (ui: Manager, plugin: Plugin) => unknown) {
+function kindSection(ui: Manager, plugin: Plugin, kind: Kind, draw: Rows) {
   const { t } = ui
   const { package: contents, selection } = plugin.userPlugin
   if (countOf(contents, kind) === 0) return nothing
@@ -69,6 +74,6 @@ function kindSection(ui: Manager, plugin: Plugin, kind: Kind, draw: (ui: Manager
   const whyOff = forbidden ? t('policy.kindForbidden') : !isOn && t('details.notAllowedHelp')
   const body = html`<p class="muted">${t(kindHelp(kind, selection))} ${whyOff || nothing}</p>
     ${messageAt(ui, key)}
-    <div class="card">${draw(ui, plugin)}</div>`
+    <div class="card">${draw(ui, plugin, isOn && !forbidden)}</div>`
   return section(t(`review.${kind}`), body, html`<div class="buttons">${control}</div>`)
 }

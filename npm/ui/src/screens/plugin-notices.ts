@@ -29,8 +29,8 @@ export function pluginNotices(ui: Manager, plugin: Plugin) {
 
 function idleNotice(ui: Manager, { userPlugin: { package: contents, selection } }: Plugin) {
   const { t } = ui
-  if (KINDS.every((kind) => countOf(contents, kind) === 0)) return notice('warning', t('review.nothing'))
   if (!allowsNothing(ui, contents, selection)) return nothing
+  if (KINDS.every((kind) => countOf(contents, kind) === 0)) return notice('warning', t('review.nothing'))
   const help = t(canAllowAnything(ui.policy, contents) ? 'details.doesNothingHelp' : 'policy.allForbidden')
   return notice('warning', t('details.doesNothing'), html`<p>${help}</p>`)
 }

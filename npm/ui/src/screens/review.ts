@@ -6,11 +6,13 @@ import { findingsSection } from '../parts/findings.js'
 import { icon } from '../parts/icons.js'
 import { masthead, sourceSection } from '../parts/identity.js'
 import { messageAt, notice } from '../parts/notice.js'
+import { restrictionsSection } from '../parts/restrictions.js'
 import type { Manager } from '../state/manager.js'
 import { canAllowAnything } from '../state/selection.js'
 import type { ReviewStep } from '../state/steps.js'
 import { changesSection } from './changes.js'
 import { choicesSection } from './choices.js'
+import { pinNotice } from './pin.js'
 import { reviewSandboxSection } from './sandbox.js'
 
 export function reviewScreen(ui: Manager, step: ReviewStep) {
@@ -22,11 +24,14 @@ export function reviewScreen(ui: Manager, step: ReviewStep) {
   if (duplicate) {
     return html`${back} ${head} ${alreadyInstalled(ui, step, duplicate)} ${otherPlugins(ui, step)} ${sourceSection(ui, prepared)}`
   }
+  const installed = ui.store.find(request.pluginId)
   return html`${back} ${head}
     ${step.ended === 'stale' ? staleNotice(ui) : nothing}
-    ${changes ? changesSection(ui, changes, ui.store.find(request.pluginId)) : nothing}
+    ${installed && step.isPinned ? pinNotice(ui, installed) : nothing}
+    ${changes ? changesSection(ui, step, changes, installed) : nothing}
     ${otherPlugins(ui, step)}
     ${choicesSection(ui, step)}
+    ${restrictionsSection(ui, prepared.package)}
     ${reviewSandboxSection(ui, step)}
     ${findingsSection(ui, prepared.package.findingDetails, true)}
     ${sourceSection(ui, prepared)}
@@ -87,10 +92,10 @@ function decision(ui: Manager, step: ReviewStep) {
     </div>`
 }
 
-/** An update keeps the installed switches. A hook's is its position, so it is known to hold only if no file changed. */
+/** An update keeps the installed switches, and adds those of the components that start off. */
 function withCarriedSwitches({ store }: Manager, { selection, request, changes }: ReviewStep): Selection {
-  const off = store.find(request.pluginId)?.userPlugin.selection.off
-  return { ...selection, off: off?.filter((name) => changes?.unchanged || !name.startsWith('hook:')) }
+  const off = store.find(request.pluginId)?.userPlugin.selection.off ?? []
+  return { ...selection, off: [...off, ...(changes?.startsOff ?? [])] }
 }
 
 function decisionTexts({ changes, ended }: ReviewStep) {

@@ -4,7 +4,7 @@ import type { ListedTool, McpServer, McpServerDetails, Plugin } from '../../../.
 import { badge, button, disclosure } from '../parts/controls.js'
 import { paged, rows } from '../parts/lists.js'
 import { loaded } from '../parts/notice.js'
-import { switchRow } from '../parts/switches.js'
+import { switchRow, toolLabel } from '../parts/switches.js'
 import type { Manager } from '../state/manager.js'
 import type { Resource } from '../state/resource.js'
 import { toolSwitch } from '../state/selection.js'
@@ -52,7 +52,7 @@ function toolList(ui: Manager, plugin: Plugin, server: McpServer, details: McpSe
       </p>
       ${description ? html`<p class="muted text">${prose(description)}</p>` : nothing}
     </div>`
-    const label = t('switch.named', { kind: t('switch.tool'), name })
+    const label = toolLabel(ui, name)
     return switchRow(ui, plugin, { name: toolSwitch(server, name), label, isOffered: true }, summary)
   }
   const draw = (shown: readonly Tool[]) => rows(shown, row, ({ name }) => name)

@@ -5,10 +5,10 @@ import { icon } from '../parts/icons.js'
 import { rows } from '../parts/lists.js'
 import { messageAt } from '../parts/notice.js'
 import { serverFacts, serverName } from '../parts/server-facts.js'
-import { switchRow } from '../parts/switches.js'
+import { componentStatus, optionRow, serverLabel, switchRow } from '../parts/switches.js'
 import { succeeded } from '../state/failure.js'
 import type { Manager } from '../state/manager.js'
-import { serverSwitch } from '../state/selection.js'
+import { hasRemoteServer, serverSwitch, withKeptRunning } from '../state/selection.js'
 import { prose, sentence } from '../text.js'
 import { serverPanels } from './server-panels.js'
 import { serverSetup } from './setup.js'
@@ -24,29 +24,48 @@ const TONES = {
   idle: 'neutral',
 } as const
 
-export function serverRows(ui: Manager, plugin: Plugin) {
-  return rows(plugin.userPlugin.package.mcpServers, (server) => serverRow(ui, plugin, server))
+export function serverRows(ui: Manager, plugin: Plugin, isOffered: boolean) {
+  const contents = plugin.userPlugin.package
+  return html`${rows(contents.mcpServers, (server) => serverRow(ui, plugin, server, isOffered))}
+    ${isOffered && hasRemoteServer(contents) ? html`<div class="card-foot stack">${shareProject(ui, plugin)}</div>` : nothing}`
 }
 
 /** A server that is not allowed has no status, so only its configuration is shown. */
-function serverRow(ui: Manager, plugin: Plugin, server: McpServer) {
-  const { t } = ui
+function serverRow(ui: Manager, plugin: Plugin, server: McpServer, isOffered: boolean) {
   const serverId = `${plugin.id}.${server.name}`
   const status = plugin.mcpServers.find((other) => other.serverId === serverId)
-  const forbidden = ui.policy.forbidsServer(server)
   const head = html`<div class="spread">
-    <p class="line">
-      ${serverName(ui, server)} ${status ? stateBadges(ui, status) : nothing}
-      ${forbidden ? badge('warning', t('plugin.blocked')) : nothing}
-    </p>
+    <p class="line">${serverName(ui, server)} ${status ? stateBadges(ui, status) : nothing}</p>
     ${status ? html`<div class="buttons">${actions(ui, plugin, server, status)}</div>` : nothing}
   </div>`
-  const label = t('switch.named', { kind: t('changes.server'), name: server.name })
-  const isOffered = plugin.userPlugin.selection.mcp && !forbidden
-  return html`${switchRow(ui, plugin, { name: serverSwitch(server), label, isOffered }, head)}
+  const name = serverSwitch(server)
+  // The text for a problem also says what to do about it, so it takes the place of the engine's reason.
+  const hasProblem = status && problemText(server, status)
+  return html`${switchRow(ui, plugin, { name, label: serverLabel(ui, server), isOffered }, head)}
+    ${isOffered && !hasProblem ? componentStatus(ui, plugin, name) : nothing}
     ${status ? serverBody(ui, plugin, server, status) : nothing}
-    ${disclosure(ui, `server/${serverId}`, t('details.configuration'), () => serverFacts(ui, server), !status)}`
+    ${disclosure(ui, `server/${serverId}`, ui.t('details.configuration'), () => serverFacts(ui, server), !status)}
+    ${status && server.type === 'stdio' ? keepRunning(ui, plugin, server) : nothing}`
 }
+
+const shareProject = (ui: Manager, plugin: Plugin) =>
+  optionRow(ui, plugin, {
+    key: `share/${plugin.id}`,
+    heading: ui.t('server.shareProject'),
+    help: ui.t('server.shareProjectHelp'),
+    isOn: plugin.userPlugin.selection.shareProject === true,
+    change: (selection, isOn) => ({ ...selection, shareProject: isOn || undefined }),
+  })
+
+const keepRunning = (ui: Manager, plugin: Plugin, { name }: McpServer) =>
+  optionRow(ui, plugin, {
+    key: `keep/${plugin.id}/${name}`,
+    heading: ui.t('server.keepRunning'),
+    help: ui.t('server.keepRunningHelp'),
+    label: ui.t('server.action', { action: ui.t('server.keepRunning'), server: name }),
+    isOn: plugin.userPlugin.selection.keepRunning?.includes(name) ?? false,
+    change: (selection, isOn) => withKeptRunning(selection, name, isOn),
+  })
 
 function stateBadges({ t }: Manager, { state, keyRefused, signedIn }: McpServerStatus) {
   return html`${badge(TONES[state], t(keyRefused ? 'server.keyRefused' : `state.${state}`))}

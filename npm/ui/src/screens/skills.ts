@@ -5,22 +5,19 @@ import { button, disclosure, submitted } from '../parts/controls.js'
 import { someRows } from '../parts/lists.js'
 import { messageAt } from '../parts/notice.js'
 import { skillSummary } from '../parts/skill-summary.js'
-import { switchRow } from '../parts/switches.js'
+import { componentStatus, skillLabel, switchRow } from '../parts/switches.js'
 import { succeeded } from '../state/failure.js'
 import type { Manager } from '../state/manager.js'
 import { skillSwitch } from '../state/selection.js'
 import { prose } from '../text.js'
 
-export function skillRows(ui: Manager, plugin: Plugin) {
+export function skillRows(ui: Manager, plugin: Plugin, isOffered: boolean) {
   const { skills, prompts } = plugin.userPlugin.package
-  const isOffered = plugin.userPlugin.selection.skills
   const row = (item: Skill | Prompt) => {
-    const label = ui.t('switch.named', {
-      kind: ui.t('kind' in item ? `prompt.${item.kind}` : 'changes.skill'),
-      name: item.name,
-    })
+    const [name, label] = [skillSwitch(item), skillLabel(ui, item)]
     const summary = skillSummary(ui, { pluginId: plugin.id }, item)
-    return html`${switchRow(ui, plugin, { name: skillSwitch(item), label, isOffered }, summary)}
+    return html`${switchRow(ui, plugin, { name, label, isOffered }, summary)}
+      ${isOffered ? componentStatus(ui, plugin, name) : nothing}
       ${'kind' in item || !isOffered ? nothing : assignment(ui, plugin, item)}`
   }
   return someRows(ui, 'skills', [...skills, ...prompts], row)

@@ -11,6 +11,7 @@ import { parseFailure } from '../state/failure.js'
 import type { Manager } from '../state/manager.js'
 import { prose } from '../text.js'
 import { askForServer } from './add-server.js'
+import { reviewNewest } from './pin.js'
 
 /** The click listener of a plugin's "Review update" button. */
 export function reviewUpdate(ui: Manager, plugin: Plugin): (from: HTMLElement) => unknown {
@@ -71,7 +72,8 @@ function updateRow(ui: Manager, plugin: Plugin) {
   const name = ui.nameOf(plugin)
   const error = ui.updates.of(plugin)?.error
   const failure = error && parseFailure(error)
-  const action = t('manage.update')
+  const isPinned = ui.updates.of(plugin)?.status === 'pinned'
+  const action = t(isPinned ? 'pin.newest' : 'manage.update')
   return html`<li class="entry">
     ${avatar(ui, plugin)}
     <div class="grow">
@@ -79,7 +81,7 @@ function updateRow(ui: Manager, plugin: Plugin) {
       <p class="muted small">${byline(ui, plugin.userPlugin.package)}</p>
       ${failure ? html`<p>${adviceFor(t, failure).heading}</p> ${failureDetails(ui, plugin.id, failure)}` : nothing}
     </div>
-    ${button(action, reviewUpdate(ui, plugin), {
+    ${button(action, isPinned ? () => reviewNewest(ui, plugin) : reviewUpdate(ui, plugin), {
       look: ui.updates.isAvailable(plugin) ? 'primary' : undefined,
       label: t('action.named', { action, name }),
       key: `update/${plugin.id}`,

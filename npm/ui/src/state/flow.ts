@@ -169,9 +169,13 @@ export class InstallFlow {
       return { name: 'review', request, prepared, selection: firstSelection(prepared) }
     }
     const { prepared, changes } = await api.invoke('plugins.reviewUpdate', { pluginId, requestId, source })
-    if (!source) updates.note(pluginId, changes.unchanged ? 'current' : 'available')
-    const current = store.find(pluginId)?.userPlugin.selection ?? firstSelection(prepared)
-    return { name: 'review', request, prepared, changes, selection: updateSelection(current, changes, source) }
+    const installed = store.find(pluginId)?.userPlugin
+    const mayBePinned = !source && installed && isSameVersion(installed.source, prepared.source)
+    const isPinned = mayBePinned && (await updates.isPinned(pluginId))
+    if (isPinned) updates.note(pluginId, 'pinned')
+    else if (!source) updates.note(pluginId, changes.unchanged ? 'current' : 'available')
+    const selection = updateSelection(installed?.selection ?? firstSelection(prepared), changes, source)
+    return { name: 'review', request, prepared, changes, isPinned, selection }
   }
 
   #withRequiredSandbox({ prepared }: ReviewStep, selection: Selection): Selection {
@@ -202,16 +206,23 @@ function isSamePlace(one: Source, other: Source): boolean {
   return addressOf(one) === addressOf(other) && one.subdirectory === other.subdirectory
 }
 
+/** Only a commit or a download's checksum counts as a version. */
+function isSameVersion(one: Source, other: Source): boolean {
+  if (one.kind === 'git' && other.kind === 'git') return one.commit === other.commit
+  return one.kind === 'archive' && other.kind === 'archive' && one.sha256 === other.sha256
+}
+
 /** Code starts out unticked, except for a server that the user has just asked to add. Enabling it is confirmed. */
 function firstSelection({ source }: Prepared): Selection {
   return { skills: true, hooks: false, mcp: source.kind === 'config' }
 }
 
 /**
- * Consent applies to one revision, so the user must allow hooks and servers again if anything changed. Without `off`,
- * the engine carries the switches over. A server that the user has just pasted stays ticked, as when it was added.
+ * Consent applies to one revision, so the user must allow hooks and servers again if anything changed. Without `off`
+ * and `keepRunning`, the engine carries those over. A server that the user has just pasted stays ticked.
  */
-function updateSelection({ off: _, ...current }: Selection, changes: Changes, source: Source | undefined): Selection {
+function updateSelection(installed: Selection, changes: Changes, source: Source | undefined): Selection {
+  const current = { ...installed, off: undefined, keepRunning: undefined }
   if (changes.unchanged) return current
   return { ...current, hooks: false, mcp: current.mcp && source?.kind === 'config', approveTools: undefined }
 }

@@ -28,6 +28,11 @@ export function countOf(contents: Package, kind: Kind): number {
 export const hasPrograms = (contents: Package): boolean =>
   countOf(contents, 'hooks') > 0 || contents.mcpServers.some(({ type }) => type === 'stdio')
 
+export const hasRemoteServer = ({ mcpServers }: Package): boolean => mcpServers.some(({ type }) => type !== 'stdio')
+
+/** Restrictions need no consent, so they hold whatever the selection is. */
+export const hasRestrictions = ({ toolRestrictions = [] }: Package): boolean => toolRestrictions.length > 0
+
 /** The key of the text that says what a kind is, and with which rights it runs. */
 export const kindHelp = (kind: Kind, { sandbox }: Selection) =>
   sandbox && kind !== 'skills' ? (`review.${kind}ConfinedHelp` as const) : (`review.${kind}Help` as const)
@@ -71,6 +76,12 @@ export function withSwitch(selection: Selection, name: string, isOn: boolean): S
   return { ...selection, off: isOn ? others : [...others, name] }
 }
 
+export function withKeptRunning(selection: Selection, server: string, isKept: boolean): Selection {
+  const others = selection.keepRunning?.filter((other) => other !== server) ?? []
+  const names = isKept ? [...others, server] : others
+  return { ...selection, keepRunning: names.length > 0 ? names : undefined }
+}
+
 /** A call replaces the whole selection, so changes run one at a time, each on the selection as it then is. */
 export class SelectionChanges {
   /** For each switch whose change is under way, the position that the user asked for. */
@@ -91,7 +102,13 @@ export class SelectionChanges {
     const save = async () => {
       const { plugin } = await ui.api.invoke('plugins.get', { pluginId: id })
       if (!plugin) return
-      const selection = change(plugin.userPlugin.selection)
+      const current = plugin.userPlugin.selection
+      const wanted = change(current)
+      // The engine keeps a sandbox that is left out, and lifts it only for null.
+      const selection = {
+        ...wanted,
+        sandbox: wanted.sandbox === current.sandbox ? undefined : (wanted.sandbox ?? null),
+      }
       await succeeded(ui.api.invoke('plugins.setSelection', { pluginId: id, selection }))
     }
     const saved = this.#last.then(save)

@@ -51,6 +51,8 @@ export interface ReviewStep {
   prepared: Prepared
   /** Present for an update. */
   changes?: Changes
+  /** The plugin is kept at one version, so no newer one was looked for. */
+  isPinned?: boolean
   selection: Selection
   /** Why the package must be reviewed again before it can be installed. */
   ended?: 'expired' | 'stale' | 'failed'

@@ -45,6 +45,12 @@ export class UpdateStore {
     this.#answers.set(pluginId, { pluginId, status, digest: this.#ui.store.find(pluginId)?.userPlugin.digest })
   }
 
+  /** A plugin's status does not say whether it is pinned, and only a check does. */
+  async isPinned(pluginId: string): Promise<boolean> {
+    const reply = await this.#ui.api.invoke('plugins.checkUpdates', { pluginIds: [pluginId] }).catch(() => undefined)
+    return reply?.updates[0]?.status === 'pinned'
+  }
+
   async #check(): Promise<number> {
     const { api, store, marketplaces } = this.#ui
     // The engine compares with the saved lists, so they are refreshed first. Discover shows any that fails.
