@@ -77,7 +77,9 @@ export function componentStatus({ t }: Manager, plugin: Plugin, name: string) {
   // The top of the screen says why a whole plugin does not run.
   if (!plugin.enabled || plugin.activationError) return nothing
   const { reason, limitation } = plugin.userPlugin.components.find((component) => component.name === name) ?? {}
-  if (reason)
-    return html`<p class="muted"><span class="strong">${t('details.doesNotRun')}</span> ${sentence(reason)}</p>`
-  return limitation ? html`<p class="remark warning">${icon('warning')}${sentence(limitation)}</p>` : nothing
+  if (!reason && !limitation) return nothing
+  const text = html`<span>${reason ? t('details.doesNotRun') : nothing} ${sentence(reason ?? limitation ?? '')}</span>`
+  // What the user switched off is no cause for a warning.
+  if (plugin.userPlugin.selection.off?.includes(name)) return html`<p class="muted">${text}</p>`
+  return html`<p class="remark warning">${icon('warning')}${text}</p>`
 }
