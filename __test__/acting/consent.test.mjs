@@ -44,14 +44,16 @@ test('a record of the first release has only context and the prompt', NEEDS_PYTH
   assert.deepEqual([typeof local.reviewAgain, hosted.reviewAgain], ['string', undefined])
 })
 
-test('a host without the new options obeys no decision, whatever the review allowed', NEEDS_SH, async (t) => {
+test('a host without the new options obeys no decision, and says which hooks it holds back', NEEDS_SH, async (t) => {
   const app = await startActing(t, { transcripts: false })
   await app.plug([BLOCKING, guard('exit 2'), onStart(record('async'), { async: true })])
   await app.engine.close()
   const { engine, dataDir } = await startEngine(t, { ...STRICT, dataDir: app.dataDir })
   const reply = await engine.sessions.acceptInput(app.input('m1'))
-  assert.deepEqual([Object.keys(reply), contents(reply)], [['contributions'], ['context']])
-  assert.equal((await engine.sessions.beforeTool(CALL)).decision, 'pass')
+  assert.deepEqual([Object.keys(reply), contents(reply)], [['contributions', 'messages'], ['context']])
+  assert.match(reply.messages.map(({ text }) => text).join('\n'), /PreToolUse hook .* does not run PreToolUse hooks/)
+  const { decision, guardFailed } = await engine.sessions.beforeTool(CALL)
+  assert.deepEqual([decision, guardFailed], ['ask', true])
   const fields = ['tag', 'session_id', 'hook_event_name', 'cwd', 'model', 'transcript_path', 'prompt']
   assert.deepEqual([app.log().map(Object.keys), foldersIn(dataDir, 'transcripts')], [[fields], []])
 })

@@ -118,7 +118,7 @@ test('failClosed makes a failure refuse a tool and a prompt, whatever onGuardFai
     ],
     beforeSubmitPrompt: [{ command: 'exit 1', failClosed: true }],
   })
-  assert.deepEqual(pick(await app.before({}, { toolName: 'Read' }), 'decision', 'guardFailed'), ['pass', true])
+  assert.deepEqual(pick(await app.before({}, { toolName: 'Read' }), 'decision', 'guardFailed'), ['ask', true])
   assert.deepEqual(pick(await app.before(), 'decision', 'guardFailed'), ['deny', true])
   for (const _attempt of [1, 2]) assert.match((await app.accept('m1')).blocked.reason, /failed/)
 })

@@ -97,12 +97,12 @@ const BROKEN = {
   'cd "$CLAUDE_PLUGIN_DATA" && echo fi > bad.sh && bash bad.sh': /not valid shell code/,
   'echo banner >&2; python3 /missing/guard.py': /script is missing/,
 }
-for (const onGuardFailure of [undefined, 'ask', 'deny']) {
-  test(`a broken guard is reported, and gives ${onGuardFailure ?? 'pass by default'}`, async (t) => {
+for (const onGuardFailure of [undefined, 'pass', 'deny']) {
+  test(`a broken guard is reported, and gives ${onGuardFailure ?? 'ask by default'}`, async (t) => {
     const app = await startActing(t, { onGuardFailure })
     const replies = await repliesTo(app, Object.keys(BROKEN), { approveTools: true })
     for (const [n, [line, cause]] of Object.entries(BROKEN).entries()) {
-      assert.deepEqual([replies[n].decision, replies[n].guardFailed], [onGuardFailure ?? 'pass', true], line)
+      assert.deepEqual([replies[n].decision, replies[n].guardFailed], [onGuardFailure ?? 'ask', true], line)
       assert.match(texts(replies[n]).join(), cause)
       assert.match(texts(replies[n]).join(), /PreToolUse hook of the plugin "sample" failed/)
     }
@@ -127,7 +127,7 @@ test('a guard that times out has not decided, and gets its own timeout and not t
 })
 
 test('an approval does not count while another guard could not decide', async (t) => {
-  const app = await startActing(t)
+  const app = await startActing(t, { onGuardFailure: 'pass' })
   await app.plug([guard(decide('allow')), guard('exit 1')], { approveTools: true })
   assert.equal((await app.before()).decision, 'pass')
 })
@@ -260,7 +260,8 @@ test('the history names each hook, its decision and its time, is bounded, and ho
   assert.equal(app.events.find(({ type }) => type === 'hook.started').statusMessage, 'Checking')
   await app.restart()
   const runs = await app.runs()
-  const pair = ['PreToolUse:0 completed deny false', 'PostToolUse:0 failed undefined false']
+  const [before, after] = (await app.engine.plugins.list()).plugins[0].userPlugin.package.hooks
+  const pair = [`${before.id} completed deny false`, `${after.id} failed undefined false`]
   assert.deepEqual(
     runs.map(({ hookId, status, decision, retryable }) => `${hookId} ${status} ${decision} ${retryable}`),
     [...pair, ...pair],
@@ -291,7 +292,7 @@ test("a hook's question holds when more output follows it, and when another hook
 })
 
 test('after a guard has failed, no permission hook approves that call', async (t) => {
-  const app = await startActing(t)
+  const app = await startActing(t, { onGuardFailure: 'pass' })
   const allow = say(specific('PermissionRequest', { decision: { behavior: 'allow' } }))
   await app.plug([guard('exit 1'), on('PermissionRequest', allow)], { approveTools: true })
   await app.before({}, { callId: 'failed' })

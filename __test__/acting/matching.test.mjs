@@ -32,7 +32,7 @@ for (const rule of ['Bash(git push *)', 'Bash(git push:*)']) {
     ]
     const unjudged = [
       'echo $(git push)',
-      'echo `x`',
+      'echo `git push`',
       '$GIT push',
       'git $VERB',
       'sudo git push',
@@ -40,7 +40,7 @@ for (const rule of ['Bash(git push *)', 'Bash(git push:*)']) {
       'echo "open',
       '>f git push',
     ]
-    const others = ['git status', 'git pushy', 'echo "git push"', 'echo a; ls $HOME *.txt > out 2>&1', '']
+    const others = ['git status', 'echo `x`', 'git pushy', 'echo "git push"', 'echo a; ls $HOME *.txt > out 2>&1', '']
     const expected = Object.fromEntries(
       [...meets, ...more, ...unjudged, ...others].map((line) => [line, !others.includes(line)]),
     )

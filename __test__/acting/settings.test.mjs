@@ -17,7 +17,9 @@ const declaring = (option) => ({ manifest: { userConfig: { 'my-key': { type: 'st
 
 test("a setting's value is one word and never shell syntax, however the hook quotes it", NEEDS_SH, async (t) => {
   const app = await startActing(t)
-  const lines = [VALUE, `"${VALUE}"`, `'${VALUE}'`, '"$CLAUDE_PLUGIN_OPTION_MY_KEY"'].map(
+  // A name that ends in `key` would make the value a secret, which is masked in context.
+  const VALUE = '${user_config.my-text}'
+  const lines = [VALUE, `"${VALUE}"`, `'${VALUE}'`, '"$CLAUDE_PLUGIN_OPTION_MY_TEXT"'].map(
     (word) => `printf '[%s]' ${word}`,
   )
   const hooks = [
@@ -25,9 +27,11 @@ test("a setting's value is one word and never shell syntax, however the hook quo
     onPrompt('printf', { args: ['[%s]', VALUE] }),
     onPrompt('bash', { args: ['-ec', `printf '[%s]' ${VALUE}`] }),
   ]
-  const pluginId = await app.plug(hooks, declaring({ default: 'plain' }))
+  const pluginId = await app.plug(hooks, {
+    manifest: { userConfig: { 'my-text': { type: 'string', default: 'plain' } } },
+  })
   assert.deepEqual(await app.send('m1'), Array(8).fill('[plain]'))
-  await configure(app, pluginId, { 'my-key': NASTY })
+  await configure(app, pluginId, { 'my-text': NASTY })
   assert.deepEqual(await app.send('m2'), Array(8).fill(`[${NASTY}]`))
   assert.deepEqual(fs.readdirSync(app.cwd), [])
 })

@@ -106,7 +106,7 @@ test("a tool's late result does not bring back a deleted session's transcript", 
   const app = await startActing(t)
   await app.before({}, { callId: 'c' })
   await app.engine.sessions.delete({ sessionId: 's' })
-  await app.after({ callId: 'c', output: 'late result' })
+  await assert.rejects(app.after({ callId: 'c', output: 'late result' }), { code: 'CANCELLED' })
   await app.engine.close()
   assert.deepEqual(filesWith(app.dataDir, 'late result'), [])
 })

@@ -92,7 +92,8 @@ test('a remote server keeps its headers, and a faulty server or setting costs on
   const found = await reviewOf(t, extension({}, { mcpServers: { web, bad: 1 }, settings, excludeTools: ['glob'] }))
   const servers = found.mcpServers.map(({ url, requiredVariables }) => [url, requiredVariables])
   assert.deepEqual(servers, [[web.httpUrl, ['KEY']]])
-  for (const part of ['bad', 'envVar', 'excludeTools']) findingAbout(found, part)
+  for (const part of ['bad', 'envVar']) findingAbout(found, part)
+  assert.deepEqual(found.toolRestrictions, [{ decision: 'deny', tools: ['glob'] }])
 })
 
 test('context files and their imports reach the model once each, in every turn', async (t) => {

@@ -33,7 +33,7 @@ test("a Codex package is read into the engine's package model", async (t) => {
     prompts: [],
     hooks: [
       {
-        id: 'SessionStart:0',
+        id: 'SessionStart:dbb371b57edd',
         event: 'SessionStart',
         matcher: 'startup|resume',
         shell: 'sh',

@@ -70,9 +70,11 @@ test("a child that began before its parent's exclusion still leaves the plugin o
 test('a rollback keeps off a hook that differs from a current one only in its matcher', async (t) => {
   const { engine } = await startEngine(t)
   const guards = (...tools) => withHooks(t, { PreToolUse: tools.map((tool) => group('exit 2', tool)) })
-  const selection = { ...ALL, off: ['hook:PreToolUse:0'] }
-  const { id: pluginId } = await install(engine, guards('Bash', 'Edit'), { selection })
-  assert.deepEqual((await install(engine, guards('Edit'), { pluginId })).userPlugin.selection, ALL)
+  const { id: pluginId, userPlugin } = await install(engine, guards('Bash', 'Edit'))
+  const selection = { ...ALL, off: [`hook:${userPlugin.package.hooks[0].id}`] }
+  await succeeded(engine.plugins.setSelection({ pluginId, selection }))
+  const updated = (await install(engine, guards('Edit'), { pluginId })).userPlugin
+  assert.deepEqual([updated.selection, updated.components.map(({ runs }) => runs)], [selection, [true]])
   assert.deepEqual((await succeeded(engine.plugins.rollback({ pluginId }))).userPlugin.selection, selection)
 })
 

@@ -78,7 +78,7 @@ test('a rollback keeps off what the user has switched off since the update', asy
   assert.deepEqual(await app.skills(), ['two'])
 })
 
-test('a page needs a confirmation to widen a selection or a scope, and none to narrow it', async (t) => {
+test('a page needs a confirmation to widen a selection or a scope or to stop a guard, and none otherwise', async (t) => {
   const { engine, api, user, dialogs, asked } = await startBridge(t)
   const { id: pluginId } = await install(engine, directorySource(t, sample()))
   const [work, app, other] = folders(t, 'work', 'work/app', 'other')
@@ -88,11 +88,11 @@ test('a page needs a confirmation to widen a selection or a scope, and none to n
   const steps = [
     ['narrows', select(without('skill:one'))],
     ['widens', select(without('skill:two'))],
-    ['narrows', select({ ...without('skill:two'), hooks: false })],
+    ['stops a guard', select({ ...without('skill:two'), hooks: false })],
     ['widens', select(without('skill:two'))],
     ['widens', select(ALL)],
     ['widens', select({ ...ALL, approveTools: true })],
-    ['narrows', select(NONE)],
+    ['stops a guard', select(NONE)],
     ['narrows', scope({ only: [work] })],
     ['narrows', scope({ only: [app] })],
     ['widens', scope({ only: [`${app}/..`] })],
@@ -104,7 +104,7 @@ test('a page needs a confirmation to widen a selection or a scope, and none to n
   for (const [effect, [channel, fields, action]] of steps) {
     const change = () => api.invoke(channel, { pluginId, ...fields })
     dialogs.length = 0
-    if (effect === 'widens') {
+    if (effect !== 'narrows') {
       const before = await saved()
       user.answer = false
       await change().catch(() => {})
@@ -112,7 +112,7 @@ test('a page needs a confirmation to widen a selection or a scope, and none to n
       user.answer = true
     }
     await succeeded(change())
-    assert.deepEqual(asked(), effect === 'widens' ? [action, action] : [], JSON.stringify(fields))
+    assert.deepEqual(asked(), effect !== 'narrows' ? [action, action] : [], JSON.stringify(fields))
   }
   await refusal(api.invoke('sessions.exclude', { sessionId: 's', pluginIds: [] }), 'FORBIDDEN')
 })

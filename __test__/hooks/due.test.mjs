@@ -22,8 +22,9 @@ test('a start hook that is cut short after another used some of the time gets on
 
 const INTERRUPTIONS = {
   'an abort': (_app, _pluginId, abort) => abort.abort(),
-  'a disable': async (app, pluginId) => {
+  'a disable': async (app, pluginId, _abort, sent) => {
     await app.disable(pluginId)
+    await sent
     await app.enable(pluginId)
   },
   'a close': (app) => app.restart(),
@@ -35,7 +36,7 @@ for (const [what, interrupt] of Object.entries(INTERRUPTIONS)) {
     const abort = new AbortController()
     const sent = app.send('m1', {}, { signal: abort.signal }).catch(() => [])
     await app.tree('tree')
-    await interrupt(app, pluginId, abort)
+    await interrupt(app, pluginId, abort, sent)
     assert.deepEqual([await sent, await app.send('m2'), await app.send('m3')], [[], ['start#1'], ['start#1']])
   })
 }

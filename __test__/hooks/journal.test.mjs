@@ -32,8 +32,9 @@ test('a run is on record while it runs, and then with its duration, exit status,
 
   const { invocationId } = await until(() => events()[0])
   const subject = { pluginId, sessionId: 's', invocationId, event: 'UserPromptSubmit' }
+  const [hook] = (await app.engine.plugins.get({ pluginId })).plugin.userPlugin.package.hooks
   const [{ at, ...running }] = await app.runs()
-  assert.deepEqual(running, { ...subject, hookId: 'UserPromptSubmit:0', status: 'started', retryable: false })
+  assert.deepEqual(running, { ...subject, hookId: hook.id, status: 'started', retryable: false })
   assert.ok(at >= before && at <= Date.now())
   await rejection(app.retry(running), 'INVALID_REQUEST')
 

@@ -29,6 +29,10 @@ const hooksOf = (plugin) =>
 class Model {
   plugins = Object.keys(SHAPES).map((name) => ({ name, revision: 0, enabled: true }))
   sessions = {}
+  /** The sessions that have been deleted in this run of the app, and have had no input since. */
+  deleted = new Set()
+  /** The children whose parent the engine has been told. */
+  linked = new Set()
   boot = 0
   runs = []
 
@@ -57,6 +61,8 @@ class Model {
     const session = this.session(id)
     const occasion = `${messageId} ${prompt}`
     const isNew = !session.seen.has(occasion)
+    this.deleted.delete(id)
+    if (PARENT_OF[id]) this.linked.add(id)
     session.seen.add(occasion)
     session.prompts[messageId] = prompt
     session.isChild = PARENT_OF[id] !== undefined
@@ -74,8 +80,17 @@ class Model {
 
   compact(id, boundaryId) {
     const session = this.session(id)
-    if (!session.isChild) for (const plugin of this.enabled()) this.run(session, plugin, 'compact', boundaryId)
+    if (!session.isChild && !this.deleted.has(id))
+      for (const plugin of this.enabled()) this.run(session, plugin, 'compact', boundaryId)
     return this.context(id)
+  }
+
+  delete(id) {
+    for (const gone of [id, ...[...this.linked].filter((child) => PARENT_OF[child] === id)]) {
+      delete this.sessions[gone]
+      this.linked.delete(gone)
+      this.deleted.add(gone)
+    }
   }
 
   context(id, messageId) {
@@ -99,12 +114,9 @@ for (const seed of SEEDS) {
     for (const plugin of model.plugins) plugin.id = await app.add(hooksOf(plugin))
 
     const send = async (sessionId, messageId, prompt) => {
-      const context = await app.send(messageId, { sessionId, prompt, parentSessionId: PARENT_OF[sessionId] })
-      assert.deepEqual(context, model.input(sessionId, messageId, prompt))
-    }
-    const forget = (how) => async (sessionId) => {
-      await app.engine.sessions[how]({ sessionId })
-      delete model.sessions[sessionId]
+      const sent = app.send(messageId, { sessionId, prompt, parentSessionId: PARENT_OF[sessionId] })
+      if (model.deleted.has(PARENT_OF[sessionId])) await assert.rejects(sent, { code: 'CANCELLED' })
+      else assert.deepEqual(await sent, model.input(sessionId, messageId, prompt))
     }
     const messages = (id) => Object.keys(model.session(id).prompts)
     const oldMessage = (id) => pick(messages(id)) ?? 'm0'
@@ -116,8 +128,14 @@ for (const seed of SEEDS) {
         const boundaryId = pick(['b1', 'b2', 'b3'])
         assert.deepEqual(await app.compact(boundaryId, id), model.compact(id, boundaryId))
       },
-      clear: forget('clear'),
-      delete: forget('delete'),
+      async clear(sessionId) {
+        await app.engine.sessions.clear({ sessionId })
+        delete model.sessions[sessionId]
+      },
+      async delete(sessionId) {
+        await app.engine.sessions.delete({ sessionId })
+        model.delete(sessionId)
+      },
       async disable(_, plugin = pick(model.plugins)) {
         await app.disable(plugin.id)
         plugin.enabled = false
@@ -135,6 +153,7 @@ for (const seed of SEEDS) {
       async restart() {
         await app.restart()
         model.boot++
+        model.deleted.clear()
       },
     }
     const weights = { input: 6, retry: 3, edit: 4, compact: 3, enable: 3, restart: 2 }

@@ -59,18 +59,25 @@ test('a misplaced or mismatched envelope gives no context, and its diagnostic sa
     [envelope(undefined, 'x'), /hookEventName` must be `UserPromptSubmit`/],
     [context(['x']), /must be a string/],
     ['{"additionalContext":"x"}', /inside `hookSpecificOutput`/],
-    [`${context('x')}\ndone`, /not valid JSON/],
+    [`${context('x')}\ndone`, /must start on a line of its own and end the output/],
   ]))
 
-test('an envelope after a log line is named as such, however it is laid out', (t) =>
-  assertRefused(
+test('an envelope after a log line counts, however it is laid out', async (t) => {
+  const envelopes = [
+    context('x'),
+    JSON.stringify(JSON.parse(context('x')), null, 2),
+    JSON.stringify({ systemMessage: 'first', ...JSON.parse(context('x')) }),
+  ]
+  const runs = await judge(
     t,
-    [
-      context('x'),
-      JSON.stringify(JSON.parse(context('x')), null, 2),
-      JSON.stringify({ systemMessage: 'first', ...JSON.parse(context('x')) }),
-    ].map((json) => [`Loading...\n${json}\n`, /text before the JSON envelope/]),
-  ))
+    envelopes.map((json) => `Loading...\n${json}\n`),
+    STRICT_WITH_TEXT,
+  )
+  assert.deepEqual(
+    runs.map((run) => [run.status, run.context]),
+    Array(3).fill(['completed', 'x']),
+  )
+})
 
 test('decisions, blocking and rewriting are reported and never obeyed', async (t) => {
   const requests = { decision: 'block', continue: false, permissionDecision: 'allow', updatedPrompt: 'x', async: true }

@@ -65,10 +65,11 @@ test("a hook runs in the session's folder, or in its data folder if there is non
   const [folder, project, data] = await app.send('m1')
   assert.deepEqual([folder, project], [app.cwd, app.cwd])
   app.touch('file')
-  for (const cwd of [null, undefined, app.file('missing'), app.file('file'), '.', 'a\0b']) {
+  for (const cwd of [null, undefined, app.file('missing'), app.file('file')]) {
     fs.rmSync(data, { recursive: true })
     assert.deepEqual(await app.send(`in ${cwd}`, { cwd }), [data, data, data])
   }
+  for (const cwd of ['.', 'a\0b']) await assert.rejects(app.send('m2', { cwd }), { code: 'INVALID_REQUEST' })
 })
 
 test('a hook may ignore a large input, hang on it, or read it to its end', async (t) => {

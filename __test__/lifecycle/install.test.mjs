@@ -54,6 +54,11 @@ test('a plugin installs disabled, offers its parts once enabled, and withdraws t
       selection: ALL,
       setup: { [`${pluginId}.probe`]: [] },
       assignments: {},
+      components: ['skill:greet', 'command:go', `hook:${found.hooks[0].id}`, 'server:probe'].map((name) => ({
+        name,
+        runs: false,
+        reason: 'The plugin is disabled.',
+      })),
       diagnostics: [],
     },
   })

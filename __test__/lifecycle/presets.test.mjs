@@ -21,7 +21,7 @@ test('an engine that is opened with no preset is strict, and the shared set-up i
 })
 
 test('mcpStart and mcpRoots take effect with no preset', async (t) => {
-  const plugin = await runningMock(t, 'http', {}, { preset: undefined, mcpStart: 'lazy', mcpRoots: true })
+  const plugin = await runningMock(t, 'stdio', {}, { preset: undefined, mcpStart: 'lazy', mcpRoots: true })
   assert.deepEqual(plugin.server.messages('initialize')[0].params.capabilities, { roots: { listChanged: true } })
   await (await plugin.reopen()).reaches('idle')
 })

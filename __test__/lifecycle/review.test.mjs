@@ -43,7 +43,7 @@ test('bytes decide whether there is an update, not the version', async (t) => {
   assert.deepEqual((await engine.plugins.get({ pluginId: id })).plugin.userPlugin, userPlugin)
 })
 
-test('a review follows the saved ref, folder and dialect, and not the commit that was pinned', async (t) => {
+test('a review follows the saved ref, folder and dialect, and stays at a commit that the caller gave', async (t) => {
   const { engine, server } = await startWithGit(t)
   const files = (version) => ({
     ...under('p', dialectFiles('claude', pluginFiles(), { version })),
@@ -53,8 +53,10 @@ test('a review follows the saved ref, folder and dialect, and not the commit tha
   const commit = repository.commit(files('1'), { branch: 'stable' })
   const source = { ...repository.source, ref: 'stable', subdirectory: 'p', dialect: 'claude' }
   const { id } = await install(engine, { ...source, commit })
+  const { id: followingId } = await install(engine, source)
   const next = repository.commit(files('2'), { branch: 'stable' })
-  const { prepared, changes } = await reviewUpdate(engine, id)
+  assert.deepEqual((await reviewUpdate(engine, id)).prepared.source, { ...source, commit })
+  const { prepared, changes } = await reviewUpdate(engine, followingId)
   assert.deepEqual(
     [prepared.source, changes.version],
     [
@@ -113,7 +115,7 @@ test('a changed hook shows its command before and after', async (t) => {
   )
   assert.deepEqual(hooks, [
     {
-      name: 'SessionStart:0',
+      name: 'SessionStart:f43c4853ea49',
       change: 'modified',
       fields: ['command', 'timeout'],
       before: 'node a.js',

@@ -141,7 +141,7 @@ test('a host killed during an update comes back with one whole revision, its set
   assert.equal(installed, 'killed afterwards')
 })
 
-test('a rollback returns offline to the previous revision, with its selection and MCP setup', async (t) => {
+test('a rollback returns offline to the previous revision, with its MCP setup, and turns on nothing', async (t) => {
   const { engine, dataDir, source, plugin, pluginId, serverName, assertWhole } = await startInUse(t)
   assert.equal(await failureCode(engine.plugins.rollback({ pluginId })), 'NOT_FOUND')
   const changedServer = { ...NEEDS_TOKEN, args: ['server.cjs', '--new'] }
@@ -155,8 +155,9 @@ test('a rollback returns offline to the previous revision, with its selection an
   const { userPlugin } = await succeeded(reopened.plugins.rollback({ pluginId }))
   assert.deepEqual(
     [userPlugin.digest, userPlugin.previousDigest, userPlugin.source, userPlugin.selection],
-    [plugin.userPlugin.digest, updated.userPlugin.digest, source, ALL],
+    [plugin.userPlugin.digest, updated.userPlugin.digest, source, { ...ALL, skills: false }],
   )
+  await succeeded(reopened.plugins.setSelection({ pluginId, selection: ALL }))
   await assertWhole(reopened, 'one')
   await succeeded(reopened.plugins.rollback({ pluginId }))
   assert.deepEqual([await contextFor(reopened), (await probe(reopened, pluginId)).token], [['two'], 'newer'])

@@ -3,12 +3,12 @@ import path from 'node:path'
 import { test } from 'node:test'
 import { pathToFileURL } from 'node:url'
 import { startAskingServer } from '../support/asking-server.mjs'
-import { STRICT, tempDir, until } from '../support/engine.mjs'
+import { ALL, STRICT, tempDir, until } from '../support/engine.mjs'
 import { mcpFiles, runningMock, startPlugin } from '../support/mcp.mjs'
 import { mockServer, TRANSPORTS, text } from '../support/mcp-server.mjs'
 import { askClient, jsonOf } from '../support/questions.mjs'
 
-const ROOTS = { mcpRoots: true }
+const ROOTS = { mcpRoots: true, selection: { ...ALL, shareProject: true } }
 const rootsOf = (folder) => ({ roots: [{ uri: pathToFileURL(folder).href, name: path.basename(folder) }] })
 const rootsIn = async ({ engine, serverName }, cwd) =>
   jsonOf((await engine.mcp.callTool({ serverName, name: 'roots', cwd })).result)

@@ -57,17 +57,17 @@ for (const [how, hook, options] of [
 }
 
 /** An app whose one hook is given the setting `value` as its argument. */
-async function startWithSetting(t, value, word = '${user_config.key}') {
+async function startWithSetting(t, value, word = '${user_config.text}') {
   const app = await startActing(t)
-  const manifest = { userConfig: { key: { type: 'string' } } }
+  const manifest = { userConfig: { text: { type: 'string' } } }
   const pluginId = await app.plug([shellHook(`${HOOK_LINE} ${word}`)], { manifest, files: SCRIPTS })
-  await succeeded(app.engine.plugins.configureHooks({ pluginId, values: { key: value } }))
+  await succeeded(app.engine.plugins.configureHooks({ pluginId, values: { text: value } }))
   return app
 }
 
 for (const value of ['a  b & echo c> injected | (d)', 'a^b !OS!', '50% %OS%', 'C:\\my notes\\']) {
   test(`the setting ${value} is one word and never shell syntax`, needsOf(value), async (t) => {
-    const app = await startWithSetting(t, value, '${user_config.key} "${user_config.key}" last')
+    const app = await startWithSetting(t, value, '${user_config.text} "${user_config.text}" last')
     assert.deepEqual((await hookReports(app))[0].args, [value, value, 'last'])
     assert.deepEqual(fs.readdirSync(app.cwd), [])
   })
@@ -81,7 +81,7 @@ test('in cmd, a backslash after a folder does not escape the closing quote', NEE
 test('cmd is not given a setting that has a quote', NEEDS_WINDOWS, async (t) => {
   const app = await startWithSetting(t, 'a" & echo b> injected & "')
   assert.deepEqual(await app.send('m1'), [])
-  assert.match((await app.runs())[0].message, /cmd cannot be given the setting `key`/)
+  assert.match((await app.runs())[0].message, /cmd cannot be given the setting `text`/)
   assert.deepEqual(fs.readdirSync(app.cwd), [])
 })
 

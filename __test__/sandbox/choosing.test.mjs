@@ -58,7 +58,7 @@ test('without Landlock nothing runs, and the error gives the cause and the remed
   await app.send('m1')
   assert.deepEqual(fs.readdirSync(folder), [])
 
-  await succeeded(app.engine.plugins.setSelection({ pluginId: id, selection: ALL }))
+  await succeeded(app.engine.plugins.setSelection({ pluginId: id, selection: { ...ALL, sandbox: null } }))
   await app.enable(id)
   await app.send('m2')
   assert.ok(fs.existsSync(`${folder}/hook`))
@@ -87,15 +87,16 @@ test('a running plugin stops when it is given a sandbox that cannot be had, and 
   assert.deepEqual([reply.decision, app.has('ran')], ['deny', false])
   assert.match(texts(reply).join(), /SANDBOX_UNAVAILABLE/)
 
-  await succeeded(app.engine.plugins.setSelection({ pluginId, selection: ALL }))
+  await succeeded(app.engine.plugins.setSelection({ pluginId, selection: { ...ALL, sandbox: null } }))
   assert.deepEqual([(await app.before()).decision, app.has('ran')], ['pass', true])
 })
 
 test('a plugin that starts no process needs no sandbox', async (t) => {
   capLandlock(t, 0)
   const { engine } = await startEngine(t)
-  const selection = { ...ALL, mcp: false, off: ['hook:UserPromptSubmit:0'], sandbox: OFFLINE }
-  await install(engine, directorySource(t, markingFiles(tempDir(t))), { selection })
+  const source = directorySource(t, markingFiles(tempDir(t)))
+  const [hook] = (await inspect(engine, source)).package.hooks
+  await install(engine, source, { selection: { ...ALL, mcp: false, off: [`hook:${hook.id}`], sandbox: OFFLINE } })
   assert.equal((await engine.skills.list()).skills.length, 1)
 })
 
@@ -217,7 +218,7 @@ test('a page narrows a sandbox at once, and the user confirms each widening', as
     [{ ...narrow, project: 'write' }, 'change the project'],
     [{ ...narrow, read: [`${folder}/inner/..`] }, `read ${folder}`],
     [{ ...narrow, write: narrow.read }, `change ${folder}/inner`],
-    [undefined, 'run unconfined, with all your own permissions'],
+    [null, 'run unconfined, with all your own permissions'],
   ]) {
     await refusal(set(wider), 'FORBIDDEN', 'declined')
     assert.equal(dialogs.at(-1).request.detail.split('\n')[0], `It may now ${words}`)

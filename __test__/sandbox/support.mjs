@@ -79,7 +79,7 @@ export function refusedOrNot(outcomes) {
 /** Each attempt must be refused under `sandbox`, and must then succeed once the plugin is no longer confined. */
 export async function assertOnlyConfinementStops(app, attempts, how = 'hook') {
   assert.deepEqual(refusedOrNot(await app[how](attempts)), all(attempts, 'refused'))
-  await app.confine(undefined)
+  await app.confine(null)
   assert.deepEqual(await app[how](attempts), all(attempts, 'ok'))
 }
 

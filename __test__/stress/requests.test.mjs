@@ -82,6 +82,8 @@ async function soundRequests(engine, source, gitSource) {
     'marketplaces.add': { source, requestId: 'r' },
     'marketplaces.list': { query: 'sample' },
     ...each({ marketplaceId: marketplace.id }, 'marketplaces.refresh', 'marketplaces.remove'),
+    'sessions.filterTools': { ...session, tools: [{ name: 'shell', hookName: 'Bash' }], allowedTools: ['Bash(git *)'] },
+    'sessions.mask': { value: { text: 'plain' } },
     'sessions.exclude': { sessionId: 'other', pluginIds: [pluginId] },
     ...each({}, 'plugins.findConfigs', 'plugins.checkFiles', 'plugins.getPolicy', 'plugins.sandboxSupport'),
     'plugins.getHookSettings': { pluginId },

@@ -41,7 +41,7 @@ export function serverHandle(engine, pluginId, declaredName = 'main') {
 }
 
 /** A new engine with one enabled plugin, whose server is named `main`. `reopen` closes it and opens the next. */
-export async function startPlugin(t, files, options = {}) {
+export async function startPlugin(t, files, { selection, ...options } = {}) {
   const attach = (started, pluginId) => ({
     ...started,
     ...serverHandle(started.engine, pluginId),
@@ -53,7 +53,7 @@ export async function startPlugin(t, files, options = {}) {
     },
   })
   const started = await startEngine(t, { ...options, limits: { ...QUICK_RESTARTS, ...options.limits } })
-  return attach(started, (await install(started.engine, directorySource(t, files))).id)
+  return attach(started, (await install(started.engine, directorySource(t, files), { selection })).id)
 }
 
 /** A scripted server and a plugin that points at it, with `config` added to its entry. Does not wait. */

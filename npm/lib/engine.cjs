@@ -34,7 +34,7 @@ async function openEngine(options) {
 
   /** @type {Set<(event: EngineEvent) => void>} */
   const listeners = new Set()
-    /**
+  /**
    * Nobody can listen before this function has returned, so the warnings from opening wait for the first listener.
    * @type {EngineEvent[]}
    */
@@ -53,7 +53,7 @@ async function openEngine(options) {
     handlerCalls.receive(message, (id, answer) => native.answer(id, answer)),
   )
   decode(await native.open(settingsJson, key))
-    deliverEvents()
+  deliverEvents()
   isOpening = false
   open.add(native)
 
@@ -94,7 +94,7 @@ async function openEngine(options) {
     on(name, listener) {
       if (name !== 'event') throw invalidRequest('name', "the only event name is 'event'")
       if (typeof listener !== 'function') throw invalidRequest('listener', 'expected a function')
-            listeners.add(listener)
+      listeners.add(listener)
       for (const event of earlyWarnings.splice(0)) queueMicrotask(() => notify(listener, event))
 
       return /** @type {Engine} */ (engine)

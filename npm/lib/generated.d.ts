@@ -670,6 +670,10 @@ withheld: Array<string>, };
 
 export type FilterToolsRequest = { sessionId?: SessionId,
 /**
+ * The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+ */
+turnId?: string,
+/**
  * The project's folder. Default: that of the session's last input.
  */
 cwd?: string, tools: Array<OfferedTool>,

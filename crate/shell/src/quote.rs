@@ -176,12 +176,16 @@ impl Rewriter<'_> {
     fn nested_script(&mut self, pieces: &[Piece]) -> Option<String> {
         let (mut script, mut filled_outside) = (String::new(), Vec::new());
         self.unquote(pieces, false, &mut script, &mut filled_outside);
+        let fillings = filled_outside.concat();
+        if !self.variables.names.iter().any(|name| script.contains(name) || fillings.contains(name)) {
+            return None;
+        }
         let quoted = self.line(&script).replace('\'', r"'\''");
         let mut rewritten = String::new();
         for (text, filling) in quoted.split(HOLE).zip(filled_outside.iter().map(String::as_str).chain([""])) {
             rewritten += &format!("'{text}'{filling}");
         }
-        self.variables.names.iter().any(|name| rewritten.contains(name)).then_some(rewritten)
+        Some(rewritten)
     }
 
     fn unquote(&mut self, pieces: &[Piece], is_quoted: bool, script: &mut String, filled_outside: &mut Vec<String>) {
@@ -240,6 +244,13 @@ mod tests {
         ] {
             assert_eq!(output(line), format!("[{ROOT}/f]"), "{line}");
         }
+    }
+
+    #[test]
+    fn a_list_in_a_nested_script_is_left_for_the_inner_shell() {
+        let list = Some(List { name: "ALL", items: &["FIRST".to_owned()] });
+        let line = Variables { list, ..Variables::new(&["ALL"]) }.quote(r#"sh -c "echo ${ALL}""#);
+        assert_eq!(line, r#"sh -c 'echo "${FIRST}"'"#);
     }
 
     #[test]

@@ -46,12 +46,17 @@ class Call {
   async run(asked) {
     const verdict = await this.#guard(asked)
     const { decision, input, reason, pluginId } = verdict
-        if (decision === 'deny' && !pluginId) return failure(`This call is not allowed. ${withoutLabels(reason ?? '')}`)
+    if (decision === 'deny' && !pluginId) return failure(`This call is not allowed. ${withoutLabels(reason ?? '')}`)
     if (decision === 'deny') {
       const why = pluginId && reason ? `\n${labelHookText(this.#turn.guidance, pluginId, reason)}` : ''
       return failure(`A plugin's hook refused this call.${why}`)
     }
-    const isApproved = !this.#needsApproval(verdict) || (await this.#approve(verdict))
+    const needsApproval = this.#needsApproval(verdict)
+    const isApproved = !needsApproval || (await this.#approve(verdict))
+    // The user may have taken long to answer, and the session may be gone or the tool forbidden by now.
+    if (needsApproval && isApproved && (await this.#turn.withheld([this.#tool], this.#signal)).length > 0) {
+      return failure('This call is not allowed. The tool has been withheld.')
+    }
     // Another call's hook may have ended the turn meanwhile.
     if (this.#turn.halted !== undefined) return halted()
     if (!isApproved) return failure('The user refused this call.')
@@ -108,7 +113,7 @@ class Call {
     }
   }
 
-    /**
+  /**
    * What the model may be given of a tool's output.
    * @param {ToolCallRequest} request
    * @param {unknown} output
@@ -168,7 +173,7 @@ async function callTool(turn, { id, name, input }, signal) {
     cwd,
     callId: id,
     turnId: turn.id,
- toolName: tool.hookName ?? name,
+    toolName: tool.hookName ?? name,
     input: /** @type {object} */ (input ?? {}),
   }
   const result = await call.run(request).catch(async (error) => {

@@ -20,7 +20,7 @@ const { beginTurn } = require('./turn.cjs')
  * @property {SessionOptions} options
  * @property {{ sessionId: string, cwd: string, agentId: string | undefined }} place
  * @property {(messages: HookMessage[]) => void} show
-  */
+ */
 
 /**
  * @param {Engine} engine
@@ -73,7 +73,6 @@ function createSession(engine, options) {
     show(messages) {
       for (const message of messages) notify((shown) => options.onMessage?.(shown), message)
     },
-    
   }
   return {
     commands: async () => (await engine.skills.menu({ ...conversation.place, parentSessionId })).commands,

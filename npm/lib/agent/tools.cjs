@@ -69,7 +69,7 @@ function skillTool(turn) {
     const { name, content } = await turn.invoke({ ...fields, by: 'model', name: skill }, signal)
     return label(name, 'skill', content)
   }
-const properties = {
+  const properties = {
     skill: { type: 'string', description: 'The name of the skill, as the list of skills gives it.' },
     args: { type: 'string', description: 'Arguments for the skill, if it takes any.' },
     path: { type: 'string', description: "A supporting file to read instead, by its path from the skill's folder." },
@@ -78,7 +78,7 @@ const properties = {
     name: SKILL_TOOL,
     description: "Loads a skill's instructions, or one of the supporting files that they mention.",
     inputSchema: { type: 'object', properties, required: ['skill'], additionalProperties: false },
-    
+
     run,
   }
 }
@@ -91,16 +91,13 @@ const properties = {
  * @returns {Promise<Map<string, Tool>>}
  */
 async function toolsOf(turn, listed, signal) {
-  const { engine, place, options } = turn.conversation
-  const { tools = {} } = options
+  const { tools = {} } = turn.conversation.options
   const own = Object.entries(tools).map(([name, tool]) => hostTool(name, tool))
   const others = listed.filter(({ alias }) => !Object.hasOwn(tools, alias))
   const all = [...own, ...others.map((tool) => serverTool(turn, tool)), skillTool(turn)]
-  const names = all.map(({ name, hookName }) => ({ name, hookName }))
-  const request = { sessionId: place.sessionId, cwd: place.cwd, tools: names, ...turn.limits }
-  const { withheld } = await engine.sessions.filterTools(request, { signal })
+
   const offered = new Map(all.map((tool) => [tool.name, tool]))
-  for (const name of withheld) offered.delete(name)
+  for (const name of await turn.withheld(all, signal)) offered.delete(name)
   return offered
 }
 

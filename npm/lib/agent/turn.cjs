@@ -30,7 +30,7 @@ class TurnState {
   /** @type {GuidanceReply} */
   guidance = { sections: [], index: '', pluginNames: {} }
 
-    /**
+  /**
    * @param {Conversation} conversation
    * @param {string} id
    * @param {() => Promise<void>} end
@@ -55,6 +55,18 @@ class TurnState {
     show(reply.messages)
     this.limits.disallowedTools.push(...(reply.disallowedTools ?? []))
     return reply
+  }
+
+  /**
+   * The names of those of `tools` that may not be used. It rejects if the session has been cleared or deleted.
+   * @param {Tool[]} tools
+   * @param {AbortSignal} signal
+   */
+  async withheld(tools, signal) {
+    const { engine, place } = this.conversation
+    const names = tools.map(({ name, hookName }) => ({ name, hookName }))
+    const request = { sessionId: place.sessionId, turnId: this.id, cwd: place.cwd, tools: names, ...this.limits }
+    return (await engine.sessions.filterTools(request, { signal })).withheld
   }
 
   /**
@@ -111,7 +123,9 @@ async function expandCommand(state, text, messageId, signal) {
     if (error instanceof PluginError && error.code === 'NOT_FOUND' && !error.details.pluginId) return text
     if (!(error instanceof PluginError && Array.isArray(error.details.candidates))) throw error
     const choices = error.details.candidates.map((candidate) => `/${candidate}`).join(' or ')
-        state.conversation.show([{ pluginId: String(error.details.pluginId), text: `Several plugins have /${name}. Write ${choices}.` }])
+    state.conversation.show([
+      { pluginId: String(error.details.pluginId), text: `Several plugins have /${name}. Write ${choices}.` },
+    ])
     return text
   }
 }
@@ -119,7 +133,7 @@ async function expandCommand(state, text, messageId, signal) {
 /**
  * @param {TurnState} state
  * @param {string} text
-  * @param {{ messageId: string, isResume: boolean | undefined }} message
+ * @param {{ messageId: string, isResume: boolean | undefined }} message
  * @param {AbortSignal} signal
  * @returns {Promise<{ blocked: string | undefined, prompt: string, system: string }>}
  */
@@ -135,8 +149,8 @@ async function prepare(state, text, { messageId, isResume }, signal) {
   conversation.show(messages)
   if (blocked) return { blocked: blocked.reason, prompt: '', system: '' }
 
-    const prompt = by === 'user' ? await expandCommand(state, text, messageId, signal) : text
-const { tools } = await engine.mcp.listTools(
+  const prompt = by === 'user' ? await expandCommand(state, text, messageId, signal) : text
+  const { tools } = await engine.mcp.listTools(
     { waitMs: serverWaitMs, sessionId: place.sessionId, cwd: place.cwd },
     { signal },
   )

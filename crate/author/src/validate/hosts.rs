@@ -173,10 +173,7 @@ fn codex(view: &PackageView, reading: &Reading) -> Vec<String> {
         return vec!["the whole package, as it reads only Agent Plugins 1.0.0".to_owned()];
     }
     let mut dropped = prompts(package, &[PromptKind::Command]);
-    let skipped = package
-        .finding_details
-        .iter()
-        .filter(|finding| matches!(finding.code.as_str(), "skill-description-missing" | "skill-invalid-yaml"));
+    let skipped = package.finding_details.iter().filter(|finding| finding.code == "skill-description-missing");
     dropped.extend(
         skipped.filter_map(|finding| Some(format!("`{}`, which has no readable description", finding.file.as_ref()?))),
     );

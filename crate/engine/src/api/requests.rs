@@ -228,6 +228,9 @@ pub hook_name: Option<String>,
 
 pub struct FilterToolsRequest {
 pub session_id: Option<SessionId>,
+/// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+#[ts(type = "string", optional)]
+pub turn_id: Option<HostId>,
 /// The project's folder. Default: that of the session's last input.
 pub cwd: Option<String>,
 pub tools: Vec<OfferedTool>,

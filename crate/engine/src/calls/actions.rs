@@ -238,9 +238,9 @@ impl ActionCalls {
     }
 
     pub async fn filter_tools(&self, request: FilterToolsRequest, _: CancellationToken) -> Result<FilterToolsReply> {
-        let FilterToolsRequest { session_id, cwd, tools, allowed_tools, disallowed_tools } = request;
+        let FilterToolsRequest { session_id, turn_id, cwd, tools, allowed_tools, disallowed_tools } = request;
         let limits = ToolLimits { allowed: allowed_tools, disallowed: disallowed_tools.unwrap_or_default() };
-        let scope = self.sessions.scope(Asker::new(session_id, cwd))?;
+        let scope = self.sessions.scope(Asker { turn_id, ..Asker::new(session_id, cwd) })?;
         Ok(FilterToolsReply { withheld: self.servers.withheld(tools, &limits, &scope).await })
     }
 

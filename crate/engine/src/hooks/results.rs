@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ape_format::{Decision, Error, Power, Result};
 use ape_hooks::{Occasion, ToolCall, ToolResult};
 use ape_rules::Json;
+use ape_secrets::Masker;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::finished::{Finished, make_reason_context};
@@ -17,11 +18,12 @@ struct Judged {
     runs: Vec<Finished>,
     /// Present if it is not the tool's own.
     output: Option<Json>,
+    /// It knows the secrets that were saved while the hooks ran.
+    masker: Arc<Masker>,
 }
 
 pub async fn after_tool(live: &LiveCall, call: ToolCall, result: ToolResult) -> Result<AfterToolReply> {
-    let masker = live.masking().masker().await;
-    let (plugins, Judged { mut runs, output }) =
+    let (plugins, Judged { mut runs, output, masker }) =
         live.until_stable(|plugins| judge(live, plugins, &call, &result)).await?;
     let outcome = output.clone().map_or(result.outcome.clone(), Ok);
     live.start_async(
@@ -73,8 +75,12 @@ async fn judge(live: &LiveCall, plugins: Vec<Allowed>, call: &ToolCall, result: 
     }
     if let Some(failure) = failure {
         output = Some(to_json(&format!("The tool ran, but its output is withheld. {failure}"))?);
+        // The other hooks have seen the output, and their feedback may quote it.
+        for answer in runs.iter_mut().map(|run| &mut run.outcome.answer) {
+            (answer.context, answer.decision) = (None, Decision::Pass);
+        }
     }
-    Ok(Judged { runs, output })
+    Ok(Judged { runs, output, masker: live.masking().masker().await })
 }
 
 fn fails_closed(run: &Finished) -> bool {

@@ -67,7 +67,8 @@ fn decide(resumes: &mut Resumes, runs: &mut [Finished], limits: &Limits) -> (Opt
         }
     }
     resumes.is_awaited = resume.is_some();
-    if resume.is_some() {
+    if let Some(resume) = &resume {
+        resumes.latest_reason = Some(resume.reason.clone());
         resumes.in_a_row += 1;
         resumes.total += 1;
     }

@@ -14,8 +14,10 @@ pub struct Resumes {
     wakes: u64,
     /// The latest stop had a `resume`, and no turn has begun since.
     pub is_awaited: bool,
-    /// The reason of the latest wake.
-    wake_reason: Option<String>,
+    /// The reason of the latest resume.
+    pub latest_reason: Option<String>,
+    /// The reason of a wake that no input has followed yet.
+    awaited_wake: Option<String>,
     /// A hook has ended the turn, so none may prolong it.
     pub is_halted: bool,
 }
@@ -32,12 +34,15 @@ impl Resumes {
             self.in_a_row += 1;
             self.total += 1;
         }
-        self.wake_reason = Some(reason.to_owned());
+        self.awaited_wake = Some(reason.to_owned());
         true
     }
 
-    /// A host begins a turn with a wake's reason, word for word. That is the hook going on, and no new input.
-    pub fn is_wake(&self, prompt: &str) -> bool {
-        self.wake_reason.as_ref().is_some_and(|reason| reason.trim() == prompt.trim())
+    /// Whether the session's next input is a hook going on. A host may report a resume's reason as it is, and may put
+    /// words of its own around a wake's. A prompt that merely contains a resume's reason is the user's, and must not
+    /// make a stop hook stand down.
+    pub fn is_continued_by(&mut self, prompt: &str) -> bool {
+        let is_wake = self.awaited_wake.take().is_some_and(|reason| prompt.contains(reason.trim()));
+        is_wake || self.latest_reason.as_ref().is_some_and(|reason| reason.trim() == prompt.trim())
     }
 }

@@ -145,10 +145,10 @@ impl Session {
         *is_deleted = false;
         place.cwd = request.cwd.clone().filter(|cwd| !cwd.is_empty());
 
-        // The user's wording plays no part here, or a message could make a stop hook stand down.
         let is_same_message = history.last_input.as_ref().is_some_and(|last| last.message_id == request.message_id.0);
         let continues_turn = history.resumes.is_awaited && (is_same_message || !history.turns.is_empty());
-        if request.is_resume != Some(true) && !continues_turn && !history.resumes.is_wake(&request.prompt) {
+        let passes_on_reason = history.resumes.is_continued_by(&request.prompt);
+        if !request.is_resume.unwrap_or(continues_turn || passes_on_reason) {
             history.resumes = Resumes::default();
         }
         history.is_transcript_closed = false;

@@ -63,13 +63,21 @@ struct Entry<'a> {
 /// `None` if there is no entry, or if that could lose a restriction or change its meaning.
 pub fn entry_by_entry(yaml: &str, is_valid: impl Fn(&str) -> bool) -> Option<String> {
     let (mut repaired, mut seen) = (String::new(), HashMap::new());
-    for Entry { key, lines } in entries(yaml)? {
+    for Entry { key, lines } in entries(yaml).filter(|entries| !entries.is_empty())? {
         let restricts = RESTRICTING_KEYS.contains(&key);
         let mut entry = format!("{key}: {}\n", lines.join("\n"));
         if !is_valid(&entry) {
             let filled: Vec<_> = lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty()).collect();
+            // The review must be able to say what these two hold, and a skill's hooks may be meant to guard it.
+            if matches!(key, "hooks" | "mcpServers") {
+                return None;
+            }
             if (restricts && filled.len() > 1) || lines[1..].iter().any(|line| starts_like_a_restriction(line)) {
                 return None;
+            }
+            // A name does not run on over several lines, and the file's own name can stand in for it.
+            if key == "name" && filled.len() > 1 {
+                continue;
             }
             let text = filled
                 .iter()
@@ -85,7 +93,7 @@ pub fn entry_by_entry(yaml: &str, is_valid: impl Fn(&str) -> bool) -> Option<Str
             Some(_) => {}
         }
     }
-    (!repaired.is_empty()).then_some(repaired)
+    Some(repaired)
 }
 
 /// `None` if something other than a comment stands before the first key.
