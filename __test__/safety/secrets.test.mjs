@@ -213,7 +213,7 @@ for (const [what, selection] of Object.entries(SWITCHES)) {
   test(`a server that ${what} can be signed out`, ANY_PLATFORM, async (t) => {
     const plugin = await signedInPlugin(t, await startHosted(t))
     await switchTo(plugin, selection)
-    await plugin.engine.mcp.signOut({ serverName: plugin.serverName })
+    await succeeded(plugin.engine.mcp.signOut({ serverName: plugin.serverName }))
     const next = await plugin.reopen()
     await switchTo(next, ALL)
     await next.reaches('needs-auth')
