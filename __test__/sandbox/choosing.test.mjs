@@ -203,8 +203,10 @@ anywhere('a sandbox that cannot be read is refused, and the review is kept', asy
 test('a page narrows a sandbox at once, and the user confirms each widening', async (t) => {
   const { engine, api, user, dialogs } = await startBridge(t)
   const folder = tempDir(t)
-  const { id: pluginId } = await install(engine, directorySource(t, attemptFiles()))
-  const set = (sandbox) => api.invoke('plugins.setSelection', { pluginId, selection: { ...ALL, sandbox } })
+  // Its prompt hook is a guard, and narrowing the sandbox of a guard that is on is confirmed too.
+  const selection = { ...ALL, hooks: false }
+  const { id: pluginId } = await install(engine, directorySource(t, attemptFiles()), { selection })
+  const set = (sandbox) => api.invoke('plugins.setSelection', { pluginId, selection: { ...selection, sandbox } })
   const narrow = { ...OFFLINE, project: 'none', read: [`${folder}/inner`] }
   for (const sandbox of [{ ...ONLINE, write: [folder] }, { ...OFFLINE, read: [folder] }, narrow]) {
     await succeeded(set(sandbox))

@@ -48,7 +48,7 @@ export interface SessionOptions {
 export interface TurnOptions {
   /** Give the same ID again when you resend the last message, so that its hooks and embedded commands do not run twice. */
   messageId?: string
-    /** The text passes on a hook's wish to wake the agent, so the count of such wishes goes on. */
+  /** The text passes on a hook's wish to wake the agent, so the count of such wishes goes on. */
   isResume?: boolean
   /** Ends the turn, with its hooks and tool calls. */
   signal?: AbortSignal

@@ -1962,6 +1962,10 @@ scope?: ProjectScope,
  */
 builtin?: boolean,
 /**
+ * Present, and true, if it is enabled and has a guard, so that a page's disable or uninstall is confirmed.
+ */
+guards?: boolean,
+/**
  * Every component of the package, and whether it runs.
  */
 components: Array<ComponentStatus>,

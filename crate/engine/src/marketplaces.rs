@@ -49,7 +49,7 @@ impl Marketplaces {
     /// The record with no signed query in it.
     async fn sealed(&self, mut record: MarketplaceRecord) -> Result<MarketplaceRecord> {
         let signed = self.inspections.signed_addresses();
-        signed.seal_entries(record.source.place(), &mut record.entries).await?;
+        signed.seal_entries(&mut record.entries).await?;
         Ok(MarketplaceRecord { source: signed.seal(record.source).await?, ..record })
     }
 
@@ -66,10 +66,7 @@ impl Marketplaces {
     ) -> Result<Vec<CatalogueEntry>> {
         let pin = source.version().map(str::to_owned);
         let mut entries = self.inspections.look_at(source, caller, cancel, ape_source::browse).await?;
-        let own = entries.iter().filter_map(|entry| entry.source.as_ref()).find(|source| !is_elsewhere(source));
-        if let Some(place) = own.map(|source| source.place().to_owned()) {
-            self.inspections.signed_addresses().seal_entries(&place, &mut entries).await?;
-        }
+        self.inspections.signed_addresses().seal_entries(&mut entries).await?;
         self.note_versions(&entries, pin.as_deref());
         Ok(entries.iter().map(|entry| under_policy(entry, self.inspections.policy())).collect())
     }

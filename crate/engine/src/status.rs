@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use ape_format::text::visible;
 use ape_format::{ComponentId, ErrorCode, HookSupport, Policy, Result, would_load_more};
 use ape_mcp::ServerState;
 use ape_store::{Revision, RunRecord, RunResult, RunStatus};
 
 use crate::api::{self, ComponentStatus, Diagnostic, McpServerStatus, Outcome, ResultReply, UserPlugin};
+use crate::consent::facts::guards_of;
 use crate::plugins::lifecycle::Changed;
 use crate::plugins::permitted::check_policy;
 use crate::plugins::plugin::{Plugin, State};
@@ -155,6 +157,7 @@ fn status(plugin: &Plugin, hook_support: &HookSupport) -> Option<Partial> {
             selection: revision.selection.clone(),
             scope: Some(state.scope.clone()).filter(|scope| !scope.is_everywhere()),
             builtin: revision.tracking.is_builtin.then_some(true),
+            guards: (state.enabled && !guards_of(revision).is_empty()).then_some(true),
             components: package
                 .components()
                 .iter()
@@ -175,7 +178,12 @@ fn component_status(component: &ComponentId, state: &State, hook_support: &HookS
     let loaded = &state.current;
     let hook = loaded.hooks.iter().find(|hook| matches!(component, ComponentId::Hook(id) if *id == hook.id));
     let own_obstacle = || match component {
-        ComponentId::Hook(_) => hook_support.obstacle_to(hook?),
+        ComponentId::Hook(_) => hook_support.obstacle_to(hook?).or_else(|| {
+            let settings = loaded.hook_settings.as_ref()?;
+            let missing = settings.missing(&loaded.servers);
+            let name = settings.needed_by(hook?).find(|name| missing.iter().any(|other| other == name))?;
+            Some(format!("It needs a value for the setting `{}`.", visible(name)))
+        }),
         ComponentId::Server(name) => server_obstacle(&*loaded.server(name).ok()?),
         ComponentId::Skill(_) | ComponentId::Prompt(..) => {
             Some(format!("It is not offered, because {}.", loaded.usages.get()?.get(component)?.as_ref().err()?))

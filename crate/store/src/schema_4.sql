@@ -4,6 +4,6 @@ CREATE INDEX sessions_without_parent ON session_places (position) WHERE parent_i
 
 -- A download's query must be encrypted, and a migration has no key. This row asks the engine to do that.
 INSERT INTO meta SELECT 'has_plain_queries', '' WHERE EXISTS (
-  SELECT 1 FROM (SELECT source FROM revisions UNION ALL SELECT source FROM marketplaces)
+  SELECT 1 FROM (SELECT source FROM revisions UNION ALL SELECT source || entries FROM marketplaces)
   WHERE source LIKE '%"archive"%' AND source LIKE '%?%'
 );

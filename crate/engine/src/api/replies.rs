@@ -108,7 +108,9 @@ replies! {
         pub scope: Option<ProjectScope>,
         /// Present, and true, if it ships with the app.
         pub builtin: Option<bool>,
-        /// Every component of the package, and whether it runs.
+        /// Present, and true, if it is enabled and has a guard, so that a page's disable or uninstall is confirmed.
+pub guards: Option<bool>,
+/// Every component of the package, and whether it runs.
 pub components: Vec<ComponentStatus>,
 /// Why some of the selected components do not run, in one sentence for each kind.
         pub withheld_by_policy: Option<Vec<String>>,

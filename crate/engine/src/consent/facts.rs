@@ -82,7 +82,7 @@ pub fn set_selection(
     let stopped = if is_enabled { stopped_guards(current, &current.package, selection) } else { Vec::new() };
     let question = match (gains.is_empty(), stopped.is_empty()) {
         (true, true) => return None,
-        (true, false) => "Stop a guard of",
+        (true, false) => "Stop or limit a guard of",
         (false, _) => "Allow more of",
     };
     let message = format!("{question} {}?", label(&current.package));
@@ -95,16 +95,19 @@ pub fn set_selection(
 /// `action` is a disable or an uninstall. `None` if the revision has no guard.
 pub fn stop(action: ConfirmAction, plugin_id: &PluginId, current: &Revision) -> Option<Confirmation> {
     let guards = Some(guards_of(current)).filter(|guards| !guards.is_empty())?;
-    let verb = if matches!(action, ConfirmAction::Disable) { "Disable" } else { "Uninstall" };
+    let (verb, loss) = match action {
+        ConfirmAction::Disable => ("Disable", ""),
+        _ => ("Uninstall", "Its data, saved setup and sign-ins are deleted. This cannot be undone.\n"),
+    };
     let confirmation =
         about_revision(action, &format!("{verb} {}?", label(&current.package)), plugin_id, current.into());
     Some(with_stopped_guards(
-        Confirmation { detail: join_lines(source_lines(&current.source)), ..confirmation },
+        Confirmation { detail: format!("{loss}{}", join_lines(source_lines(&current.source))), ..confirmation },
         guards,
     ))
 }
 
-fn guards_of(revision: &Revision) -> Vec<String> {
+pub fn guards_of(revision: &Revision) -> Vec<String> {
     if revision.may_have_lost_guards {
         return vec!["Any guard that its damaged record held".to_owned()];
     }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ape_format::template::placeholders;
 use ape_format::text::{head, tail, visible, without_terminal_codes};
 use ape_format::{Decision, Hook, Result, RunId, Secret, Sight};
 use ape_hooks::output::Rules;
@@ -221,14 +220,9 @@ async fn setting_values(allowed: &Allowed, hook: &Hook) -> Result<BTreeMap<Strin
     let Some(settings) = &loaded.hook_settings else { return Ok(BTreeMap::new()) };
     let values =
         settings.values(&loaded.servers, &loaded.launch).await.map_err(|error| Outcome::failed(error.with_code()))?;
-    let words = [&hook.command].into_iter().chain(&hook.command_windows).chain(hook.args.iter().flatten());
-    for found in words.flat_map(|word| placeholders(word)).filter(|found| found.is_user_config()) {
-        let is_required =
-            found.default.is_none() && settings.variables.iter().any(|own| own.required && own.name == found.name);
-        if is_required && values.get(found.name).is_none_or(Option::is_none) {
-            let why = format!("Not run: the setting `{}` has no value; see plugins.configureHooks.", found.name);
-            return Err(Box::new(Outcome::failed(why)));
-        }
+    if let Some(name) = settings.needed_by(hook).find(|name| values.get(*name).is_none_or(Option::is_none)) {
+        let why = format!("Not run: the setting `{name}` has no value; see plugins.configureHooks.");
+        return Err(Box::new(Outcome::failed(why)));
     }
     Ok(values)
 }

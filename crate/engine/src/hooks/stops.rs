@@ -66,9 +66,8 @@ fn decide(resumes: &mut Resumes, runs: &mut [Finished], limits: &Limits) -> (Opt
             make_reason_context(run);
         }
     }
-    resumes.is_awaited = resume.is_some();
-    if let Some(resume) = &resume {
-        resumes.latest_reason = Some(resume.reason.clone());
+    resumes.awaited = resume.as_ref().map(|resume| resume.reason.clone());
+    if resume.is_some() {
         resumes.in_a_row += 1;
         resumes.total += 1;
     }

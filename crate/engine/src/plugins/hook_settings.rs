@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ape_format::template::{Folder, expand};
-use ape_format::{Package, Result, Secret, Source, Variable, fingerprint};
+use ape_format::template::{Folder, expand, placeholders};
+use ape_format::{Hook, Package, Result, Secret, Source, Variable, fingerprint};
 use ape_mcp::Server;
 use ape_secrets::addresses::{hosts, is_address};
 use ape_secrets::{Asker, Change, GivenValues, Losses, Recipient, Secrets, Values};
@@ -75,6 +75,14 @@ impl HookSettings {
             .filter(|variable| variable.required && !saved.contains(&variable.name))
             .map(|variable| variable.name.clone())
             .collect()
+    }
+
+    /// The required settings that the hook's command names, and without which it therefore cannot run.
+    pub fn needed_by<'a>(&'a self, hook: &'a Hook) -> impl Iterator<Item = &'a str> {
+        let words = [&hook.command].into_iter().chain(&hook.command_windows).chain(hook.args.iter().flatten());
+        let named =
+            words.flat_map(|word| placeholders(word)).filter(|found| found.is_user_config() && found.default.is_none());
+        named.map(|found| found.name).filter(|name| self.variables.iter().any(|own| own.required && own.name == *name))
     }
 
     /// Each setting's own value, or else the one that was saved for one of the plugin's `servers`, or else its default.

@@ -3,11 +3,13 @@
 //! Outside a fetch, the address has `?sealed=` and the encrypted query in its place. That form is what is stored and
 //! what replies hold, and a request may give it back. It opens only for the same address.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use ape_format::{CatalogueEntry, Error, Location, Result, Source};
 use ape_secrets::Vault;
+use tokio::time::timeout;
 use url::form_urlencoded;
 
 const SEALED: &str = "sealed";
@@ -52,25 +54,38 @@ impl SignedAddresses {
         self.vault.has_key()
     }
 
-    pub async fn seal(&self, source: Source) -> Result<Source> {
-        let Some((address, query)) = split(&source).filter(|_| has_plain_secret(&source)) else { return Ok(source) };
-        let sealed = match tokio::time::timeout(KEYRING_PATIENCE, self.vault.seal(address, query.into())).await {
-            Ok(Ok(sealed)) => sealed,
-            Ok(Err(_)) | Err(_) => self.passing_vault.seal(address, query.into()).await?,
-        };
-        Ok(with_query(&source, &form_urlencoded::Serializer::new(String::new()).append_pair(SEALED, &sealed).finish()))
+    pub async fn seal(&self, mut source: Source) -> Result<Source> {
+        self.seal_all(vec![&mut source]).await?;
+        Ok(source)
     }
 
-    /// Seals the sources of the entries that lie in the same download as their catalogue, which is at `place`.
-    pub async fn seal_entries(&self, place: &str, entries: &mut [CatalogueEntry]) -> Result<()> {
-        let mut sealed_once = None;
-        for source in entries.iter_mut().filter_map(|entry| entry.source.as_mut()) {
-            if source.place() == place && has_plain_secret(source) {
-                if sealed_once.is_none() {
-                    sealed_once = Some(self.seal(source.clone()).await?);
-                }
-                *source = with_query(source, sealed_once.as_ref().and_then(split).unwrap_or_default().1);
+    pub async fn seal_entries(&self, entries: &mut [CatalogueEntry]) -> Result<()> {
+        self.seal_all(entries.iter_mut().filter_map(|entry| entry.source.as_mut()).collect()).await
+    }
+
+    /// Sources with the same address stay equal. A keyring that fails is not waited for a second time.
+    async fn seal_all(&self, sources: Vec<&mut Source>) -> Result<()> {
+        let (mut done, mut has_keyring_failed) = (HashMap::new(), false);
+        for source in sources.into_iter().filter(|source| has_plain_secret(source)) {
+            let Some((address, query)) = split(source) else { continue };
+            let key = (address.to_owned(), query.to_owned());
+            if !done.contains_key(&key) {
+                let lasting = if has_keyring_failed {
+                    None
+                } else {
+                    timeout(KEYRING_PATIENCE, self.vault.seal(address, query.into())).await.ok().and_then(Result::ok)
+                };
+                has_keyring_failed = lasting.is_none();
+                let sealed = match lasting {
+                    Some(sealed) => sealed,
+                    None => self.passing_vault.seal(address, query.into()).await?,
+                };
+                done.insert(
+                    key.clone(),
+                    form_urlencoded::Serializer::new(String::new()).append_pair(SEALED, &sealed).finish(),
+                );
             }
+            *source = with_query(source, &done[&key]);
         }
         Ok(())
     }

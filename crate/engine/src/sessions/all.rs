@@ -213,7 +213,9 @@ impl Sessions {
         let is_new = {
             let mut state = session.state();
             let is_new = state.history.turns.insert(turn_id.clone());
-            state.history.resumes.is_awaited &= !is_new;
+            if is_new {
+                state.history.resumes.awaited = None;
+            }
             is_new
         };
         session.note_use(self.idle_time);
@@ -233,7 +235,9 @@ impl Sessions {
         {
             let history = &mut session.state().history;
             history.turns.retain(|turn_id| !is_ended(turn_id));
-            history.resumes.is_awaited &= !history.turns.is_empty();
+            if history.turns.is_empty() {
+                history.resumes.awaited = None;
+            }
         }
         session.note_use(self.idle_time);
     }

@@ -12,10 +12,8 @@ pub struct Resumes {
     /// By plugin and hook ID.
     pub by_hook: HashMap<(PluginId, String), u32>,
     wakes: u64,
-    /// The latest stop had a `resume`, and no turn has begun since.
-    pub is_awaited: bool,
-    /// The reason of the latest resume.
-    pub latest_reason: Option<String>,
+    /// The reason of the latest stop's `resume`, unless a turn has begun or ended since.
+    pub awaited: Option<String>,
     /// The reason of a wake that no input has followed yet.
     awaited_wake: Option<String>,
     /// A hook has ended the turn, so none may prolong it.
@@ -43,6 +41,6 @@ impl Resumes {
     /// make a stop hook stand down.
     pub fn is_continued_by(&mut self, prompt: &str) -> bool {
         let is_wake = self.awaited_wake.take().is_some_and(|reason| prompt.contains(reason.trim()));
-        is_wake || self.latest_reason.as_ref().is_some_and(|reason| reason.trim() == prompt.trim())
+        is_wake || self.awaited.as_ref().is_some_and(|reason| reason.trim() == prompt.trim())
     }
 }

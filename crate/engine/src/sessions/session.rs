@@ -146,7 +146,7 @@ impl Session {
         place.cwd = request.cwd.clone().filter(|cwd| !cwd.is_empty());
 
         let is_same_message = history.last_input.as_ref().is_some_and(|last| last.message_id == request.message_id.0);
-        let continues_turn = history.resumes.is_awaited && (is_same_message || !history.turns.is_empty());
+        let continues_turn = history.resumes.awaited.is_some() && (is_same_message || !history.turns.is_empty());
         let passes_on_reason = history.resumes.is_continued_by(&request.prompt);
         if !request.is_resume.unwrap_or(continues_turn || passes_on_reason) {
             history.resumes = Resumes::default();

@@ -1,11 +1,10 @@
 import { html, nothing } from 'lit'
-import type { Hook, Plugin } from '../../../../index.js'
+import type { Plugin } from '../../../../index.js'
 import { button, section } from '../parts/controls.js'
 import { rows } from '../parts/lists.js'
 import { messageAt } from '../parts/notice.js'
 import { succeeded } from '../state/failure.js'
 import type { Manager } from '../state/manager.js'
-import { hasRestrictions, hookSwitch } from '../state/selection.js'
 import { askForGit } from './sources.js'
 import { reviewUpdate } from './updates.js'
 
@@ -33,7 +32,7 @@ export function manageSection(ui: Manager, plugin: Plugin) {
     })
   // The bridge asks about a plugin that guards the user, and one question is enough.
   const ask = (from: HTMLElement) =>
-    isGuarding(plugin) ? uninstall() : from.closest('section')?.querySelector('dialog')?.showModal()
+    plugin.userPlugin.guards ? uninstall() : from.closest('section')?.querySelector('dialog')?.showModal()
 
   const row = (help: string, ...buttons: unknown[]) =>
     html`<div class="spread"><p class="muted grow">${help}</p><div class="buttons">${buttons}</div></div>`
@@ -60,23 +59,6 @@ export function manageSection(ui: Manager, plugin: Plugin) {
     <div class="card">${rows(actions.filter(Boolean), (action) => action)}</div>
     ${uninstallDialog(ui, name, uninstall)}`
   return section(t('manage.title'), body)
-}
-
-const GUARDED_EVENTS: Hook['event'][] = [
-  'UserPromptSubmit',
-  'SubagentStart',
-  'PreToolUse',
-  'PermissionRequest',
-  'PostToolUse',
-  'PostToolUseFailure',
-]
-
-/** A page cannot ask which calls need a confirmation, so this repeats the engine's rule. A test compares the two. */
-function isGuarding({ enabled, userPlugin: { package: contents, selection } }: Plugin): boolean {
-  const isOn = (hook: Hook) => selection.hooks && !selection.off?.includes(hookSwitch(hook))
-  const isGuard = ({ event, can }: Hook) =>
-    GUARDED_EVENTS.includes(event) && (can.includes('block') || can.includes('rewrite'))
-  return enabled && (hasRestrictions(contents) || contents.hooks.some((hook) => isGuard(hook) && isOn(hook)))
 }
 
 /** Cancel comes first, because a dialog focuses its first button when it opens. */
