@@ -15,7 +15,7 @@ async function breakAndRepair(app, pluginId) {
   const status = await app.status(pluginId)
   fs.rmSync(path.join(snapshotOf(app.dataDir, status), 'label.txt'))
   await app.engine.plugins.checkFiles({})
-  assert.ok((await app.status(pluginId)).userPlugin.activationError)
+  assert.ok((await app.status(pluginId)).activationError)
   await update(app.engine, pluginId, status.userPlugin.source)
   await app.restart()
 }

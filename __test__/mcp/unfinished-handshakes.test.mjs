@@ -1,6 +1,7 @@
 // A service may cap a user's sessions, so one that was given out must be ended even if it was never used.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { ALL, until } from '../support/engine.mjs'
 import { mcpFiles, startMock } from '../support/mcp.mjs'
 import { never, openStream, rpcError } from '../support/mcp-server.mjs'
@@ -43,8 +44,8 @@ for (const [step, scriptFor] of Object.entries(STEPS)) {
         { config },
       )
       await until(() => isStuck)
-      // A round trip, in which the engine reads what the server has sent so far.
-      await plugin.status()
+      // With no later request, nothing shows that the engine has read the headers which name the session.
+      if (plugin.server.requests.length === 1) await sleep(250)
       await stop(plugin)
       await plugin.engine.close()
       assert.deepEqual(deletions(plugin.server), [[plugin.server.peer.id, 'a-key']], cause)
