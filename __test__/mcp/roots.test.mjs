@@ -50,9 +50,11 @@ for (const transport of TRANSPORTS) {
     const { roots } = server.script.tools
     server.script.tools.roots = (...call) => until(() => server.calls('roots').length === 2).then(() => roots(...call))
     const projects = [tempDir(t), tempDir(t)]
-    // The server may remember its first answer, and serve both projects with it.
-    const first = [{ roots: [] }, { roots: [] }]
-    assert.deepEqual(await Promise.all(projects.map((cwd) => rootsIn(plugin, cwd))), first)
+    // The first to ask is given no root. The other is given its own only if the first call has ended by then.
+    const first = await Promise.all(projects.map((cwd) => rootsIn(plugin, cwd)))
+    assert.ok(first.some((answer) => answer.roots.length === 0))
+    for (const [n, answer] of first.entries())
+      if (answer.roots.length > 0) assert.deepEqual(answer, rootsOf(projects[n]))
     server.script.tools.roots = roots
     assert.deepEqual(await Promise.all(projects.map((cwd) => rootsIn(plugin, cwd))), projects.map(rootsOf))
   })

@@ -6,6 +6,9 @@ use std::path::{Component, Path, PathBuf};
 
 use ape_sys::fs;
 
+/// No system follows as many links for one path.
+const MAX_LINKS: usize = 64;
+
 /// The path with no link and no `..` in it. Where the folder does not exist, as much of it as does is resolved.
 pub fn resolved(path: &Path) -> PathBuf {
     let found =
@@ -18,6 +21,15 @@ pub fn resolved(path: &Path) -> PathBuf {
         }
     }
     real
+}
+
+/// Like [`resolved`], but it also follows a link to a file that does not exist yet, as writing that file would.
+pub fn target_of(path: &Path) -> PathBuf {
+    let follow = |real: &PathBuf| {
+        let (link, target) = real.ancestors().find_map(|link| Some((link, std::fs::read_link(link).ok()?)))?;
+        Some(resolved(&link.parent()?.join(target).join(real.strip_prefix(link).ok()?)))
+    };
+    std::iter::successors(Some(resolved(path)), follow).take(MAX_LINKS).last().unwrap_or_default()
 }
 
 /// The project's own folder and, if that is in a Git worktree, the same folder of the repository's main checkout.

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use ape_format::Limits;
 use ape_format::body::{Arguments, Piece, Slot};
-use ape_format::template::{FOLDER_VARIABLES, Folder, placeholders};
+use ape_format::template::{FOLDER_VARIABLES, Folder};
 use ape_format::text::decode_lossy;
 use ape_shell::{List, Variables, values};
 use ape_sys::process::{Command, Launch, Spawner, describe_exit};
@@ -69,9 +69,9 @@ pub fn command(line: &str, filling: &Filling, mut launch: Launch) -> Result<Comm
     let Arguments { text, words } = &filling.arguments;
     let mut variables: Vec<_> = filling.variables.iter().map(|(name, value)| ((*name).to_owned(), value)).collect();
     let mut word_list = Vec::new();
+    let in_line: HashSet<_> = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
     if line.contains("${PLUGIN_ARGUMENT") {
-        let named: HashSet<_> = placeholders(line).map(|found| found.name).collect();
-        let uses_all = named.contains(ALL_ARGUMENTS);
+        let uses_all = in_line.contains(ALL_ARGUMENTS);
         if line.matches(&spelled(ALL_ARGUMENTS)).count() * words.len() > MAX_FILLED_WORDS && is_split(line) {
             return Err(format!("its arguments would put more than {MAX_FILLED_WORDS} words into it"));
         }
@@ -79,7 +79,7 @@ pub fn command(line: &str, filling: &Filling, mut launch: Launch) -> Result<Comm
         for (index, word) in words.iter().enumerate() {
             let name = word_variable(index);
             word_list.push(name.clone());
-            if uses_all || named.contains(name.as_str()) {
+            if uses_all || in_line.contains(name.as_str()) {
                 used.push((name, word));
             }
         }
@@ -95,7 +95,7 @@ pub fn command(line: &str, filling: &Filling, mut launch: Launch) -> Result<Comm
         launch.environment.set(name, &filling.project);
     }
     launch.environment.keep_folder_out_of_program_search();
-    let in_line: HashSet<_> = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
+
     let mut names: Vec<_> =
         variables.iter().map(|(name, _)| name.as_str()).filter(|name| in_line.contains(name)).collect();
     names.extend(FOLDER_VARIABLES.iter().map(|variable| variable.name));

@@ -1,15 +1,9 @@
 //! Judges a shell line by a pattern such as `git push *`.
 
-use ape_shell::{Command, Script, program_name};
+use ape_shell::{Command, Script};
 
+use crate::possible::{Known, possible_commands, takes_variable_names};
 use crate::shape::has_shape;
-
-/// Programs that run a command which is given as their arguments or their input.
-const WRAPPERS: [&str; 31] = [
-    ".", "alias", "busybox", "ksh", "parallel", "ssh", "su", "trap", "unbuffer", "bash", "builtin", "command", "dash",
-    "doas", "env", "eval", "exec", "find", "function", "nice", "nohup", "setsid", "sh", "source", "stdbuf", "sudo",
-    "time", "timeout", "watch", "xargs", "zsh",
-];
 
 /// Text that is written to these is not kept.
 const SINKS: [&str; 3] = ["/dev/null", "/dev/stderr", "/dev/stdout"];
@@ -34,30 +28,16 @@ impl Pattern {
 
     /// False only if no command of the line can meet it, whatever its variables hold.
     pub fn may_meet_any(&self, script: &Script) -> bool {
-        script.evaluates_values || script.commands.iter().any(|command| self.may_meet(command))
-    }
-
-    fn may_meet(&self, command: &Command) -> bool {
-        let Some(first) = command.words.first() else { return false };
-        if WRAPPERS.contains(&program_name(&first.text)) || first.text.starts_with('-') || first.unknown_from.is_some()
-        {
-            return true;
-        }
-        let (known, is_whole) = known_start(command);
-        let by_name = known.replacen(&first.text, program_name(&first.text), 1);
-        [known, by_name].iter().any(|text| {
-            self.0.iter().any(|shape| {
-                // What follows a variable or a wildcard is not known, so only the text before it can rule a match out.
-                let fixed_start = shape.split('*').next().unwrap_or_default();
-                has_shape(text, shape)
-                    || (!is_whole && (text.starts_with(fixed_start) || fixed_start.starts_with(text.trim_end())))
-            })
-        })
+        let may_meet = |known: &Known, shape: &String| {
+            has_shape(&known.text, shape) || known.may_go_on_as(shape.split('*').next().unwrap_or_default())
+        };
+        possible_commands(script)
+            .is_none_or(|commands| commands.iter().any(|known| self.0.iter().any(|shape| may_meet(known, shape))))
     }
 
     /// True only if the command meets it whatever its variables hold.
     fn surely_meets(&self, command: &Command) -> bool {
-        let (known, is_whole) = known_start(command);
+        let Known { text: known, is_whole } = Known::of(&command.words);
         let has_plain_program =
             command.words.first().is_some_and(|first| first.unknown_from.is_none() && !first.text.contains(' '));
         has_plain_program && self.0.iter().any(|shape| (is_whole || shape.ends_with('*')) && has_shape(&known, shape))
@@ -78,19 +58,11 @@ pub fn is_covered(script: &Script, patterns: &[Pattern]) -> bool {
             .all(|file| file.unknown_from.is_none() && (file.text == "/dev/null" || !file.text.starts_with("/dev/")));
         let has_allowed_words =
             command.words.is_empty() || patterns.iter().any(|pattern| pattern.surely_meets(command));
-        !command.sets_variables && keeps_no_output && reads_plain_files && has_allowed_words
+        !command.sets_variables
+            && !takes_variable_names(&command.words)
+            && keeps_no_output
+            && reads_plain_files
+            && has_allowed_words
     };
     !script.evaluates_values && !script.defines_functions && script.commands.iter().all(is_covered)
-}
-
-/// The command's words as far as they are known, and whether that is all of them.
-fn known_start(command: &Command) -> (String, bool) {
-    let mut known = Vec::new();
-    for word in &command.words {
-        known.push(&word.text[..word.unknown_from.unwrap_or(word.text.len())]);
-        if word.unknown_from.is_some() {
-            return (known.join(" "), false);
-        }
-    }
-    (known.join(" "), true)
 }

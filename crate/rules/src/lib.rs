@@ -1,8 +1,8 @@
 //! The one place that knows tools' names, and judges which calls a rule is about. A hook's matcher and its `if`, an
 //! agent's lists of tools and a plugin's restrictions all ask it. It does no I/O.
 //!
-//! Each module uses only those after it: `hook`, `limits`, `restriction`, `rule`, `command`, `path`, `call`, `name`,
-//! `shape`.
+//! Each module uses only those after it: `hook`, `limits`, `restriction`, `rule`, `command`, `possible`,
+//! `path`, `call`, `name`, `shape`.
 
 mod call;
 mod command;
@@ -10,6 +10,7 @@ mod hook;
 mod limits;
 mod name;
 mod path;
+mod possible;
 mod restriction;
 mod rule;
 mod shape;

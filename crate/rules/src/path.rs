@@ -29,7 +29,13 @@ pub fn surely_meets(pattern: &str, file: &str, cwd: Option<&str>) -> bool {
         };
         is_match(&from_top, in_project, false)
     };
-    !file.starts_with('~') && judge() == Some(true)
+    judge() == Some(true)
+}
+
+/// Whether tools may disagree on which file `file` names. Some take `~` for the home folder, some resolve `..` without
+/// looking at links, and only on Windows is a backslash a separator.
+pub fn is_ambiguous(file: &str) -> bool {
+    file.starts_with('~') || file.split(['/', '\\']).any(|part| part == "..") || (!cfg!(windows) && file.contains('\\'))
 }
 
 /// `None` if the path has a detour such as `..`, whose end depends on links.

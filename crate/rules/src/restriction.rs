@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::call::Call;
 use crate::name::ToolName;
+use crate::possible::{Known, possible_commands};
 use crate::rule::Rule;
 
 /// Whether it refuses every call of the tool, so that the model need not be told of that.
@@ -32,7 +33,12 @@ pub fn restricts(restriction: &ToolRestriction, call: Call, mode: &str, agent: O
 fn may_start_a_command(pattern: &str, call: Call) -> bool {
     let Some(line) = call.input.text("command") else { return false };
     let (Ok(start), Some(script)) = (Regex::new(&format!("^(?:{pattern})")), call.input.script()) else { return true };
-    start.is_match(line) || script.commands.iter().any(|command| start.is_match(&command.texts().join(" ")))
+    let fixed_start = pattern.split(|c: char| !c.is_alphanumeric() && !" -_/".contains(c)).next().unwrap_or_default();
+    let may_match =
+        |known: &Known| start.is_match(&known.text) || (!fixed_start.is_empty() && known.may_go_on_as(fixed_start));
+    start.is_match(line)
+        || script.commands.iter().any(|command| start.is_match(&command.texts().join(" ")))
+        || possible_commands(script).is_none_or(|commands| commands.iter().any(may_match))
 }
 
 fn may_match_input(pattern: &str, call: Call) -> bool {

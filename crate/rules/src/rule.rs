@@ -99,6 +99,7 @@ pub fn surely_cover(rules: &[Rule], call: Call) -> bool {
         Some(Subject::Command) => call.input.script().is_some_and(|script| {
             command::is_covered(script, &patterns.filter_map(Pattern::parse).collect::<Vec<_>>())
         }),
+        Some(Subject::File(file)) if path::is_ambiguous(file) => false,
         Some(Subject::File(file)) => {
             let (file, cwd) = call.real_paths.map_or((file, call.cwd), |(file, cwd)| (file, Some(cwd)));
             patterns.any(|pattern| path::surely_meets(pattern, file, cwd))

@@ -3,8 +3,10 @@
 //! The text comes from plugins and models, so each reader has a bound on its work. Text that is past the bound, or
 //! that is not valid, gives no answer, and every caller then takes the safe side.
 //!
-//! Each module uses only those after it: `values`, `quote`, `script`, `word`, `parser`, `programs`.
+//! Each module uses only those after it: `values`, `quote`, `script`, `word`, `parser`, `here_documents`,
+//! `programs`.
 
+mod here_documents;
 mod parser;
 mod programs;
 mod quote;

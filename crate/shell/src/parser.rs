@@ -6,6 +6,8 @@
 use brush_parser::ast::Program;
 use brush_parser::{ParserOptions, Token, TokenizerOptions, parse_tokens, uncached_tokenize_str};
 
+use crate::here_documents::{restored, shown_to_tokenizer};
+
 const MAX_TEXT_BYTES: usize = 64 * 1024;
 /// The most substitutions in a text, and the most compound commands. Either count bounds the depth of the recursion.
 const MAX_OPENINGS: usize = 64;
@@ -34,8 +36,10 @@ impl Parser {
         if text.len() > MAX_TEXT_BYTES || count_substitutions(text) > MAX_OPENINGS {
             return None;
         }
+        let shown = shown_to_tokenizer(text)?;
         // The library has `unwrap` calls that odd input may reach, and such input is simply not readable.
-        std::panic::catch_unwind(|| uncached_tokenize_str(text, &TokenizerOptions::default()).ok()).ok()?
+        let tokenize = || uncached_tokenize_str(&shown, &TokenizerOptions::default()).ok();
+        restored(std::panic::catch_unwind(tokenize).ok()??, &shown)
     }
 
     pub fn program(&mut self, text: &str) -> Option<Program> {

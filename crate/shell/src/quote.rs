@@ -58,6 +58,15 @@ impl<'a> Variables<'a> {
     }
 }
 
+/// Where the next word starts. `from` may lie between the backslash and the line break that continue a line.
+fn past_blanks(line: &str, from: usize) -> usize {
+    let mut rest = line[from..].strip_prefix('\n').unwrap_or(&line[from..]);
+    while let Some(shorter) = rest.strip_prefix([' ', '\t']).or(rest.strip_prefix("\\\n")) {
+        rest = shorter;
+    }
+    line.len() - rest.len()
+}
+
 struct Rewriter<'a> {
     variables: &'a Variables<'a>,
     parser: Parser,
@@ -76,11 +85,12 @@ impl Rewriter<'_> {
         let offset = |index: usize| offsets.get(index).copied().unwrap_or(line.len());
         let (mut rewritten, mut copied) = (String::new(), 0);
         for (token, text) in changes {
-            let start = offset(token.location().start.index).max(copied);
-            rewritten += &line[copied..start];
-            if line[start..].starts_with([' ', '\t']) && !text.ends_with('\n') {
-                rewritten.push(' ');
+            let mut start = offset(token.location().start.index).max(copied);
+            let is_document = text.ends_with('\n');
+            if !is_document {
+                start = past_blanks(line, start);
             }
+            rewritten += &line[copied..start];
             rewritten += &text;
             copied = offset(token.location().end.index).max(start);
         }
@@ -150,10 +160,10 @@ impl Rewriter<'_> {
 
     fn piece(&mut self, piece: &Piece, is_quoted: bool) -> String {
         match piece {
-            Piece::Text(written)
-            | Piece::Escape(written)
-            | Piece::Encoded(written)
-            | Piece::Arithmetic { written, .. } => (*written).to_owned(),
+            Piece::Text(written) | Piece::Escape(written) | Piece::Arithmetic { written, .. } => (*written).to_owned(),
+            Piece::Encoded(written) => {
+                self.variables.map(written, str::to_owned, |variable| format!("'\"{variable}\"$'"))
+            }
             Piece::SingleQuoted(text) => {
                 format!("'{}'", self.variables.map(text, str::to_owned, |variable| format!("'\"{variable}\"'")))
             }
@@ -240,6 +250,9 @@ mod tests {
             r#"sh -c "printf [%s] ${R}/f""#,
             r#"sh -c "printf [%s] \"${R}/f\"""#,
             r#"sh -c "printf [%s] '${R}/f'""#,
+            "printf '[%s]' \\\n\t${R}/f",
+            "printf '[%s]' \\\n \\\n${R}/f",
+            "printf '[%s]' \\\n    ${R}/f",
             "# it's a comment\n(printf [%s] $R/f)",
         ] {
             assert_eq!(output(line), format!("[{ROOT}/f]"), "{line}");
@@ -257,5 +270,6 @@ mod tests {
     fn other_text_is_left_alone() {
         assert_eq!(output(r#"printf '[%s]' $RX \$R '$R' é"#), "[a][b][$R][$R][é]");
         assert_eq!(output("cat <<E\n${R}\nE"), format!("{ROOT}\n"));
+        assert_eq!(output("cat <<E; echo ${R}/f\na\nE"), format!("a\n{ROOT}/f\n"));
     }
 }

@@ -1,9 +1,13 @@
 //! Reads as much of a command line as can be known without running it.
+//!
+//! Rules allow a line by what is found here. So where the parser is known to read a form differently from Bash, a line
+//! with that form counts as not readable.
 
 use brush_parser::ast::{
     self, CommandPrefixOrSuffixItem as Item, CompoundCommand, IoFileRedirectKind, IoFileRedirectTarget, IoRedirect,
 };
 
+use crate::here_documents::is_plain_delimiter;
 use crate::parser::Parser;
 use crate::word::{Piece, Quoting, pieces};
 
@@ -74,6 +78,10 @@ struct Reader {
 
 impl Reader {
     fn line(&mut self, line: &str) -> Option<()> {
+        // After `<(command)`, Bash takes this sign for a part of the word, and the parser for the start of a comment.
+        if line.replace("\\\n", "").contains(")#") {
+            return None;
+        }
         self.parser.program(line)?.complete_commands.iter().try_for_each(|list| self.list(list))
     }
 
@@ -120,6 +128,14 @@ impl Reader {
         for item in simple.suffix.iter().flat_map(|suffix| &suffix.0) {
             self.item(item, &mut command)?;
         }
+        // In Bash, `{NAME}>file` is a redirection that sets a variable. The parser takes the braces for a word.
+        let is_in_braces = |word: &Word| {
+            word.written.len() > "{}".len() && word.written.starts_with('{') && word.written.ends_with('}')
+        };
+        let mut suffix = simple.suffix.iter().flat_map(|suffix| &suffix.0);
+        if command.words.iter().any(is_in_braces) && suffix.any(|item| matches!(item, Item::IoRedirect(_))) {
+            return None;
+        }
         self.script.commands.insert(position, command);
         Some(())
     }
@@ -133,7 +149,11 @@ impl Reader {
                     (&assignment.name, &assignment.value),
                     (ast::AssignmentName::VariableName(_), ast::AssignmentValue::Scalar(_))
                 );
-                self.script.evaluates_values |= !is_plain && word.value.contains('[');
+                // Bash works out whatever is assigned to one of its own numbers as arithmetic.
+                let is_number = ["HISTCMD", "OPTIND", "RANDOM", "SECONDS", "SRANDOM"]
+                    .iter()
+                    .any(|name| word.value.starts_with(name));
+                self.script.evaluates_values |= (is_number || !is_plain) && word.value.contains('[');
                 command.words.push(self.word(word)?);
             }
             Item::ProcessSubstitution(_, subshell) => command.words.push(self.process_substitution(subshell)?),
@@ -153,7 +173,7 @@ impl Reader {
                     IoFileRedirectTarget::Fd(_) => return Some(()),
                     // `>&2` names a descriptor, but `>&name` names a file.
                     IoFileRedirectTarget::Duplicate(word)
-                        if word.value.chars().all(|c| c.is_ascii_digit() || c == '-') =>
+                        if word.value.strip_suffix('-').unwrap_or(&word.value).chars().all(|c| c.is_ascii_digit()) =>
                     {
                         return Some(());
                     }
@@ -166,11 +186,19 @@ impl Reader {
             IoRedirect::OutputAndError(file, _) => command.written_files.push(self.word(file)?),
             IoRedirect::HereString(_, text) => command.input_texts.push(self.word(text)?),
             IoRedirect::HereDocument(_, document) => {
+                // Inside `$(`, Bash also ends a document at a line that has its closing word and then the parenthesis.
+                let closer = document.here_end.value.trim_matches(['\'', '"', '\\']);
+                let may_close = |line: &str| line.trim_start_matches('\t').starts_with(closer) && line.contains(')');
+                if !is_plain_delimiter(&document.here_end.value)
+                    || document.doc.value.replace("\\\n", "").lines().chain(document.doc.value.lines()).any(may_close)
+                {
+                    return None;
+                }
                 let mut body = Word::default();
                 if document.requires_expansion {
                     let joined_lines = document.doc.value.replace("\\\n", "");
                     // Bash looks for the closing word after it has joined such lines, and the parser before.
-                    let closer = document.here_end.value.as_str();
+
                     if document.doc.value.contains("\\\\\n")
                         || joined_lines.lines().any(|line| line.trim_start_matches('\t') == closer)
                     {
@@ -191,7 +219,10 @@ impl Reader {
         match compound {
             CompoundCommand::BraceGroup(group) => self.list(&group.list),
             CompoundCommand::Subshell(subshell) => self.list(&subshell.list),
-            CompoundCommand::Coprocess(coprocess) => self.command(&coprocess.body),
+            CompoundCommand::Coprocess(coprocess) => {
+                self.script.commands.push(Command { sets_variables: true, ..Command::default() });
+                self.command(&coprocess.body)
+            }
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
                 self.list(&clause.0)?;
                 self.list(&clause.1.list)
@@ -267,6 +298,18 @@ impl Reader {
     fn add_pieces(&mut self, pieces: &[Piece], is_quoted: bool, word: &mut Word) -> Option<()> {
         for piece in pieces {
             match piece {
+                // The parser does not look for commands in a pattern such as `@(a|b)`, or in an array's `<(command)`.
+                Piece::Text(text)
+                    if !is_quoted
+                        && ["@(", "!(", "?(", "+(", "*(", "<", ">"].iter().any(|sign| text.contains(sign)) =>
+                {
+                    return None;
+                }
+                // Nor does it in a variable's default. And what `\"` means in backquotes depends on the quotes around them.
+                Piece::Variable { written, .. } if written.contains("<(") || written.contains(">(") => return None,
+                Piece::Substitution { written, .. } if written.starts_with('`') && written.contains("\\\"") => {
+                    return None;
+                }
                 Piece::Text(text) => {
                     if let Some(wildcard) = text.find(['*', '?', '[', '{', '(']).filter(|_| !is_quoted) {
                         word.mark_unknown(
@@ -358,6 +401,21 @@ mod tests {
             "a \"$(b <<'E'\nit's )\nE\nrm)\"",
         ] {
             assert!(joined(line).is_some_and(|commands| commands.contains(&"rm".to_owned())), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_delimiter_that_is_empty_does_not_hang_the_parser() {
+        for line in [
+            "a <<\"\" $((",
+            "a <<''<<E\\ } ",
+            "a ${<<-\"\" ",
+            "a <<E$('') $((",
+            "a $(<< ;#<<E",
+            "a $(<<  E",
+            "a <\\\n<'' $((",
+        ] {
+            assert_eq!(joined(line), None, "{line}");
         }
     }
 

@@ -13,6 +13,11 @@ use crate::script::{Command, Script};
 /// These run or evaluate their arguments.
 const EVALUATORS: [&str; 9] = ["declare", "eval", "let", "source", "ssh", "su", "trap", "typeset", "watch"];
 
+/// These give a shell the text that follows their `-c`.
+const SHELL_STARTERS: [&str; 4] = ["flock", "runuser", "script", "sg"];
+/// An interpreter's options that take a value, which is then not the name of its script.
+const VALUE_OPTIONS: [&str; 7] = ["--import", "--input-type", "--require", "-I", "-W", "-X", "-d"];
+
 /// Without the version that may end their names.
 const INTERPRETERS: [&str; 10] =
     ["bun", "deno", "node", "osascript", "perl", "php", "pwsh", "python", "ruby", "sqlite"];
@@ -44,7 +49,7 @@ pub fn check<'a>(line: &str, values: impl IntoIterator<Item = &'a str>) -> Resul
 
 fn reads_text_as_code(line: &str) -> bool {
     let Some(script) = Script::parse(line) else { return true };
-    if let Some(inner) = only_nested_script(&script) {
+    if let Some(inner) = only_nested_script(line, &script) {
         return reads_text_as_code(inner);
     }
     let mut has_written_file = false;
@@ -65,14 +70,15 @@ fn reads_text_as_code(line: &str) -> bool {
 }
 
 /// The script of a line that is just `sh -c "script"`. Variables in that script are left for the inner shell to fill.
-fn only_nested_script(script: &Script) -> Option<&str> {
+fn only_nested_script<'a>(line: &str, script: &'a Script) -> Option<&'a str> {
     let [command] = &script.commands[..] else { return None };
     let (words, texts) = (&command.words, command.texts());
     let position = (1..words.len()).find(|position| expects_script(&texts[..*position]))?;
-    let is_simple = is_shell(texts[0])
-        && !command.sets_variables
-        && !script.evaluates_values
-        && words[position].written.starts_with(['"', '\'']);
+    // `Variables::quote` finds such a script only if the words before it are written plainly, with nothing between.
+    let rest = texts[..position].iter().try_fold(line, |rest, text| {
+        rest.trim_start().strip_prefix(text).filter(|after| after.starts_with([' ', '\t']))
+    })?;
+    let is_simple = is_shell(texts[0]) && !script.evaluates_values && rest.trim_start().starts_with(['"', '\'']);
     (is_simple && !texts[position + 1..].iter().any(|word| word.contains('$'))).then_some(texts[position])
 }
 
@@ -95,6 +101,7 @@ fn gives_text_to_a_shell(words: &[&str]) -> bool {
             let names_a_shell = is_shell(word) || word.trim_end_matches('}').ends_with("SHELL");
             EVALUATORS.contains(&program_name(word))
                 || (names_a_shell && !has_script_file())
+                || (SHELL_STARTERS.contains(&program_name(word)) && after.iter().any(is_c_flag))
                 || (word.contains('$') && after.first().is_some_and(is_c_flag))
         })
 }
@@ -120,7 +127,9 @@ fn gives_text_to_another_language(command: &Command, words: &[&str]) -> bool {
             matches!(*flag, "--eval" | "--print" | "-Command")
                 || (!flag.starts_with("--") && flag.ends_with(['c', 'e', 'E', 'p', 'r']))
         };
-        let flags: Vec<_> = after.iter().copied().take_while(|word| word.starts_with('-')).collect();
+        let is_option =
+            |index: &usize| after[*index].starts_with('-') || VALUE_OPTIONS.contains(&words[position + index]);
+        let flags = &after[..(0..after.len()).take_while(is_option).count()];
         if flags.iter().any(is_code_flag) {
             return is_given_a_value();
         }

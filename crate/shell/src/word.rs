@@ -84,7 +84,7 @@ impl<'a> Scanner<'a, '_> {
                     self.take(1);
                     Piece::DoubleQuoted(self.until(Some('"'), Quoting::Double)?)
                 }
-                '`' => self.backquoted()?,
+                '`' => self.backquoted(quoting)?,
                 '$' => self.expansion(quoting)?,
                 _ => {
                     let after_first = &self.rest[c.len_utf8()..];
@@ -107,12 +107,15 @@ impl<'a> Scanner<'a, '_> {
         Some(&self.take(end + 1)[..end])
     }
 
-    fn backquoted(&mut self) -> Option<Piece<'a>> {
+    fn backquoted(&mut self, quoting: Quoting) -> Option<Piece<'a>> {
         let start = self.rest;
         self.take(1);
-        // Backquotes remove a backslash before these three characters, and leave all others.
+        // Backquotes remove a backslash before these three characters, and inside double quotes before one of those too.
+        let quote = if quoting == Quoting::Double { "\"" } else { "\\\"" };
         let between_backslashes = self.take_escaped('`')?.split(r"\\");
-        let parts: Vec<_> = between_backslashes.map(|part| part.replace(r"\`", "`").replace(r"\$", "$")).collect();
+        let parts: Vec<_> = between_backslashes
+            .map(|part| part.replace(r"\`", "`").replace(r"\$", "$").replace("\\\"", quote))
+            .collect();
         Some(Piece::Substitution { written: self.since(start), command: parts.join(r"\") })
     }
 

@@ -46,9 +46,9 @@ impl Store {
         self.read(|db| db.prepare("SELECT 1 FROM meta WHERE key = 'has_plain_queries'")?.exists([]))
     }
 
+    /// The old text goes first, so that the next start does this again if it is cut short.
     pub fn mark_queries_encrypted(&self) -> Result<()> {
-        self.commit(|db| db.execute("DELETE FROM meta WHERE key = 'has_plain_queries'", []))?;
-        self.erase_deleted_text();
-        Ok(())
+        self.erase_deleted_text_or_fail()?;
+        self.commit(|db| db.execute("DELETE FROM meta WHERE key = 'has_plain_queries'", [])).map(drop)
     }
 }

@@ -69,7 +69,7 @@ fn count_orphans(db: &Connection) -> rusqlite::Result<i64> {
     db.query_row("SELECT count(*) FROM pragma_foreign_key_check", [], |row| row.get(0))
 }
 
-fn backup_path(database: &Path) -> PathBuf {
+pub fn backup_path(database: &Path) -> PathBuf {
     database.with_extension("db.backup")
 }
 

@@ -127,10 +127,15 @@ impl Store {
 
     /// Deleted text stays in the write-ahead log until the log is emptied, and in the backup of a migration.
     pub fn erase_deleted_text(&self) {
-        self.remove_backup();
-        if let Err(error) = self.read(|db| db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")) {
+        if let Err(error) = self.erase_deleted_text_or_fail() {
             tracing::warn!("{error}");
         }
+    }
+
+    pub(crate) fn erase_deleted_text_or_fail(&self) -> Result<()> {
+        let removed = ape_sys::fs::remove(&migration::backup_path(&self.root.join(DATABASE)));
+        self.read(|db| db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)"))?;
+        Ok(removed?)
     }
 
     pub(crate) fn remove_backup(&self) {

@@ -53,7 +53,7 @@ class Call {
     }
     const needsApproval = this.#needsApproval(verdict)
     const isApproved = !needsApproval || (await this.#approve(verdict))
-    // The user may have taken long to answer, and the session may be gone or the tool forbidden by now.
+    // The user may have taken long to answer, and the session may be gone or the whole tool withheld by now.
     if (needsApproval && isApproved && (await this.#turn.withheld([this.#tool], this.#signal)).length > 0) {
       return failure('This call is not allowed. The tool has been withheld.')
     }

@@ -98,7 +98,7 @@ function lifetime({ engine, place }, turnId, outer) {
   const release = async () => {
     listener?.[Symbol.dispose]()
     controller.abort(outer?.reason)
-    // This fails only if the engine is closed or the turn never began, and then there is nothing to end.
+    // This fails only if the engine is closed or the ID is invalid, and then there is nothing to end.
     await engine.sessions.endTurn({ sessionId: place.sessionId, turnId }).catch(() => {})
   }
   const end = () => (ended ??= release())

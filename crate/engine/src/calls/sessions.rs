@@ -61,7 +61,7 @@ impl SessionCalls {
         self.run_in_order(&call, Boundary::Compaction { id: request.boundary_id.0, cause }).await
     }
 
-    /// Waits for the session's earlier calls , and then runs the hooks that are due.
+    /// Waits for the session's earlier calls, and then runs the hooks that are due.
     async fn run_in_order(&self, call: &HookCall, boundary: Boundary) -> Result<InputReply> {
         let in_order = unless_cancelled(&call.cancel, async { Ok(call.session.queue.lock().await) }).await?;
         let reply = self.hooks.run(call, &boundary).await;

@@ -50,7 +50,12 @@ impl Finished {
     /// Why it decided as it did, or why it could not decide.
     pub fn reason(&self) -> HookReason {
         let reason = self.failure_in_words().or_else(|| self.answer().reason.clone());
-        let reason = reason.unwrap_or_else(|| default_reason(&self.allowed, &self.hook));
+        let reason = reason.unwrap_or_else(|| match self.answer().decision {
+            Decision::Ask => {
+                format!("The plugin \"{}\" wants you to be asked about this call.", visible(self.allowed.name()))
+            }
+            _ => default_reason(&self.allowed, &self.hook),
+        });
         HookReason { plugin_id: self.allowed.plugin.id.clone(), reason }
     }
 

@@ -127,6 +127,7 @@ async fn judge(live: &LiveCall, plugins: Vec<Allowed>, asked: &Asked) -> Result<
             match rewrite {
                 Some(new_input) if may_rewrite && taken.is_none() => taken = Some((run.clone(), new_input)),
                 None if run.hook.event == event => {}
+                Some(_) if run.hook.event == event && !may_rewrite => overrule_rewrite(run),
                 // A hook whose rewrite is not taken has approved an input that will not run. And a `PreToolUse` guard
                 // that runs again for a permission hook's rewrite is only asked whether it objects.
                 _ if run.answer().decision == Decision::Allow => run.outcome.answer.decision = Decision::Pass,
@@ -142,6 +143,20 @@ async fn judge(live: &LiveCall, plugins: Vec<Allowed>, asked: &Asked) -> Result<
         call.original_input.get_or_insert_with(|| call.input.json.clone());
         call.input = ToolInput::new(to_raw_value(&new_input).map_err(Error::internal)?);
         rewrites.push(run);
+    }
+}
+
+/// Another hook may have undone this one's first rewrite, so the user must hear that the second is not taken. Its
+/// approval was for an input that will not run.
+fn overrule_rewrite(run: &mut Finished) {
+    let name = visible(run.allowed.name());
+    let notice = format!(
+        "The plugin \"{name}\" wanted to change this call's input again after another hook had, but may do so only once."
+    );
+    let answer = &mut run.outcome.answer;
+    answer.system_message = Some(answer.system_message.take().map_or(notice.clone(), |own| format!("{own}\n{notice}")));
+    if answer.decision == Decision::Allow {
+        answer.decision = Decision::Pass;
     }
 }
 

@@ -85,7 +85,8 @@ impl LiveCall {
         let (occasion, tracker) = (task.occasion.clone(), task.allowed.run.hooks.clone());
         let run = tracker.track_future(self.hooks.run_one(self.call.clone(), task)).await;
         // A hook that failed while its plugin was being stopped may do better once that runs again.
-        if !run.outcome.was_interrupted && !(run.has_failed() && run.allowed.is_withdrawn()) {
+        let was_cut_short = run.outcome.was_interrupted || (run.has_failed() && run.allowed.is_withdrawn());
+        if !was_cut_short {
             self.answered.lock().push((occasion, run.clone()));
         }
         run

@@ -59,7 +59,7 @@ async fn judge(live: &LiveCall, plugins: Vec<Allowed>, call: &ToolCall, result: 
         tasks.retain(|task| {
             runs.iter()
                 .position(|run| run.is_run_of(&task.allowed, &task.hook))
-                .is_some_and(|at| !has_rewritten[at] && speaks_to_model(&runs[at]))
+                .is_some_and(|at| at != first && speaks_to_model(&runs[at]))
         });
         for mut again in live.run(tasks).await? {
             let Some(at) = runs.iter().position(|run| run.is_run_of(&again.allowed, &again.hook)) else { continue };
@@ -70,6 +70,7 @@ async fn judge(live: &LiveCall, plugins: Vec<Allowed>, call: &ToolCall, result: 
             let (earlier, answer) = (&mut runs[at].outcome.answer, &mut again.outcome.answer);
             answer.system_message = answer.system_message.take().or(earlier.system_message.take());
             answer.halts |= earlier.halts;
+            answer.rewrite = answer.rewrite.take().filter(|_| !has_rewritten[at]);
             runs[at] = again;
         }
     }

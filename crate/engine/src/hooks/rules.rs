@@ -69,8 +69,13 @@ impl CallRules {
             for restriction in
                 allowed.restrictions().iter().filter(|restriction| restricts(restriction, call, mode, agent))
             {
-                let in_words =
-                    || format!("The plugin \"{}\" has this rule: {}.", visible(allowed.name()), restriction.in_words());
+                let in_words = || {
+                    format!(
+                        "The plugin \"{}\" has this rule, which the call meets or cannot be shown not to: {}.",
+                        visible(allowed.name()),
+                        restriction.in_words()
+                    )
+                };
                 let reason = Some(restriction.message.clone().unwrap_or_else(in_words));
                 opinions.push(Opinion {
                     decision: restriction.decision,
@@ -86,10 +91,8 @@ impl CallRules {
 /// The call's file and the project with their links resolved, so that a link does not lead around a rule about paths.
 async fn real_paths(call: &ToolCall, cwd: Option<&str>) -> Result<Option<(String, String)>> {
     let (Some(file), Some(cwd)) = (call.input.text("file_path"), cwd) else { return Ok(None) };
-    // A tool may take `~` for the home folder, and rules do, so such a path must not be joined to the project.
-    if file.starts_with('~') {
-        return Ok(None);
-    }
-    let paths = [Path::new(cwd).join(file), cwd.into()];
-    blocking(move || Ok(Some(paths.map(|path| projects::resolved(&path).to_string_lossy().into_owned()).into()))).await
+    // A tool may take `~` for the home folder.
+    let in_home = file.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    let paths = [in_home.unwrap_or_else(|| Path::new(cwd).join(file)), cwd.into()];
+    blocking(move || Ok(Some(paths.map(|path| projects::target_of(&path).to_string_lossy().into_owned()).into()))).await
 }

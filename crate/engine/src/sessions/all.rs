@@ -116,7 +116,9 @@ impl Sessions {
             scope.lineage = lineage(&self.by_id.lock(), &session);
             scope.lineage.iter().for_each(|session| session.note_use(self.idle_time));
         }
-        scope.project = scope.cwd.as_ref().map(|cwd| Path::new(cwd).components().collect());
+        // A child that names no folder works for its parent, so the guards of the parent's project must hold for it.
+        let of_ancestor = || scope.lineage.iter().skip(1).find_map(|ancestor| ancestor.state().place.cwd.clone());
+        scope.project = scope.cwd.clone().or_else(of_ancestor).map(|cwd| Path::new(&cwd).components().collect());
         Ok(Arc::new(scope))
     }
 

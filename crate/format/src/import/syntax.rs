@@ -9,6 +9,9 @@ use crate::Result;
 use crate::bounds::parse_toml;
 use crate::secrecy::pattern;
 
+/// A word or a line takes a hundred bytes to hold, and only the files in which apps keep JSON grow large.
+const MAX_OTHER_BYTES: usize = 512 * 1024;
+
 /// An object, a list of objects, a member without its braces, or a comment.
 static JSON_START: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^(\{|\[\s*\{|//|/\*|["'“][^\n]*?["'”]\s*:[^\\/])"#));
 /// A table's header, or a key with a space before its `=`, which no shell would accept.
@@ -16,6 +19,9 @@ static TOML_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?m)^\s*(\[\[?\s
 
 pub fn read(text: &str) -> Result<Vec<Candidate>> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    if text.len() > MAX_OTHER_BYTES && !JSON_START.is_match(text.trim_start()) {
+        return Err(damaged(1, "it is larger than 512 KiB, which only JSON may be"));
+    }
     // A web page indents its examples with these.
     let text = inside_fence(&text.replace('\u{a0}', " "))?;
     if JSON_START.is_match(text.trim_start()) {
