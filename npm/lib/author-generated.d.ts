@@ -183,35 +183,6 @@ check?: boolean,
  */
 amend?: boolean, };
 
-/**
- * A call must meet all of its conditions.
- */
-export type ToolRestriction = { decision: 'ask' | 'deny',
-/**
- * Any of these rules, each written as in an agent's `disallowedTools`.
- */
-tools: Array<string>,
-/**
- * A regular expression for the start of a shell command.
- */
-commandPattern?: string,
-/**
- * A regular expression for the input as JSON, with its keys in order and no spaces.
- */
-inputPattern?: string,
-/**
- * The permission modes in which it holds. Absent if it holds in all.
- */
-modes?: Array<string>,
-/**
- * The one agent that it holds for.
- */
-agent?: string,
-/**
- * The author's reason.
- */
-message?: string, };
-
 export type TryReport = { ok: boolean, durationMs: number, contributions: Array<Contribution>,
 /**
  * Oldest first.

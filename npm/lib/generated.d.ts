@@ -270,7 +270,8 @@ selection: Selection, };
 
 export type CallToolReply = { result: McpToolResult,
 /**
- * Present if the server has been started anew since the session's last call. Give it to the model with the result.
+ * Present if the server has been started anew since the session's last call. Give it to the model with the
+ * result.
  */
 notice?: string, };
 
@@ -872,7 +873,8 @@ messages?: Array<HookMessage>, halt?: Halt,
  */
 blocked?: HookReason,
 /**
- * Present, and true, if a hook that could have refused the prompt could not decide. `messages` says which, and why.
+ * Present, and true, if a hook that could have refused the prompt could not decide. `messages` says which, and
+ * why.
  */
 guardFailed?: boolean, };
 
@@ -1061,7 +1063,8 @@ mcpRestartDelayMs: number,
  */
 mcpQuietMs: number,
 /**
- * How long after its latest call a session counts as in use, and keeps the servers that it called running. Default 1 hour.
+ * How long after its latest call a session counts as in use, and keeps the servers that it called running. Default
+ * 1 hour.
  */
 sessionIdleMs: number,
 /**
@@ -1244,7 +1247,8 @@ serverId: string, enabled: boolean, running: boolean, lastError?: string, state:
  */
 signedIn?: boolean,
 /**
- * Present, and true, if the state is `needs-auth` because a saved key was refused. A sign-in is not what is needed.
+ * Present, and true, if the state is `needs-auth` because a saved key was refused. A sign-in is not what is
+ * needed.
  */
 keyRefused?: boolean,
 /**

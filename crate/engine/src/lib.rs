@@ -3,9 +3,9 @@
 //! An engine runs on one thread. Whatever blocks goes to a pool.
 //!
 //! Each module uses only those after it in this list, which `tests/layers.rs` checks: `typescript`, `handle`,
-//! `channels`, `engine`, `plain_queries`, `calls`, `status`, `hooks`, `skills`, `tools`, `servers`, `resolver`, `masking`, `plugins`, `sandbox`,
-//! `projects`, `sessions`, `marketplaces`, `review`, `consent`, `launch`, `mcp_host`, `settings`,
-//! `logging`, `handlers`, `events`, `api`, `task`.
+//! `channels`, `engine`, `plain_queries`, `calls`, `status`, `hooks`, `skills`, `tools`, `servers`, `resolver`,
+//! `masking`, `plugins`, `sandbox`, `projects`, `sessions`, `marketplaces`, `review`, `consent`, `launch`, `mcp_host`,
+//! `settings`, `logging`, `handlers`, `events`, `api`, `task`.
 
 pub mod api;
 mod calls;

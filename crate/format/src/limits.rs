@@ -119,7 +119,8 @@ limits! {
     mcp_restart_delay_ms = 500,
     /// How long a lazy server, or a server's process for one project, runs on without a call. Default 5 minutes.
     mcp_quiet_ms = 5 * 60_000,
-    /// How long after its latest call a session counts as in use, and keeps the servers that it called running. Default 1 hour.
+    /// How long after its latest call a session counts as in use, and keeps the servers that it called running. Default
+    /// 1 hour.
     session_idle_ms = 60 * 60_000,
     /// Processes of local servers that are lazy or serve one project. Default 32.
     mcp_processes = 32,

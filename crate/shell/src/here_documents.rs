@@ -49,11 +49,14 @@ fn are_faithful(tokens: &[Token], shown: &str) -> bool {
         covered = covered.max(end);
     }
     tokens.iter().enumerate().all(|(position, token)| {
-// The operator is followed by the delimiter, and then by the body and the closing word, which share one place.
-let is_after_operator = |steps: usize| position >= steps && matches!(&tokens[position - steps], Token::Operator(operator, _) if operator == "<<" || operator == "<<-");
-let Token::Word(word, place) = token else { return true };
-is_after_operator(2) || is_after_operator(3) || without_blanks(word) == written(place.start.index, place.end.index)
-})
+        // The operator is followed by the delimiter, and then by the body and the closing word, which share one place.
+        let is_after_operator =
+            |steps: usize| position >= steps && matches!(tokens[position - steps].to_str(), "<<" | "<<-");
+        let Token::Word(word, place) = token else { return true };
+        is_after_operator(2)
+            || is_after_operator(3)
+            || without_blanks(word) == written(place.start.index, place.end.index)
+    })
 }
 
 /// Backslashes go too, since the place of a token may begin in the middle of a continued line.

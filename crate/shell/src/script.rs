@@ -305,7 +305,8 @@ impl Reader {
                 {
                     return None;
                 }
-                // Nor does it in a variable's default. And what `\"` means in backquotes depends on the quotes around them.
+                // Nor does it in a variable's default. And what `\"` means in backquotes depends on the quotes around
+                // them.
                 Piece::Variable { written, .. } if written.contains("<(") || written.contains(">(") => return None,
                 Piece::Substitution { written, .. } if written.starts_with('`') && written.contains("\\\"") => {
                     return None;

@@ -110,7 +110,8 @@ impl<'a> Scanner<'a, '_> {
     fn backquoted(&mut self, quoting: Quoting) -> Option<Piece<'a>> {
         let start = self.rest;
         self.take(1);
-        // Backquotes remove a backslash before these three characters, and inside double quotes before one of those too.
+        // Backquotes remove a backslash before these three characters, and inside double quotes before one of those
+        // too.
         let quote = if quoting == Quoting::Double { "\"" } else { "\\\"" };
         let between_backslashes = self.take_escaped('`')?.split(r"\\");
         let parts: Vec<_> = between_backslashes

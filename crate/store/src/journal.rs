@@ -148,11 +148,12 @@ impl Store {
         message_id: Option<&str>,
         handlers: &[Handler],
     ) -> Result<Vec<Option<Context>>> {
-        const OF_SESSION: &str = "SELECT invocation_id, content, allowance, verdict, status, message FROM hook_runs INDEXED BY session_context
+        const OF_SESSION: &str = "SELECT invocation_id, content, allowance, verdict, status, message
+            FROM hook_runs INDEXED BY session_context
             WHERE session_id = ? AND plugin_id = ? AND revision = ? AND hook_id = ?
             AND event <> 'UserPromptSubmit' AND boundary IS NOT NULL AND allowance IS NOT NULL ORDER BY seq DESC LIMIT 1";
-        const OF_PROMPT: &str =
-            "SELECT invocation_id, content, allowance, verdict, status, message FROM hook_runs INDEXED BY runs_by_boundary
+        const OF_PROMPT: &str = "SELECT invocation_id, content, allowance, verdict, status, message
+            FROM hook_runs INDEXED BY runs_by_boundary
             WHERE session_id = ? AND plugin_id = ? AND revision = ? AND hook_id = ?
             AND boundary = ? AND allowance IS NOT NULL ORDER BY seq DESC LIMIT 1";
         let read = |row: &rusqlite::Row| {

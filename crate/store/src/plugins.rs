@@ -14,7 +14,8 @@ use crate::folders::{DATA, SNAPSHOTS, discard, short_id};
 use crate::store::{Store, Survives};
 use crate::{Files, Snapshot};
 
-/// A version of a plugin that the user agreed to. Only the store makes these, so holding one proves that the user reviewed it.
+/// A version of a plugin that the user agreed to. Only the store makes these, so holding one proves that the user
+/// reviewed it.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Revision {

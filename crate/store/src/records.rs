@@ -112,8 +112,8 @@ impl Store {
         db.prepare_cached(QUERY)?.query_row((id.as_str(), is_current), |row| Ok(self.read_revision(id, row))).optional()
     }
 
-    /// Stands for a selection that is lost. It allows nothing, and gives the narrowest sandbox to a plugin that has ever
-    /// run confined, so that a repair does not lift that.
+    /// Stands for a selection that is lost. It allows nothing, and gives the narrowest sandbox to a plugin that has
+    /// ever run confined, so that a repair does not lift that.
     fn selection_after_damage(&self, id: &PluginId) -> Selection {
         let narrowest = || Sandbox { project: Some(ProjectAccess::None), ..Sandbox::default() };
         Selection { sandbox: self.confined_folder(id).exists().then(narrowest), ..Selection::default() }

@@ -1,7 +1,8 @@
 //! The part of the migration to schema 4 that SQL cannot do.
 //!
 //! A hook's ID was its position, and now follows what the hook runs. The fields that the first schema's packages lack
-//! are filled in too. This works on plain JSON, so that a later change to the engine's types cannot change what it does.
+//! are filled in too. This works on plain JSON, so that a later change to the engine's types cannot change what it
+//! does.
 
 use ape_format::hook_ids;
 use ape_format::template::placeholders;

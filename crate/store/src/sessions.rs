@@ -45,7 +45,8 @@ impl Store {
     /// The session's children, their children, and so on.
     pub fn descendants(&self, session_id: &SessionId) -> Result<Vec<SessionId>> {
         const QUERY: &str = "WITH RECURSIVE family (id) AS (VALUES (?1)
-            UNION SELECT session_id FROM session_places JOIN family ON parent_id = id) SELECT id FROM family WHERE id <> ?1";
+            UNION SELECT session_id FROM session_places JOIN family ON parent_id = id)
+            SELECT id FROM family WHERE id <> ?1";
         self.read(|db| {
             db.prepare_cached(QUERY)?
                 .query_map([session_id.as_str()], |row| row.get::<_, String>(0).map(SessionId::new))?

@@ -1,6 +1,7 @@
 //! The operating system: files, locks, environments, shells, process trees and their confinement.
 //!
-//! It knows nothing of what is in a plugin. All calls to the operating system that differ by platform, and all handwritten `unsafe` live here.
+//! It knows nothing of what is in a plugin. All calls to the operating system that differ by platform, and all
+//! handwritten `unsafe` live here.
 
 mod environment;
 pub mod fs;

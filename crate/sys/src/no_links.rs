@@ -13,7 +13,8 @@ pub fn open_file(real_path: &Path) -> io::Result<File> {
         unix => {
             use rustix::fs::{Mode, OFlags, openat};
             let (parent, name) = real_path.parent().zip(real_path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
-            let folder = walk(Path::new("/"), parent.strip_prefix("/").unwrap_or(parent), false).context("read", real_path)?;
+            let from_root = parent.strip_prefix("/").unwrap_or(parent);
+            let folder = walk(Path::new("/"), from_root, false).context("read", real_path)?;
             let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
             let file = File::from(openat(&folder, name, flags, Mode::empty())?);
             if file.metadata()?.is_file() { Ok(file) } else { Err(io::ErrorKind::InvalidInput.into()) }

@@ -44,8 +44,10 @@ replies! {
         pub halt: Option<Halt>,
         /// Do not send the prompt to the model. Show the user the reason.
         pub blocked: Option<HookReason>,
-/// Present, and true, if a hook that could have refused the prompt could not decide. `messages` says which, and why.
-pub guard_failed: Option<bool>, }
+        /// Present, and true, if a hook that could have refused the prompt could not decide. `messages` says which, and
+        /// why.
+        pub guard_failed: Option<bool>,
+    }
 
     pub struct DecisionReply {
         #[serde(flatten)]
@@ -67,20 +69,21 @@ pub guard_failed: Option<bool>, }
         /// Give this to the model in place of the tool's own output.
         #[ts(type = "unknown", optional)]
         pub output: Option<ape_rules::Json>,
-/// Give this to the model in place of the tool's own error, which holds a saved secret.
-pub error: Option<String>,
-/// Present, and true, if a hook that could have changed the output has failed. `messages` says which, and why.
-pub guard_failed: Option<bool>, }
+        /// Give this to the model in place of the tool's own error, which holds a saved secret.
+        pub error: Option<String>,
+        /// Present, and true, if a hook that could have changed the output has failed. `messages` says which, and why.
+        pub guard_failed: Option<bool>,
+    }
 
-pub struct FilterToolsReply {
-/// The names of the tools that the model must not be offered.
-pub withheld: Vec<String>,
-}
+    pub struct FilterToolsReply {
+        /// The names of the tools that the model must not be offered.
+        pub withheld: Vec<String>,
+    }
 
-pub struct MaskReply {
-#[ts(type = "unknown")]
-pub value: ape_rules::Json,
-}
+    pub struct MaskReply {
+        #[ts(type = "unknown")]
+        pub value: ape_rules::Json,
+    }
 
     pub struct StopReply {
         #[serde(flatten)]

@@ -91,7 +91,8 @@ replies! {
         pub state: ServerState,
         /// Present, and true, while the server is reached with an OAuth grant.
         pub signed_in: Option<bool>,
-        /// Present, and true, if the state is `needs-auth` because a saved key was refused. A sign-in is not what is needed.
+        /// Present, and true, if the state is `needs-auth` because a saved key was refused. A sign-in is not what is
+        /// needed.
         pub key_refused: Option<bool>,
         /// Tools that were set aside, and why.
         pub warnings: Option<Vec<String>>,
@@ -109,10 +110,10 @@ replies! {
         /// Present, and true, if it ships with the app.
         pub builtin: Option<bool>,
         /// Present, and true, if it is enabled and has a guard, so that a page's disable or uninstall is confirmed.
-pub guards: Option<bool>,
-/// Every component of the package, and whether it runs.
-pub components: Vec<ComponentStatus>,
-/// Why some of the selected components do not run, in one sentence for each kind.
+        pub guards: Option<bool>,
+        /// Every component of the package, and whether it runs.
+        pub components: Vec<ComponentStatus>,
+        /// Why some of the selected components do not run, in one sentence for each kind.
         pub withheld_by_policy: Option<Vec<String>>,
         /// For each server's ID, the variables still missing.
         #[ts(type = "Record<string, string[]>")]
@@ -129,23 +130,23 @@ pub components: Vec<ComponentStatus>,
     }
 
     pub struct ComponentStatus {
-/// The name of its switch, such as `skill:deploy`.
-pub name: String,
-/// Whether it runs in the projects where the plugin applies.
-pub runs: bool,
-/// Why it does not run, in a sentence.
-pub reason: Option<String>,
-/// Present if it runs, but cannot do all that its review said.
-pub limitation: Option<String>,
-}
+        /// The name of its switch, such as `skill:deploy`.
+        pub name: String,
+        /// Whether it runs in the projects where the plugin applies.
+        pub runs: bool,
+        /// Why it does not run, in a sentence.
+        pub reason: Option<String>,
+        /// Present if it runs, but cannot do all that its review said.
+        pub limitation: Option<String>,
+    }
 
-/// One run of a hook.
+    /// One run of a hook.
     pub struct Diagnostic {
         pub invocation_id: RunId,
         pub plugin_id: PluginId,
         pub hook_id: String,
         /// Present, and true, in a plugin's `diagnostics` if an update or a rollback has come since. The package may
-/// then have no hook with this `hookId`.
+        /// then have no hook with this `hookId`.
         pub other_revision: Option<bool>,
         pub event: HookEvent,
         pub session_id: SessionId,

@@ -45,22 +45,23 @@ requests! {
 
     pub struct SetSelectionRequest {
         pub plugin_id: PluginId,
-        pub selection: SelectionChange, }
+        pub selection: SelectionChange,
+    }
 
-/// Replaces a whole `Selection`, its `off` included. Only a `sandbox` that is left out stays as it is.
-pub struct SelectionChange {
-pub skills: bool,
-pub hooks: bool,
-pub mcp: bool,
-pub approve_tools: Option<bool>,
-pub share_project: Option<bool>,
-pub keep_running: Option<Vec<String>>,
-pub off: Option<Vec<String>>,
-/// Null lifts the sandbox.
-#[serde(default, with = "serde_with::rust::double_option")]
-#[ts(as = "Option<Sandbox>", optional = nullable)]
-pub sandbox: Option<Option<Sandbox>>,
-}
+    /// Replaces a whole `Selection`, its `off` included. Only a `sandbox` that is left out stays as it is.
+    pub struct SelectionChange {
+        pub skills: bool,
+        pub hooks: bool,
+        pub mcp: bool,
+        pub approve_tools: Option<bool>,
+        pub share_project: Option<bool>,
+        pub keep_running: Option<Vec<String>>,
+        pub off: Option<Vec<String>>,
+        /// Null lifts the sandbox.
+        #[serde(default, with = "serde_with::rust::double_option")]
+        #[ts(as = "Option<Sandbox>", optional = nullable)]
+        pub sandbox: Option<Option<Sandbox>>,
+    }
 
     /// Each folder is absolute, and stands for all that is below it. A list that is left out stays as it is.
     pub struct SetScopeRequest {
@@ -128,18 +129,18 @@ pub sandbox: Option<Option<Sandbox>>,
     }
 
     pub struct AcceptInputRequest {
-pub session_id: SessionId,
-/// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
-#[ts(type = "string", optional)]
-pub turn_id: Option<HostId>,
+        pub session_id: SessionId,
+        /// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+        #[ts(type = "string", optional)]
+        pub turn_id: Option<HostId>,
         #[ts(type = "string")]
         pub message_id: HostId,
         pub prompt: String,
         /// Who wrote the prompt. Prompt hooks do not run for one that a model wrote. Default `user`.
-pub by: Option<super::Invoker>,
-/// The prompt is the `reason` of a stop hook or of a wake, so the count of those goes on.
-pub is_resume: Option<bool>,
-/// The absolute path of the project, where hooks run. If null or missing, the plugin's data folder.
+        pub by: Option<super::Invoker>,
+        /// The prompt is the `reason` of a stop hook or of a wake, so the count of those goes on.
+        pub is_resume: Option<bool>,
+        /// The absolute path of the project, where hooks run. If null or missing, the plugin's data folder.
         #[ts(optional = nullable)]
         pub cwd: Option<String>,
         #[ts(optional = nullable)]
@@ -158,10 +159,10 @@ pub is_resume: Option<bool>,
     }
 
     pub struct ToolCallRequest {
-pub session_id: SessionId,
-/// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
-#[ts(type = "string", optional)]
-pub turn_id: Option<HostId>,
+        pub session_id: SessionId,
+        /// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+        #[ts(type = "string", optional)]
+        pub turn_id: Option<HostId>,
         #[ts(type = "string")]
         pub call_id: HostId,
         /// Claude Code's name for the tool if it has one, such as `Bash`, or an `alias` from `mcp.listTools`.
@@ -169,13 +170,13 @@ pub turn_id: Option<HostId>,
         pub tool_name: HostId,
         #[ts(type = "object")]
         pub input: Box<RawValue>,
-/// The name under which the model knows the tool, if that is not `toolName`. The two lists may use either.
-pub offered_as: Option<String>,
-/// Only calls that meet one of these rules may be made, as in an agent's `tools`.
-pub allowed_tools: Option<Vec<String>>,
-/// No call that meets one of these may be made.
-pub disallowed_tools: Option<Vec<String>>,
-/// Default: that of the session's last input.
+        /// The name under which the model knows the tool, if that is not `toolName`. The two lists may use either.
+        pub offered_as: Option<String>,
+        /// Only calls that meet one of these rules may be made, as in an agent's `tools`.
+        pub allowed_tools: Option<Vec<String>>,
+        /// No call that meets one of these may be made.
+        pub disallowed_tools: Option<Vec<String>>,
+        /// Default: that of the session's last input.
         #[ts(optional = nullable)]
         pub cwd: Option<String>,
         #[ts(optional = nullable)]
@@ -184,10 +185,10 @@ pub disallowed_tools: Option<Vec<String>>,
 
     /// Give `output`, or `error` if the tool failed.
     pub struct AfterToolRequest {
-pub session_id: SessionId,
-/// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
-#[ts(type = "string", optional)]
-pub turn_id: Option<HostId>,
+        pub session_id: SessionId,
+        /// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+        #[ts(type = "string", optional)]
+        pub turn_id: Option<HostId>,
         #[ts(type = "string")]
         pub call_id: HostId,
         #[ts(type = "string")]
@@ -208,10 +209,10 @@ pub turn_id: Option<HostId>,
     }
 
     pub struct StopRequest {
-pub session_id: SessionId,
-/// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
-#[ts(type = "string", optional)]
-pub turn_id: Option<HostId>,
+        pub session_id: SessionId,
+        /// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+        #[ts(type = "string", optional)]
+        pub turn_id: Option<HostId>,
         /// The text with which the model ended its turn.
         #[ts(optional = nullable)]
         pub last_message: Option<String>,
@@ -220,32 +221,32 @@ pub turn_id: Option<HostId>,
     }
 
     pub struct OfferedTool {
-/// The name under which the model would know it. For a plugin's tool, that is its `alias`.
-pub name: String,
-/// The name by which hooks know one of your own tools, if that differs.
-pub hook_name: Option<String>,
-}
+        /// The name under which the model would know it. For a plugin's tool, that is its `alias`.
+        pub name: String,
+        /// The name by which hooks know one of your own tools, if that differs.
+        pub hook_name: Option<String>,
+    }
 
-pub struct FilterToolsRequest {
-pub session_id: Option<SessionId>,
-/// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
-#[ts(type = "string", optional)]
-pub turn_id: Option<HostId>,
-/// The project's folder. Default: that of the session's last input.
-pub cwd: Option<String>,
-pub tools: Vec<OfferedTool>,
-/// Only calls that meet one of these rules may be made, as in an agent's `tools`.
-pub allowed_tools: Option<Vec<String>>,
-/// No call that meets one of these may be made.
-pub disallowed_tools: Option<Vec<String>>,
-}
+    pub struct FilterToolsRequest {
+        pub session_id: Option<SessionId>,
+        /// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+        #[ts(type = "string", optional)]
+        pub turn_id: Option<HostId>,
+        /// The project's folder. Default: that of the session's last input.
+        pub cwd: Option<String>,
+        pub tools: Vec<OfferedTool>,
+        /// Only calls that meet one of these rules may be made, as in an agent's `tools`.
+        pub allowed_tools: Option<Vec<String>>,
+        /// No call that meets one of these may be made.
+        pub disallowed_tools: Option<Vec<String>>,
+    }
 
-pub struct MaskRequest {
-#[ts(type = "unknown")]
-pub value: Box<RawValue>,
-}
+    pub struct MaskRequest {
+        #[ts(type = "unknown")]
+        pub value: Box<RawValue>,
+    }
 
-pub struct NotifyRequest {
+    pub struct NotifyRequest {
         pub session_id: SessionId,
         #[ts(type = "'PreCompact' | 'Notification' | 'SessionEnd'")]
         pub event: HookEvent,

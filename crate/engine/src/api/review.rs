@@ -28,8 +28,8 @@ replies! {
         pub new_variables: Vec<ServerVariables>,
         /// Saved values and sign-ins that the update leaves behind.
         pub needs_setup: Vec<LostSetup>,
-/// The switches of the new components that start off, because one of their kind that was off has gone.
-pub starts_off: Option<Vec<String>>,
+        /// The switches of the new components that start off, because one of their kind that was off has gone.
+        pub starts_off: Option<Vec<String>>,
     }
 
     #[derive(Copy, PartialEq, Eq)]
@@ -88,7 +88,10 @@ pub starts_off: Option<Vec<String>>,
     pub enum ConfirmAction {
         #[serde(rename = "read-path")]
         ReadPath,
-        Enable, Disable, Uninstall, Update,
+        Enable,
+        Disable,
+        Uninstall,
+        Update,
         Rollback,
         #[serde(rename = "retry-hook")]
         RetryHook,
@@ -125,8 +128,8 @@ pub starts_off: Option<Vec<String>>,
         /// For `update`, as in the review's `changes`.
         pub other_plugin: Option<bool>,
         /// The guards that the change stops, wherever it does, each in a line of words.
-pub stops_guards: Option<Vec<String>>,
-/// For `set-scope`.
+        pub stops_guards: Option<Vec<String>>,
+        /// For `set-scope`.
         pub scope: Option<ProjectScope>,
     }
 }

@@ -62,12 +62,12 @@ requests! {
         /// The project's folder. Default: that of the session's last input.
         pub cwd: Option<String>,
         pub session_id: Option<SessionId>,
-/// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
-#[ts(type = "string", optional)]
-pub turn_id: Option<HostId>,
-}
+        /// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+        #[ts(type = "string", optional)]
+        pub turn_id: Option<HostId>,
+    }
 
-pub struct ServerListRequest {
+    pub struct ServerListRequest {
         pub server_name: String,
         /// Where to start. Every later page is read too.
         pub cursor: Option<String>,
@@ -128,9 +128,10 @@ replies! {
 
     pub struct CallToolReply {
         #[ts(type = "McpToolResult")]
-pub result: Box<RawValue>,
-/// Present if the server has been started anew since the session's last call. Give it to the model with the result.
-pub notice: Option<String>,
+        pub result: Box<RawValue>,
+        /// Present if the server has been started anew since the session's last call. Give it to the model with the
+        /// result.
+        pub notice: Option<String>,
     }
 
     #[ts(rename = "McpServerDetails")]

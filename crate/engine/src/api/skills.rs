@@ -89,12 +89,12 @@ requests! {
         pub name: String,
         /// Gives this supporting file as it is, and renders nothing.
         pub path: Option<String>,
-pub agent_id: Option<String>,
-/// The message that asks for it. If that is sent again, its embedded commands do not run a second time.
-pub message_id: Option<String>,
-/// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
-#[ts(type = "string", optional)]
-pub turn_id: Option<HostId>,
+        pub agent_id: Option<String>,
+        /// The message that asks for it. If that is sent again, its embedded commands do not run a second time.
+        pub message_id: Option<String>,
+        /// The turn that the call belongs to. If that has ended, the call rejects with `CANCELLED`.
+        #[ts(type = "string", optional)]
+        pub turn_id: Option<HostId>,
         /// What the user or the model wrote after the name.
         pub arguments: Option<String>,
         pub session_id: Option<SessionId>,
@@ -166,9 +166,9 @@ replies! {
         /// The full name of what was invoked.
         pub name: String,
         pub content: String,
-pub messages: Vec<HookMessage>,
-/// The tools that its author forbids while it is followed. Withhold them for the rest of the turn.
-pub disallowed_tools: Option<Vec<String>>,
+        pub messages: Vec<HookMessage>,
+        /// The tools that its author forbids while it is followed. Withhold them for the rest of the turn.
+        pub disallowed_tools: Option<Vec<String>>,
     }
 
     /// An entry of a slash menu.

@@ -116,7 +116,8 @@ pub fn guards_of(revision: &Revision) -> Vec<String> {
 
 /// The guards of `current` that `package` does not have under `selection`.
 ///
-/// A guard that can no longer reach its rules may find nothing to object to. So a narrower sandbox counts for all hooks.
+/// A guard that can no longer reach its rules may find nothing to object to. So a narrower sandbox counts for all
+/// hooks.
 fn stopped_guards(current: &Revision, package: &Package, selection: &Selection) -> Vec<String> {
     let loses_rights = !current.selection.rights_gained_over(selection).is_empty();
     let kept = guard_lines(package, &Selection { hooks: selection.hooks && !loses_rights, ..selection.clone() });

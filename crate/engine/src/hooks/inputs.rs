@@ -132,7 +132,8 @@ fn tasks_of(call: &HookCall, plugins: &[Allowed], message: &Message) -> Vec<Task
     tasks
 }
 
-/// Adds a failed run for each of `tasks` that cannot run, and for each guard that failed when the message was first sent.
+/// Adds a failed run for each of `tasks` that cannot run, and for each guard that failed when the message was first
+/// sent.
 fn add_failures(runs: &mut Vec<Finished>, tasks: Vec<Task>, standing: &[Standing]) {
     for Task { allowed, hook, .. } in tasks.into_iter().filter(|task| !task.hook.is_async()) {
         let has_just_run = runs.iter().any(|run| run.is_run_of(&allowed, &hook));

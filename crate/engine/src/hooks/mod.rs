@@ -1,7 +1,7 @@
 //! Running hooks. Every family of hooks gives its reply through `stable`.
 //!
-//! Each module here uses only those after it: `inputs`, `guards`, `results`, `stops`, `rules`, `live`, `runner`, `journal`,
-//! `dispatch`, `stable`, `late`, `call`, `finished`.
+//! Each module here uses only those after it: `inputs`, `guards`, `results`, `stops`, `rules`, `live`, `runner`,
+//! `journal`, `dispatch`, `stable`, `late`, `call`, `finished`.
 
 pub mod call;
 pub mod dispatch;

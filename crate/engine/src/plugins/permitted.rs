@@ -71,8 +71,8 @@ impl Permitted {
         }
     }
 
-    /// The hooks that are on. If the revision's record is lost, these are stand-ins for the guards that it may have had.
-    /// They never run, since the plugin is stopped, so each of them fails where a guard would have been asked.
+    /// The hooks that are on. If the revision's record is lost, these are stand-ins for the guards that it may have
+    /// had. They never run, since the plugin is stopped, so each of them fails where a guard would have been asked.
     pub fn hooks(&self, revision: &Revision) -> Vec<Hook> {
         if !revision.may_have_lost_guards {
             return revision
@@ -84,7 +84,9 @@ impl Permitted {
                 .collect();
         }
         let stand_in = |event: HookEvent| {
-            let fields = serde_json::json!({ "id": event, "event": event, "can": event.row().can, "sees": [], "command": "", "timeout": 0 });
+            let fields = serde_json::json!({
+                "id": event, "event": event, "can": event.row().can, "sees": [], "command": "", "timeout": 0,
+            });
             serde_json::from_value(fields).ok()
         };
         [HookEvent::UserPromptSubmit, HookEvent::PreToolUse, HookEvent::PostToolUse]

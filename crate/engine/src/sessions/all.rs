@@ -188,7 +188,8 @@ impl Sessions {
         }
     }
 
-    /// Saves a session's parent, and its folder if `has_scopes`, since only a plugin's scope needs that after a restart.
+    /// Saves a session's parent, and its folder if `has_scopes`, since only a plugin's scope needs that after a
+    /// restart.
     pub async fn save_place(&self, session: &Session, has_scopes: bool) {
         let place = {
             let mut state = session.state();

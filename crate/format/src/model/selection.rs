@@ -147,7 +147,12 @@ impl Selection {
         let tools_gone: BTreeSet<_> = servers_gone.flat_map(|server| self.tools_off(&server.name)).collect();
         let mut switches = Vec::new();
         for added in new.components().into_iter().filter(|component| !before.contains(component)) {
-            let is_copy = matches!(&added, ComponentId::Hook(id) if id.split_once('-').is_some_and(|(first, _)| were_off.contains(&ComponentId::Hook(first.to_owned()))));
+            let is_copy = match &added {
+                ComponentId::Hook(id) => {
+                    id.split_once('-').is_some_and(|(first, _)| were_off.contains(&ComponentId::Hook(first.to_owned())))
+                }
+                _ => false,
+            };
             if is_copy || kinds_gone.contains(added.kind()) {
                 switches.push(added.switch());
             }

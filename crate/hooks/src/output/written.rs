@@ -155,7 +155,8 @@ impl Written<'_> {
             return Ok(());
         };
         let stated = specific.get("hookEventName").and_then(Value::as_str);
-        // One script often serves all three events of an input, so there the name must show which one the context is for.
+        // One script often serves all three events of an input, so there the name must show which one the context is
+        // for.
         let is_right = match stated {
             Some(name) => name == hook.event.name() || Some(name) == hook.declared_event.as_deref(),
             None => specific.is_object() && (!hook.event.is_of_an_input() || self.dialect == Dialect::Gemini),

@@ -243,7 +243,8 @@ impl Connection {
         error
     }
 
-    /// Returns the result as the server sent it, and rmcp's view of its stand-in. Dropping this future cancels the call.
+    /// Returns the result as the server sent it, and rmcp's view of its stand-in. Dropping this future cancels the
+    /// call.
     pub async fn exchange(
         &self,
         method: &str,

@@ -58,8 +58,8 @@ impl Lease {
         self.instance.activity.add_conversation(conversation);
     }
 
-    /// Call this when a call of `conversation` has been answered. It says whether the server has been started anew since
-    /// the one before, and so has lost what it held for the conversation.
+    /// Call this when a call of `conversation` has been answered. It says whether the server has been started anew
+    /// since the one before, and so has lost what it held for the conversation.
     pub fn has_lost_state_of(&self, conversation: &Conversation) -> bool {
         let Some(connection) = self.instance.status().connection else { return false };
         let can_hold_state = self.server().config.url.is_none() || connection.wire.has_session.load(Ordering::Relaxed);

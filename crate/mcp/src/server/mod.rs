@@ -81,7 +81,8 @@ impl Server {
         [self.main.clone()].into_iter().chain(self.projects.lock().values().cloned()).collect()
     }
 
-    /// The instance that stands for the server as a whole. If it needs a project, that is the one that has got furthest.
+    /// The instance that stands for the server as a whole. If it needs a project, that is the one that has got
+    /// furthest.
     pub(crate) fn shown_instance(&self) -> Arc<Instance> {
         use ServerState::{Failed, Idle, NeedsAuth, NeedsSetup, Running, Starting};
         let projects = self.projects.lock();

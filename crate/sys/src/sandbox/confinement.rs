@@ -96,8 +96,8 @@ impl Confinement {
         crate::no_links::open_file(&real)
     }
 
-    /// Points programs at the owner's own folders, where npm, uv and the like can keep their caches. A variable that the
-    /// owner has set itself stays as it is.
+    /// Points programs at the owner's own folders, where npm, uv and the like can keep their caches. A variable that
+    /// the owner has set itself stays as it is.
     fn redirect(&self, environment: &mut Environment, home: &Path, temporary: &Path) {
         let is_the_hosts =
             |environment: &Environment, name| environment.get(name) == self.sandbox.environment.get(name);

@@ -37,8 +37,8 @@ pub fn link<'a>(
     path_list::append(record, &wanted)
 }
 
-/// Removes the link at `relative`, and makes one to `target` if that is given. The process may have put links of its own
-/// on the way, so none is followed.
+/// Removes the link at `relative`, and makes one to `target` if that is given. The process may have put links of its
+/// own on the way, so none is followed.
 #[cfg(unix)]
 fn set_link(own_home: &Path, relative: &Path, target: Option<&Path>) -> io::Result<()> {
     use rustix::fs::{AtFlags, readlinkat, renameat, symlinkat, unlinkat};
