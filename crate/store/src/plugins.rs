@@ -34,7 +34,7 @@ pub struct Revision {
 
 impl Revision {
     pub fn journal_key(&self) -> String {
-        crate::journal::journal_key(&self.digest, &serde_json::json!(self.package.hooks))
+        crate::run_keys::journal_key(&self.digest, &serde_json::json!(self.package.hooks))
     }
 }
 

@@ -12,8 +12,8 @@ use ts_rs::TS;
 
 use crate::database::{json_column, to_json};
 use crate::folders::{PROMPTS, discard};
+use crate::run_keys::{Handler, RunKey};
 use crate::store::{Store, Survives};
-use crate::{Handler, RunKey};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "lowercase")]

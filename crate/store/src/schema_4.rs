@@ -9,7 +9,7 @@ use ape_format::template::placeholders;
 use rusqlite::{Connection, params};
 use serde_json::{Map, Value, json};
 
-use crate::journal::journal_key;
+use crate::run_keys::journal_key;
 
 pub fn convert(db: &Connection) -> rusqlite::Result<()> {
     let mut query = db.prepare("SELECT folder, plugin_id, is_current, digest, package FROM revisions")?;
