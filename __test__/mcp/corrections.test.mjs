@@ -11,6 +11,9 @@ const configureRequest = ({ pluginId, serverName }, values) => ({ pluginId, serv
 const describe = (plugin, values) =>
   plugin.engine.plugins.describe({ channel: 'plugins.configureMcp', request: configureRequest(plugin, values) })
 const confirmation = async (plugin, values) => (await describe(plugin, values)).confirmation
+/** What the app's own call would lose. A page loses more, since it must not learn whether it guessed an address. */
+const preview = (plugin, values) => plugin.engine.plugins.previewSetup(configureRequest(plugin, values))
+const NO_LOSS = { lostVariables: [], losesSignIn: false }
 const variables = async ({ engine, serverName }) => (await engine.mcp.getServer({ serverName })).server.variables
 const savedNames = async (plugin) => (await variables(plugin)).filter(({ saved }) => saved).map(({ name }) => name)
 
@@ -43,7 +46,7 @@ for (const [what, place, before, after] of [
 ]) {
   test(`correcting ${what} keeps the other secrets`, async (t) => {
     const plugin = await localServer(t, place, before)
-    assert.equal((await confirmation(plugin, { VALUE: after })).loses, undefined)
+    assert.deepEqual(await preview(plugin, { VALUE: after }), NO_LOSS)
     await plugin.configure({ VALUE: after })
     await plugin.echo()
     const { args, env } = plugin.server.peer
@@ -117,7 +120,7 @@ async function signedIn(t) {
 test('correcting a header or the query of the address keeps the sign-in', async (t) => {
   const plugin = await signedIn(t)
   const values = { REGION: 'us', ADDRESS: `${plugin.server.config.url}?tools=all` }
-  assert.equal((await confirmation(plugin, values)).loses, undefined)
+  assert.deepEqual(await preview(plugin, values), NO_LOSS)
   await plugin.configure(values)
   await plugin.echo()
   const { url, headers } = plugin.server.requests.findLast(({ message }) => message?.method === 'tools/call')
@@ -129,7 +132,8 @@ test('a path outside what was granted drops the sign-in alone, and the confirmat
   await plugin.configure({ REGION: 'us' })
   const values = { ADDRESS: `${plugin.server.origin}/mcp-other` }
   const { loses, detail } = await confirmation(plugin, values)
-  assert.deepEqual(loses, [{ serverName: plugin.serverName, variables: [], signIn: true }])
+  assert.deepEqual(loses, [{ serverName: plugin.serverName, variables: ['REGION'], signIn: true }])
+  assert.deepEqual(await preview(plugin, values), { lostVariables: [], losesSignIn: true })
   assert.match(detail, /also removes your sign-in/)
   await plugin.configure(values)
   assert.ok(!(await plugin.reaches('needs-auth')).signedIn)

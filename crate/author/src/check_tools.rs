@@ -7,7 +7,7 @@ use ape_format::text::decode_lossy;
 use ape_format::{Error, Finding, McpServer, PluginId, Result, Secret, Variable, check_url, path};
 use ape_mcp::{Credentials, Host, SavedList, Server, ServerContext, Status, Tool};
 use ape_net::Network;
-use ape_secrets::{Secrets, Vault, given_texts};
+use ape_secrets::{Asker, Secrets, Vault, given_texts};
 use ape_source::Staged;
 use futures::FutureExt;
 use serde_json::Value;
@@ -119,7 +119,7 @@ impl Context {
             notify: Box::new(drop),
         };
         let server = Server::new(config.name.clone(), config, credentials, host, context);
-        server.prepare_to_configure(given_texts(values)).await?.save().await?;
+        server.prepare_to_configure(given_texts(values)).await?.save(Asker::Host).await?;
         server.start(self.cancel.child_token(), async {});
         let status =
             self.await_running(&server, &shipped.origin, request.connect.sign_in).await.map(|()| server.status());

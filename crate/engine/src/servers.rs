@@ -126,7 +126,7 @@ impl Servers {
             };
             // What the change removes depends on the saved setup, which can have changed during the wait.
             check_consent()?;
-            change.save().await?;
+            change.save(consent.asker()).await?;
             self.events.plugin_changed(plugin_id, PluginChange::Configured);
             return Ok(Changed::new(&plugin, server.earlier_connections_ended()));
         }

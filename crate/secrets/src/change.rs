@@ -18,10 +18,9 @@ pub trait Recipient {
     fn has_moved(&self, before: &Values, after: &Values) -> bool;
 }
 
-/// Who learns what the values would change.
+/// Who gives the values.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Asker {
-    /// Also for a save that the user must confirm, since only the user sees the answer before the value is replaced.
     Host,
     /// A page must not be able to test a guess at a value that it cannot read. So whatever it gives in the place of
     /// such a value counts as different from it.

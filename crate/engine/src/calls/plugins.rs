@@ -143,7 +143,7 @@ impl PluginCalls {
         let loaded = self.registry.get_in_order(&request.plugin_id).await?.current();
         let settings = loaded.hook_settings()?;
         self.lifecycle.closing.run_until_cancelled(settings.secrets.load_key()).await;
-        let losses = settings.losses(&request.values, Asker::Host)?;
+        let losses = settings.losses(&request.values, Asker::Page)?;
         Ok(Some(facts::configure_hooks(&request.plugin_id, &loaded.revision, &request.values, losses)))
     }
 

@@ -177,7 +177,7 @@ pub fn configure(
     server: &Server,
     values: &GivenValues,
 ) -> Result<Confirmation> {
-    let Losses { variables, sign_in } = server.credentials.losses(&server.config, values, Asker::Host)?;
+    let Losses { variables, sign_in } = server.credentials.losses(&server.config, values, Asker::Page)?;
     let message =
         format!("Save settings for the MCP server \"{}\" of {}?", server.config.name, label(&current.package));
     let confirmation = Confirmation {

@@ -59,9 +59,9 @@ impl HookSettings {
         })
     }
 
-    pub async fn save(&self, given: &GivenValues) -> Result<()> {
+    pub async fn save(&self, given: &GivenValues, asker: Asker) -> Result<()> {
         let mut pending = self.secrets.begin_change().await;
-        let change = Change::new(self, &self.secrets.values(&self.variables).await?, given, Asker::Host)?;
+        let change = Change::new(self, &self.secrets.values(&self.variables).await?, given, asker)?;
         pending.set_values(&self.variables, &change.after).await?;
         pending.save().await
     }

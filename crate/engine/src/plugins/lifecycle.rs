@@ -343,10 +343,10 @@ impl Lifecycle {
                 plugin_id,
                 &loaded.revision,
                 &values,
-                settings.losses(&values, Asker::Host)?,
+                settings.losses(&values, Asker::Page)?,
             )))
         })?;
-        settings.save(&values).await?;
+        settings.save(&values, consent.asker()).await?;
         self.events.plugin_changed(plugin_id, PluginChange::Configured);
         Ok(Changed::new(&plugin, async {}))
     }

@@ -34,9 +34,9 @@ impl Server {
 
 impl SetupChange<'_> {
     /// Saves the values, and connects again if the server may run. It waits only for the disk.
-    pub async fn save(mut self) -> Result<()> {
+    pub async fn save(mut self, asker: Asker) -> Result<()> {
         let (pending, drops_account) =
-            self.server.credentials.prepare_values(&self.server.config, &self.values, Asker::Host).await?;
+            self.server.credentials.prepare_values(&self.server.config, &self.values, asker).await?;
         pending.save().await?;
         if drops_account {
             self.account.drop_unsaved();
