@@ -134,7 +134,7 @@ test('a path outside what was granted drops the sign-in alone, and the confirmat
   const { loses, detail } = await confirmation(plugin, values)
   assert.deepEqual(loses, [{ serverName: plugin.serverName, variables: ['REGION'], signIn: true }])
   assert.deepEqual(await preview(plugin, values), { lostVariables: [], losesSignIn: true })
-  assert.match(detail, /also removes your sign-in/)
+  assert.match(detail, /also removes the saved REGION and your sign-in/)
   await plugin.configure(values)
   assert.ok(!(await plugin.reaches('needs-auth')).signedIn)
   assert.deepEqual(await savedNames(plugin), ['ADDRESS', 'REGION'])
