@@ -38,8 +38,10 @@ export async function makeStore(t) {
 }
 
 /** What `look` must return when every part of the plugin is at the revision `label`. */
-export function whole(label, { token = `token-${label}`, enabled = true, agents = { greet: ['writer'] } } = {}) {
-  const selection = SELECTIONS[label]
+export function whole(
+  label,
+  { token = `token-${label}`, enabled = true, agents = { greet: ['writer'] }, selection = SELECTIONS[label] } = {},
+) {
   return {
     version: label,
     enabled,
