@@ -18,7 +18,7 @@ libfuzzer_sys::fuzz_target!(|stdout: &[u8]| {
     let context_hook = hook("UserPromptSubmit", &["context"]);
     let guard = hook("PreToolUse", &["context", "block", "rewrite", "approve"]);
     let (masked, all) = (HookSupport::default().powers, HookSupport::full().powers);
-for (dialect, powers) in [(Dialect::Claude, masked), (Dialect::Claude, all), (Dialect::Cursor, all)] {
+    for (dialect, powers) in [(Dialect::Claude, masked), (Dialect::Claude, all), (Dialect::Cursor, all)] {
         let answer = read(&context_hook, dialect, powers);
         assert!(answer.decision == Decision::Pass && answer.rewrite.is_none() && !answer.halts);
         let allowance = stdout.len() / 3;

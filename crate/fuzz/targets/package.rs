@@ -3,7 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use ape_format::{Dialect, ErrorCode, HookSupport, Limits, PackageView, ReadOptions, address, body, catalogue, read_package};
+use ape_format::{
+    Dialect, ErrorCode, HookSupport, Limits, PackageView, ReadOptions, address, body, catalogue, read_package,
+};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut parts = data.split(|byte| *byte == 0);
@@ -22,7 +24,13 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         let sizes = files.iter().map(|(path, bytes)| (*path, bytes.len() as u64));
         let view = PackageView::new(sizes, |path| Ok(files[path].to_vec()));
         let asked_for = Some(dialect).filter(|dialect| !Dialect::ALL.contains(dialect));
-        let options = ReadOptions { dialect: asked_for, entry: None, folder_name: "folder", limits: &Limits::default(), hook_support: &HookSupport::full() };
+        let options = ReadOptions {
+            dialect: asked_for,
+            entry: None,
+            folder_name: "folder",
+            limits: &Limits::default(),
+            hook_support: &HookSupport::full(),
+        };
         match read_package(&view, options) {
             Ok(package) => assert!(package.hooks.iter().all(|hook| hook.timeout > 0.0 && hook.timeout <= 30.0)),
             Err(error) => assert!(matches!(error.code, ErrorCode::InvalidManifest | ErrorCode::PackageNotFound)),
