@@ -2,8 +2,9 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { SIGNATURES } from '../fixtures/store-v3-full/facts.mjs'
+import { brokenOpenings } from '../support/broken-openings.mjs'
 import { startEngine, succeeded } from '../support/engine.mjs'
-import { FAULTS, faultyHosts, KILLED } from '../support/faults.mjs'
+import { FAULTS } from '../support/faults.mjs'
 import { filesWith } from '../support/hooks.mjs'
 import { NEEDS_LINUX } from '../support/needs.mjs'
 import { copyOfStore, KEEP_RUNS } from '../support/stored.mjs'
@@ -26,24 +27,9 @@ for (const [mode, fault] of Object.entries(FAULTS)) {
     `the next start finishes converting switches and queries, after ${fault} at any step`,
     NEEDS_LINUX,
     async (t) => {
-      const startHost = faultyHosts(t)
       const whole = await convertedContents(t, copyOfStore(t, 'store-v3-full'))
       assert.deepEqual(whole.withQueries, [])
-      let host = startHost()
-      for (let step = 1; ; step++) {
-        const dataDir = copyOfStore(t, 'store-v3-full')
-        await host.arm(mode, step, dataDir)
-        const failure = await host
-          .open({ dataDir, limits: KEEP_RUNS })
-          .then(host.engine.close)
-          .catch(({ code }) => code)
-        const call = await host.disarm()
-        const where = `at step ${step}: ${call}`
-        if (mode === 'kill') {
-          await host.kill()
-          host = startHost()
-        }
-        if (failure) assert.equal(failure, mode === 'kill' ? KILLED : 'IO_ERROR', where)
+      for await (const { dataDir, step, call, where } of brokenOpenings(t, mode, 'store-v3-full')) {
         const found = await convertedContents(t, dataDir)
         assert.deepEqual(found.withQueries, [], `${found.withQueries} ${where}`)
         assert.deepEqual(found.replies, whole.replies, where)

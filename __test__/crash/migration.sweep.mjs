@@ -4,8 +4,9 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { test } from 'node:test'
 import { KEY } from '../fixtures/store-v1/facts.mjs'
+import { brokenOpenings } from '../support/broken-openings.mjs'
 import { startEngine, succeeded, tempDir } from '../support/engine.mjs'
-import { FAULTS, faultyHosts, KILLED } from '../support/faults.mjs'
+import { FAULTS } from '../support/faults.mjs'
 import { NEEDS_LINUX } from '../support/needs.mjs'
 import { copyOfStore, databaseRows, KEEP_RUNS } from '../support/stored.mjs'
 
@@ -22,29 +23,13 @@ async function contents(t, dataDir) {
 
 for (const [mode, fault] of Object.entries(FAULTS)) {
   test(`a migration leaves the old store or the new, whole, after ${fault} at any step`, NEEDS_LINUX, async (t) => {
-    const startHost = faultyHosts(t)
     const [untouched, migrated] = [copyOfStore(t, 'store-v1'), copyOfStore(t, 'store-v1')]
     const oldRows = databaseRows(path.join(untouched, 'engine.db'))
     await (await startEngine(t, { dataDir: migrated, secretKey: KEY, limits: KEEP_RUNS })).engine.close()
     const newRows = databaseRows(path.join(migrated, 'engine.db'))
     const whole = await contents(t, migrated)
     const [broken, versions] = [[], new Set()]
-    let host = startHost()
-    for (let step = 1; ; step++) {
-      const dataDir = copyOfStore(t, 'store-v1')
-      await host.arm(mode, step, dataDir)
-      const failure = await host
-        .open({ dataDir, limits: KEEP_RUNS })
-        .then(host.engine.close)
-        .catch(({ code }) => code)
-      const call = await host.disarm()
-      const where = `at step ${step}: ${call}`
-      if (mode === 'kill') {
-        await host.kill()
-        host = startHost()
-      }
-      if (failure) assert.equal(failure, mode === 'kill' ? KILLED : 'IO_ERROR', where)
-
+    for await (const { dataDir, call, where } of brokenOpenings(t, mode, 'store-v1')) {
       // The rows are read from a copy, so that the engine itself is first to open what the fault left.
       const copy = tempDir(t)
       fs.cpSync(dataDir, copy, { recursive: true })

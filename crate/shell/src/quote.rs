@@ -3,6 +3,7 @@
 
 use brush_parser::{Token, unquote_str};
 
+use crate::here_documents::is_plain_delimiter;
 use crate::parser::Parser;
 use crate::programs::expects_script;
 use crate::word::{Piece, Quoting, name_length, pieces};
@@ -130,7 +131,7 @@ impl Rewriter<'_> {
             let Some(pieces) = pieces(text, Quoting::HereDocument, &mut self.parser) else { return Vec::new() };
             return vec![(body, format!("{}{closer}\n", self.pieces(&pieces, true)))];
         }
-        let is_plain = closer.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
+        let is_plain = is_plain_delimiter(delimiter.to_str());
         if !self.variables.opens_here_documents || !is_plain || self.variables.split(text).is_none() {
             return Vec::new();
         }
