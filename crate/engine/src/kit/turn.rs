@@ -81,6 +81,8 @@ impl Turn {
         Self { setup, subagent, app: None, line: Arc::default(), state: Mutex::default() }
     }
 
+    /// The turn of one call by an MCP App. Its session does not count it as open, so it holds up no update, and it
+    /// leaves no trace in the conversation.
     pub fn for_app(setup: KitBeginRequest, app: Arc<App>, slot: OwnedSemaphorePermit) -> Self {
         Self { app: Some((app, slot)), ..Self::new(setup, None) }
     }
