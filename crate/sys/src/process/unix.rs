@@ -12,10 +12,10 @@ use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{Semaphore, oneshot, watch};
 
 use super::child::{Child, Started};
-use super::system::{members_of, start};
+use super::system::{self, members_of};
 use super::{Arguments, Command, Pipes};
 use crate::Environment;
 use crate::fs::Context;
@@ -23,6 +23,10 @@ use crate::fs::Context;
 const WATCHDOG: &str = "exec >/dev/null 2>&1; trap '' TERM INT HUP; read _; kill -s TERM 0; sleep 0.3; kill -s KILL 0";
 
 const NEW_GROUP: libc::pid_t = 0;
+
+/// While a process starts, this process holds both ends of its three pipes. So if dozens started at once, they could
+/// use up a low limit on descriptors that has room for them all once they run.
+static STARTS: Semaphore = Semaphore::const_new(4);
 
 pub struct Tree {
     group: libc::pid_t,
@@ -59,6 +63,11 @@ impl Spawner {
     }
 }
 
+fn start(command: &Command, group: libc::pid_t) -> io::Result<Started> {
+    let _place = futures::executor::block_on(STARTS.acquire());
+    system::start(command, group).context("start", &command.program)
+}
+
 /// The work of a tree's thread. The watchdog starts first, so that the child is never unguarded.
 fn own_tree(requests: &mpsc::Receiver<Request>) {
     let mut environment = Environment::default();
@@ -72,8 +81,7 @@ fn own_tree(requests: &mpsc::Receiver<Request>) {
         restrictions: None,
         mark: None,
     };
-    let started =
-        start(&shell, NEW_GROUP).context("start", &shell.program).map(|started| (started.child, started.stdin));
+    let started = start(&shell, NEW_GROUP).map(|started| (started.child, started.stdin));
     match (started, requests.recv()) {
         (Ok((mut watchdog, _stdin)), request) => {
             let reaping = request.ok().and_then(|request| own_child(request, watchdog.id()));
@@ -97,7 +105,7 @@ type Exited = watch::Sender<Option<Option<ExitStatus>>>;
 /// Returns once the child has ended and its [`Tree`] is dropped, and says whether that was released. Dropping the
 /// result says that nothing is left to reap.
 fn own_child((command, report): Request, group: libc::pid_t) -> Option<(Exited, bool)> {
-    let started = match start(&command, group).context("start", &command.program) {
+    let started = match start(&command, group) {
         Ok(started) => started,
         Err(error) => {
             drop(report.send(Err(error)));
