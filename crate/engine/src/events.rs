@@ -1,6 +1,7 @@
 //! Events wait here until the host takes them, so a slow listener never blocks the engine.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ape_format::PluginId;
 use parking_lot::Mutex;
@@ -21,15 +22,27 @@ struct Queue {
 pub struct Events {
     queue: Mutex<Queue>,
     wake: Mutex<Option<Box<dyn Fn() + Send>>>,
+    is_opening: AtomicBool,
 }
 
 impl Events {
     /// `wake` is called when the queue stops being empty. It must not block.
     pub fn new(wake: impl Fn() + Send + 'static) -> Self {
-        Self { queue: Mutex::default(), wake: Mutex::new(Some(Box::new(wake))) }
+        Self { wake: Mutex::new(Some(Box::new(wake))), ..Self::default() }
+    }
+
+    /// Nobody can listen to an engine until it has opened. So meanwhile only logs are kept, for the first listener.
+    pub(crate) async fn while_opening<T>(&self, open: impl Future<Output = T>) -> T {
+        self.is_opening.store(true, Ordering::Relaxed);
+        let opened = open.await;
+        self.is_opening.store(false, Ordering::Relaxed);
+        opened
     }
 
     pub(crate) fn emit(&self, event: Event) {
+        if self.is_opening.load(Ordering::Relaxed) && !matches!(event, Event::Log { .. }) {
+            return;
+        }
         // A newer event about the same subject replaces one that is still waiting.
         let subject = match &event {
             Event::SourceProgress { request_id, phase, .. } => Some(format!("{phase:?} {request_id}")),

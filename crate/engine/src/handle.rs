@@ -144,7 +144,7 @@ impl Handle {
                 Engine::open(parse("options", &settings)?, secret_key, environment, events.clone(), handlers.clone())
                     .await
             };
-            let last = match guarded(open).await {
+            let last = match events.while_opening(guarded(open)).await {
                 Ok(engine) => {
                     opened.send(Ok("null".to_owned()));
                     serve(engine, inbox).await.map(|closed| (closed, Ok("null".to_owned())))

@@ -3,10 +3,12 @@
 //! A trigger is a moment at which hooks run, such as a session's start or a prompt. The column that holds a
 //! trigger's key is named `boundary`.
 
+use std::collections::HashMap;
+
 use ape_format::{HookEvent, PluginId, Result, RunId, SessionId};
 use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::database::json_column;
+use crate::database::{json_column, to_json};
 use crate::run_keys::{Handler, RunKey};
 use crate::runs::{RunStatus, Verdict, drop_inputs};
 use crate::store::{Store, Survives};
@@ -184,18 +186,13 @@ impl Store {
         self.remove_results(session_ids)
     }
 
-    /// For each `(plugin ID, revision)`, ends the chance to retry the runs of that plugin's other revisions.
-    pub fn drop_retries(&self, live: &[(&PluginId, &str)]) -> Result<()> {
+    /// For each plugin in `live`, ends the chance to retry the runs of its other revisions.
+    pub fn drop_retries(&self, live: &HashMap<&PluginId, &str>) -> Result<()> {
         // This runs at every start. Left to choose an index, SQLite would read all of the plugin's runs.
-        const OF_OTHER_REVISIONS: &str = "seq IN (SELECT seq FROM hook_runs INDEXED BY retryable_runs
-            WHERE plugin_id = ? AND revision <> ? AND input IS NOT NULL)";
-        let prompts = self.write(Survives::Crash, |db| {
-            let mut prompts = Vec::new();
-            for (plugin_id, revision) in live {
-                prompts.extend(drop_inputs(db, OF_OTHER_REVISIONS, [plugin_id.as_str(), revision])?);
-            }
-            Ok(prompts)
-        })?;
+        const OF_OTHER_REVISIONS: &str = "seq IN (SELECT seq FROM json_each(?) AS live
+            CROSS JOIN hook_runs INDEXED BY retryable_runs
+            WHERE plugin_id = live.key AND revision <> live.value AND input IS NOT NULL)";
+        let prompts = self.write(Survives::Crash, |db| drop_inputs(db, OF_OTHER_REVISIONS, [to_json(live)?]))?;
         self.remove_prompts(&prompts);
         Ok(())
     }

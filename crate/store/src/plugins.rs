@@ -55,7 +55,7 @@ pub struct Revision {
 
 impl Revision {
     pub fn journal_key(&self) -> String {
-        crate::run_keys::journal_key(&self.digest, &serde_json::json!(self.package.hooks))
+        crate::run_keys::journal_key(&self.digest, &self.package.hooks)
     }
 }
 

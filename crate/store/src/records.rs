@@ -134,7 +134,6 @@ impl Store {
 
     /// If any part is unreadable, the revision has no components and says why.
     fn read_revision(&self, id: &PluginId, row: &Row) -> Revision {
-        let mut revision = self.missing_revision();
         let folder = row.get::<_, String>(0).ok().filter(|name| is_own_name(SNAPSHOTS, name));
         let digest = row.get::<_, String>(1).ok();
         let source = json_column::<Source>(row, 2).ok();
@@ -144,37 +143,36 @@ impl Store {
         let may_have_guards = package.as_ref().map_or(allows_hooks, |package| {
             !package.tool_restrictions.is_empty() || (allows_hooks && package.hooks.iter().any(Hook::is_guard))
         });
-        let unreadable_part = match (&folder, &digest, &source, package, selection) {
-            (Some(_), Some(_), Some(_), Some(package), Some(selection)) => {
-                revision.package = Arc::new(package);
-                revision.selection = selection;
-                None
-            }
+        let unreadable_part = match (&folder, &digest, &source, &package, &selection) {
+            (Some(_), Some(_), Some(_), Some(_), Some(_)) => None,
             (_, _, None, ..) => Some("source"),
             (.., None, _) => Some("components"),
             (.., None) => Some("consent"),
             _ => Some("files"),
         };
-        revision.fault = unreadable_part.map(unreadable_record);
-        revision.may_have_lost_guards = may_have_guards && revision.fault.is_some();
-        if revision.fault.is_some() {
-            revision.package = Arc::new(empty_package(&json_column(row, 3).unwrap_or_default()));
-            revision.selection = json_column(row, 4).unwrap_or_else(|_| self.selection_after_damage(id));
+        let mut package = package
+            .filter(|_| unreadable_part.is_none())
+            .unwrap_or_else(|| empty_package(&json_column(row, 3).unwrap_or_default()));
+        // These items are large, and stay in memory for as long as the plugin is installed.
+        package.hooks.shrink_to_fit();
+        package.mcp_servers.shrink_to_fit();
+        // What is readable is kept even after damage, because a repair needs the source and a removal needs the folder.
+        Revision {
+            digest: digest.unwrap_or_default(),
+            source: source.unwrap_or_else(no_source),
+            package: Arc::new(package),
+            selection: selection.unwrap_or_else(|| self.selection_after_damage(id)),
+            tracking: json_column(row, 5).unwrap_or_default(),
+            snapshot: Arc::new(Snapshot::new(self, folder.unwrap_or_else(|| NO_FOLDER.to_owned()), None)),
+            fault: unreadable_part.map(unreadable_record),
+            may_have_lost_guards: may_have_guards && unreadable_part.is_some(),
         }
-        // What is readable is kept even so, because a repair needs the source and a removal needs the folder.
-        if let Some(folder) = folder {
-            revision.snapshot = Arc::new(Snapshot::new(self, folder, None));
-        }
-        revision.tracking = json_column(row, 5).unwrap_or_default();
-        revision.digest = digest.unwrap_or_default();
-        revision.source = source.unwrap_or(revision.source);
-        revision
     }
 
     fn missing_revision(&self) -> Revision {
         Revision {
             digest: String::new(),
-            source: Location::Directory { path: String::new() }.into(),
+            source: no_source(),
             package: Arc::new(empty_package(&serde_json::Value::Null)),
             selection: Selection::default(),
             tracking: Default::default(),
@@ -183,6 +181,10 @@ impl Store {
             may_have_lost_guards: true,
         }
     }
+}
+
+fn no_source() -> Source {
+    Location::Directory { path: String::new() }.into()
 }
 
 /// A package without components. It takes its labels from `stored`, so that the user can recognise the plugin.

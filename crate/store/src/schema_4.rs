@@ -9,7 +9,7 @@ use ape_format::template::placeholders;
 use rusqlite::{Connection, params};
 use serde_json::{Map, Value, json};
 
-use crate::run_keys::journal_key;
+use crate::run_keys::journal_key_of_json;
 
 pub fn convert(db: &Connection) -> rusqlite::Result<()> {
     let mut query = db.prepare("SELECT folder, plugin_id, is_current, digest, package FROM revisions")?;
@@ -18,7 +18,7 @@ pub fn convert(db: &Connection) -> rusqlite::Result<()> {
     for (folder, plugin_id, is_current, digest, package) in rows {
         // A record that cannot be read stays as it is, and is reported when the store opens.
         let Ok(mut package @ Value::Object(_)) = serde_json::from_str(&package) else { continue };
-        let old_key = journal_key(&digest, &package["hooks"]);
+        let old_key = journal_key_of_json(&digest, &package["hooks"]);
         let new_ids = convert_hooks(&mut package);
         objects(&mut package, "mcpServers").for_each(mark_typed_folders);
         db.execute("UPDATE revisions SET package = ? WHERE folder = ?", (package.to_string(), &folder))?;
@@ -30,7 +30,7 @@ pub fn convert(db: &Connection) -> rusqlite::Result<()> {
         const RUNS: &str = "UPDATE hook_runs SET revision = ?3,
             hook_id = ifnull((SELECT value FROM json_each(?5) WHERE key = hook_id), hook_id)
             WHERE plugin_id = ?1 AND (revision = ?2 OR (revision = '' AND ?4))";
-        let new_key = journal_key(&digest, &package["hooks"]);
+        let new_key = journal_key_of_json(&digest, &package["hooks"]);
         db.execute(RUNS, params![plugin_id, old_key, new_key, is_current, json!(new_ids).to_string()])?;
         db.execute(
             "UPDATE starts SET revision = ?3 WHERE plugin_id = ?1 AND revision = ?2",

@@ -1,7 +1,9 @@
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
@@ -83,7 +85,8 @@ fn is_allowed(name: &str, windows: bool) -> bool {
 /// All that a child process gets. It has no `Debug`, as values may be secret.
 #[derive(Clone, Default)]
 pub struct Environment {
-    variables: BTreeMap<String, OsString>,
+    /// Every plugin, server and process has its own environment, and most of it is the same. So copies share it.
+    variables: Arc<BTreeMap<Arc<str>, Arc<OsStr>>>,
     /// The host's values of [`DESKTOP`], which a process gets only through [`Self::add_desktop`].
     desktop: Vec<(&'static str, OsString)>,
     pub(crate) lent_node: Option<LentNode>,
@@ -155,12 +158,12 @@ impl Environment {
         self.get(name).map(Path::new).filter(|path| path.is_absolute())
     }
 
-    fn key(name: &str) -> String {
-        if cfg!(windows) { name.to_ascii_uppercase() } else { name.to_owned() }
+    fn key(name: &str) -> Cow<'_, str> {
+        if cfg!(windows) { name.to_ascii_uppercase().into() } else { name.into() }
     }
 
-    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
-        self.variables.insert(Self::key(name), value.into());
+    pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        Arc::make_mut(&mut self.variables).insert(Self::key(name).into(), value.as_ref().into());
     }
 
     /// For a process that starts in the user's project. On Windows, cmd looks for a program there before it looks on
@@ -172,15 +175,15 @@ impl Environment {
     }
 
     pub fn remove(&mut self, name: &str) {
-        self.variables.remove(&Self::key(name));
+        Arc::make_mut(&mut self.variables).remove(&*Self::key(name));
     }
 
     pub fn get(&self, name: &str) -> Option<&OsStr> {
-        self.variables.get(&Self::key(name)).map(OsString::as_os_str)
+        self.variables.get(&*Self::key(name)).map(Arc::as_ref)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&String, &OsString)> {
-        self.variables.iter()
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &OsStr)> {
+        self.variables.iter().map(|(name, value)| (name.as_ref(), value.as_ref()))
     }
 
     /// Also drops relative entries, through which a project folder could supply `node`.

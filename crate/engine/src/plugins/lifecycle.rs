@@ -412,10 +412,10 @@ pub fn new_revision(prepared: &PreparedPackage, selection: Selection) -> NewRevi
 pub async fn drop_stale_retries(storage: &Storage, plugins: &[Arc<Plugin>]) {
     let loaded: Vec<_> = plugins.iter().map(|plugin| (plugin.id.clone(), plugin.current())).collect();
     let drop_retries = move |store: &Store| {
-        let mut live = Vec::new();
+        let mut live = HashMap::new();
         for (id, loaded) in &loaded {
             // No run has an empty key, so without consent to hooks every retry is dropped.
-            live.push((id, if loaded.revision.selection.hooks { loaded.journal_key.as_str() } else { "" }));
+            live.insert(id, if loaded.revision.selection.hooks { loaded.journal_key.as_str() } else { "" });
         }
         store.drop_retries(&live)
     };

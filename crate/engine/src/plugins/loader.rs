@@ -44,6 +44,7 @@ impl Loader {
         let of_hooks: Vec<_> = previous
             .iter()
             .chain([&current])
+            .filter(|_| !servers.is_empty())
             .flat_map(|revision| hook_bindings(&revision.source, &revision.package))
             .collect();
         let mut setups = Setups::default();
@@ -93,7 +94,7 @@ impl Loader {
                 Err(fault) => (None, Some(fault).filter(|_| permitted.starts_processes(package))),
             };
         let launch = plugin_launch(&self.environment, plugin_id, revision.snapshot.root(), &data, confinement);
-        let mut declared_servers = Vec::new();
+        let mut declared_servers = Vec::with_capacity(package.mcp_servers.len());
         for config in &package.mcp_servers {
             let binding = binding(config, revision.source.origin());
             let credentials = setups

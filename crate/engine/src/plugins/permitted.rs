@@ -104,13 +104,9 @@ impl Permitted {
     /// had. They never run, since the plugin is stopped, so each of them fails where a guard would have been asked.
     pub fn hooks(&self, revision: &Revision) -> Vec<Hook> {
         if !revision.may_have_lost_guards {
-            return revision
-                .package
-                .hooks
-                .iter()
-                .filter(|hook| self.allows(&ComponentId::Hook(hook.id.clone())))
-                .cloned()
-                .collect();
+            let mut hooks = revision.package.hooks.clone();
+            hooks.retain(|hook| self.allows(&ComponentId::Hook(hook.id.clone())));
+            return hooks;
         }
         let stand_in = |event: HookEvent| {
             let fields = serde_json::json!({

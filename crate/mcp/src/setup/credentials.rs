@@ -19,8 +19,8 @@ pub fn binding(server: &McpServer, origin: &str) -> String {
     let oauth = server.oauth.clone().unwrap_or_default();
     let client = (oauth.client_id, oauth.client_secret, oauth.resource, oauth.metadata_url);
     let McpServer { r#type, command, args, env, cwd, url, headers, literal, .. } = server;
-    let templates = serde_json::json!([r#type, command, args, env, cwd, url, headers, literal, defaults, client]);
-    fingerprint(&[origin, &server.name, &templates.to_string()])
+    let templates = (r#type, command, args, env, cwd, url, headers, literal, defaults, client);
+    fingerprint(&[origin, &server.name, &serde_json::to_string(&templates).unwrap_or_default()])
 }
 
 pub struct Credentials {
