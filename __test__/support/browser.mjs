@@ -56,7 +56,7 @@ let launched
 let closesAfterTests = false
 export const closeBrowser = async () => (await launched)?.close()
 
-/** The tests of one file share a browser. */
+/** The tests of one process share a browser. */
 async function newProfile(options) {
   assert.ok(executablePath, MISSING)
   launched ??= chromium.launch({ executablePath, args: FLAGS })
@@ -80,7 +80,7 @@ export async function newPage(t, options) {
 let sharedProfile
 
 /**
- * A page in a profile that the tests of one file share. Chromium loads its own interface for each new window, which
+ * A page in a profile that the tests of one process share. Chromium loads its own interface for each new window, which
  * costs more than most tests do, so a blank tab keeps the window open between them.
  */
 async function newTab(t) {
@@ -219,6 +219,18 @@ export async function dragFiles(page, ...files) {
   return () => send('drop')
 }
 
+const COLOUR_RULES = ['color-contrast', 'link-in-text-block']
+
+/** This function runs in the page. */
+async function runAxe(runOnly) {
+  const options = { runOnly, preload: false, resultTypes: ['violations'], selectors: false }
+  const { violations, passes } = await window.axe.run(options)
+  return {
+    found: violations.map(({ id, nodes }) => `${id}: ${nodes.map((node) => `${node.html} ${node.failureSummary}`)}`),
+    passed: passes.map(({ id }) => id),
+  }
+}
+
 /**
  * Runs axe in both themes, and checks that nothing sticks out of a narrow window. With UI_SCREENSHOTS set to a folder,
  * it also saves screenshots there.
@@ -232,20 +244,13 @@ export async function audit(page, name) {
       caret: 'initial',
     })
   if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(fs.readFileSync(AXE, 'utf8'))
-  for (const colorScheme of ['dark', 'light']) {
+  // The two themes have the same elements, so the rules that ignore colour are run on only one of them.
+  for (const [colorScheme, runOnly] of [['dark', COLOUR_RULES], ['light']]) {
     await page.emulateMedia({ colorScheme })
     await save(colorScheme)
-    const { violations, passes } = await page.evaluate(() =>
-      window.axe.run({ preload: false, resultTypes: ['violations'] }),
-    )
-    const found = violations.map(
-      ({ id, nodes }) => `${id}: ${nodes.map((node) => `${node.html} ${node.failureSummary}`)}`,
-    )
+    const { found, passed } = await page.evaluate(runAxe, runOnly)
     assert.deepEqual(found, [], `${name}, ${colorScheme}`)
-    assert.ok(
-      passes.some(({ id }) => id === 'color-contrast'),
-      'axe measured no contrast',
-    )
+    assert.ok(passed.includes('color-contrast'), 'axe measured no contrast')
   }
 
   const size = page.viewportSize()

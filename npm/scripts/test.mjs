@@ -12,6 +12,7 @@ import path from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { run as runTests } from 'node:test'
 import { spec } from 'node:test/reporters'
+import { pathToFileURL } from 'node:url'
 import { parseArgs } from 'node:util'
 import { build } from './build.mjs'
 import { root, run, whenStarted } from './project.mjs'
@@ -20,7 +21,7 @@ const FLAG = /** @type {const} */ ({ type: 'boolean' })
 const OPTIONS = { prebuilt: FLAG, sweeps: FLAG, 'no-build': FLAG }
 
 /** Files whose path holds one of these take longest. They start first, so that the run does not end on one alone. */
-const LONGEST = ['packaging/lifetime', 'packaging/tarballs', 'mcp/supervision', 'mcp/protocol', 'stress/', 'ui/']
+const LONGEST = ['packaging/lifetime', 'packaging/tarballs', 'mcp/supervision', 'mcp/protocol', 'stress/', 'mcp/']
 
 /**
  * Node 20 takes no glob, and given a folder it would run the fixtures too.
@@ -37,6 +38,25 @@ function findFiles(suffix, words) {
   if (files.length === 0) throw new Error(`No *${suffix} file matches ${words.join(' or ')}.`)
   const longest = LONGEST.flatMap((word) => files.filter((file) => file.includes(word)))
   return [...new Set([...longest, ...files])]
+}
+
+/**
+ * Starting Playwright and Chromium, and warming their compilers, takes longer than many a file's tests. So the files in
+ * `ui` share one process for each core. Gives the files to run: the groups, which it writes into `folder`, and the rest.
+ * @param {string[]} files
+ * @param {string} folder
+ */
+function groupBrowserTests(files, folder) {
+  const shared = files.filter((file) => file.startsWith('__test__/ui/'))
+  const count = os.availableParallelism()
+  if (shared.length <= count) return files
+  const imports = shared.map((file) => `import ${JSON.stringify(pathToFileURL(path.join(root, file)))}\n`)
+  const groups = Array.from({ length: count }, (_, number) => {
+    const group = path.join(folder, `ui-${number}.test.mjs`)
+    fs.writeFileSync(group, imports.filter((_, index) => index % count === number).join(''))
+    return group
+  })
+  return [...groups, ...files.filter((file) => !shared.includes(file))]
 }
 
 /** A version manager's `python3` is a shell script that takes longer to find Python than most tests' programs run. */
@@ -59,9 +79,12 @@ async function runFiles(files) {
   delete process.env.NODE_EXTRA_CA_CERTS
   skipPythonShim()
   // Many tests wait for a timer or a child process, so one file for each core would leave the cores idle.
-  const concurrency = 2 * os.availableParallelism()
+  const concurrency = 2 * os.availableParallelism() + 1
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'ape-groups-'))
+  process.on('exit', () => fs.rmSync(folder, { recursive: true }))
+  const paths = groupBrowserTests(files, folder).map((file) => path.resolve(file))
   // The timeout only turns a hang into a failure.
-  const events = runTests({ files: files.map((file) => path.resolve(file)), concurrency, timeout: 600_000 })
+  const events = runTests({ files: paths, concurrency, timeout: 1_200_000 })
   events.on('test:fail', ({ todo }) => {
     if (!todo) process.exitCode = 1
   })
