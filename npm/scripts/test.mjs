@@ -21,7 +21,11 @@ const FLAG = /** @type {const} */ ({ type: 'boolean' })
 const OPTIONS = { prebuilt: FLAG, sweeps: FLAG, 'no-build': FLAG }
 
 /** Files whose path holds one of these take longest. They start first, so that the run does not end on one alone. */
-const LONGEST = ['packaging/lifetime', 'packaging/tarballs', 'mcp/supervision', 'mcp/protocol', 'stress/', 'mcp/']
+const LONGEST = ['ui/', 'apps/', 'packaging/lifetime', 'packaging/tarballs', 'stress/', 'mcp/']
+
+/** The tests in these folders measure or change their own process, or mostly wait. So each file has a process. */
+const RUN_ALONE = ['crash', 'hooks', 'mcp', 'packaging', 'parity', 'safety-model', 'sandbox', 'stress']
+const GROUP_SIZE = 15
 
 /**
  * Node 20 takes no glob, and given a folder it would run the fixtures too.
@@ -41,22 +45,28 @@ function findFiles(suffix, words) {
 }
 
 /**
- * Starting Playwright and Chromium, and warming their compilers, takes longer than many a file's tests. So the files in
- * `ui` share one process for each core. Gives the files to run: the groups, which it writes into `folder`, and the rest.
+ * Loading the tests' helpers and warming the compiler, above all in Playwright and Chromium, takes longer than many a
+ * file's tests. So the files of one folder share a process. Gives the path of what to run in each process.
  * @param {string[]} files
- * @param {string} folder
+ * @param {string} scratch A folder for the modules that import each group.
  */
-function groupBrowserTests(files, folder) {
-  const shared = files.filter((file) => file.startsWith('__test__/ui/'))
-  const count = os.availableParallelism()
-  if (shared.length <= count) return files
-  const imports = shared.map((file) => `import ${JSON.stringify(pathToFileURL(path.join(root, file)))}\n`)
-  const groups = Array.from({ length: count }, (_, number) => {
-    const group = path.join(folder, `ui-${number}.test.mjs`)
-    fs.writeFileSync(group, imports.filter((_, index) => index % count === number).join(''))
-    return group
+function groupByFolder(files, scratch) {
+  /** @type {string[][]} */
+  const groups = []
+  for (const file of files) {
+    const folder = path.posix.dirname(file)
+    const isShared = !RUN_ALONE.includes(path.posix.basename(folder))
+    const group = groups.find((others) => path.posix.dirname(others[0] ?? '') === folder && others.length < GROUP_SIZE)
+    if (isShared && group) group.push(file)
+    else groups.push([file])
+  }
+  return groups.map((group, number) => {
+    const paths = group.map((file) => path.join(root, file))
+    if (paths.length === 1) return String(paths[0])
+    const entry = path.join(scratch, `${number}.test.mjs`)
+    fs.writeFileSync(entry, paths.map((file) => `import ${JSON.stringify(pathToFileURL(file))}\n`).join(''))
+    return entry
   })
-  return [...groups, ...files.filter((file) => !shared.includes(file))]
 }
 
 /** A version manager's `python3` is a shell script that takes longer to find Python than most tests' programs run. */
@@ -80,9 +90,9 @@ async function runFiles(files) {
   skipPythonShim()
   // Many tests wait for a timer or a child process, so one file for each core would leave the cores idle.
   const concurrency = 2 * os.availableParallelism() + 1
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'ape-groups-'))
-  process.on('exit', () => fs.rmSync(folder, { recursive: true }))
-  const paths = groupBrowserTests(files, folder).map((file) => path.resolve(file))
+  const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'ape-groups-'))
+  process.on('exit', () => fs.rmSync(scratch, { recursive: true }))
+  const paths = groupByFolder(files, scratch)
   // The timeout only turns a hang into a failure.
   const events = runTests({ files: paths, concurrency, timeout: 1_200_000 })
   events.on('test:fail', ({ todo }) => {

@@ -1,4 +1,4 @@
-// The tests of one file share a browser with an ordinary profile, as an Electron window has. Playwright's usual contexts
+// The tests of one process share a browser with an ordinary profile, as an Electron window has. Playwright's usual contexts
 // are private windows, which never preconnect and give frames no storage, so a control would prove nothing in one.
 import fs from 'node:fs'
 import os from 'node:os'
