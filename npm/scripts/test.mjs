@@ -21,7 +21,7 @@ const FLAG = /** @type {const} */ ({ type: 'boolean' })
 const OPTIONS = { prebuilt: FLAG, sweeps: FLAG, 'no-build': FLAG }
 
 /** Files whose path holds one of these take longest. They start first, so that the run does not end on one alone. */
-const LONGEST = ['ui/', 'apps/', 'packaging/lifetime', 'packaging/tarballs', 'stress/', 'mcp/']
+const LONGEST = ['ui/', 'apps/', 'packaging/', 'stress/', 'mcp/', 'parity/', 'safety', 'agent/', 'workspace/']
 
 /** The tests in these folders measure or change their own process, or mostly wait. So each file has a process. */
 const RUN_ALONE = ['crash', 'hooks', 'mcp', 'packaging', 'parity', 'safety-model', 'sandbox', 'stress']
