@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use ape_format::PluginId;
 use ape_format::secrecy::looks_like_a_token;
 use ape_format::text::map_json_strings;
@@ -103,7 +103,9 @@ impl Masker {
         forms.extend(forms.iter().map(|form| escaped_for_json(form)).collect::<Vec<_>>());
         forms.sort();
         forms.dedup();
-        let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&forms);
+        // Left to choose, the library builds a full table of states, which can take seconds for a value of some KiB.
+        let kind = Some(AhoCorasickKind::ContiguousNFA);
+        let build = || AhoCorasick::builder().kind(kind).match_kind(MatchKind::LeftmostLongest).build(&forms);
         let finder = (!forms.is_empty()).then(|| build().expect("saved values are far below the automaton's limits"));
         Self { secrets, finder, by_reader: Mutex::default() }
     }
