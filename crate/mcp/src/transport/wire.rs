@@ -24,7 +24,7 @@ use ape_format::text::{head, mend_json, size};
 use ape_format::{Error, ErrorCode};
 use ape_rpc::Envelope;
 use parking_lot::Mutex;
-use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage, ServerResult};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::{Notify, mpsc, watch};
@@ -185,14 +185,16 @@ impl Wire {
     fn deliver(&self, id: &Value, waiting: Waiting, result: Result<&RawValue, Error>) -> Option<ServerJsonRpcMessage> {
         let Waiting::Ours { reply, lists_tools, .. } = waiting else { return None };
         let stand_in = match (&result, &self.header_tools) {
-            (Ok(page), Some(header_tools)) if lists_tools => header_tools.stand_in(page),
-            _ => json!({}),
+            (Ok(page), Some(header_tools)) if lists_tools => Some(header_tools.stand_in(page)),
+            _ => None,
         };
         if let Some(reply) = reply.upgrade() {
             reply.is_answered.store(true, Ordering::Relaxed);
             *reply.result.lock() = Some(result.map(RawValue::to_owned));
         }
-        serde_json::from_value(json!({ "jsonrpc": "2.0", "id": id, "result": stand_in })).ok()
+        // rmcp parses a result by trying each of its kinds in turn, which is slow, so the empty one is built directly.
+        let stand_in = stand_in.map_or_else(|| Ok(ServerResult::empty(())), serde_json::from_value).ok()?;
+        Some(JsonRpcMessage::response(stand_in, serde_json::from_value(id.clone()).ok()?))
     }
 
     /// A message that cannot be parsed still ends the call that it answers, which would otherwise wait for a timeout.
