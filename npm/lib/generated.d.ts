@@ -2216,7 +2216,7 @@ export type ProjectAccess = "none" | "read" | "write";
 
 export type ProjectOptions = {
 /**
- * Puts the project's `AGENTS.md` or `CLAUDE.md` into the system text.
+ * Puts the project's `AGENTS.md`, `CLAUDE.md` and `.claude/CLAUDE.md` into the system text.
  */
 rules?: boolean,
 /**

@@ -61,7 +61,7 @@ requests! {
 
     #[derive(Clone, Copy, Default)]
     pub struct ProjectOptions {
-        /// Puts the project's `AGENTS.md` or `CLAUDE.md` into the system text.
+        /// Puts the project's `AGENTS.md`, `CLAUDE.md` and `.claude/CLAUDE.md` into the system text.
         pub rules: Option<bool>,
         /// Offers the skills in its `.agents/skills` and `.claude/skills`.
         pub skills: Option<bool>,
