@@ -15,8 +15,9 @@ import {
   tempDir,
   until,
 } from '../support/engine.mjs'
+import { onPrompt, startApp } from '../support/hooks.mjs'
 import { WITH_BASH } from '../support/needs.mjs'
-import { declared, inBash, steps, touch, waitFor } from '../support/steps.mjs'
+import { declared, echo, inBash, logged, steps, touch, waitFor } from '../support/steps.mjs'
 
 const WAIT = steps(touch('started'), waitFor('go'))
 const group = (command, matcher) => ({ matcher, hooks: [declared({ type: 'command', command, timeout: 30 })] })
@@ -43,6 +44,21 @@ for (const [name, change] of Object.entries({
     await during(cwd, () => change(engine, id, cwd))
     await input
     assert.deepEqual(fs.readdirSync(cwd).sort(), ['go', 'started'])
+  })
+}
+
+for (const [name, change] of Object.entries({
+  'a skill of its plugin': (app, pluginId) =>
+    succeeded(app.engine.plugins.setSelection({ pluginId, selection: { ...ALL, off: ['skill:a'] } })),
+  'another plugin': (app, _pluginId, otherId) => app.disable(otherId),
+})) {
+  test(`a prompt hook keeps its context if ${name} is switched off while it runs`, async (t) => {
+    const app = await startApp(t)
+    const pluginId = await app.add([onPrompt(steps(logged('own'), WAIT))], { 'skills/a/SKILL.md': skillFile('a') })
+    const otherId = await app.add([onPrompt(echo('other'))])
+    const sent = app.send('m1')
+    await during(app.cwd, () => change(app, pluginId, otherId))
+    assert.deepEqual([(await sent)[0], (await app.context('m1'))[0]], ['own#1', 'own#1'])
   })
 }
 

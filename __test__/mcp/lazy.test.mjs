@@ -2,10 +2,24 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { createSession } from 'agent-plugin-engine/agent'
-import { isAlive, rejection, STRICT, startEngine, succeeded, tempDir, until } from '../support/engine.mjs'
+import {
+  directorySource,
+  install,
+  isAlive,
+  pluginFiles,
+  rejection,
+  STRICT,
+  skillFile,
+  startEngine,
+  succeeded,
+  tempDir,
+  until,
+} from '../support/engine.mjs'
 import { grantedServices, signedOutPlugin, signIn, startHosted } from '../support/hosted.mjs'
 import { assertNoLeak, mcpFiles, QUICK_RESTARTS, runningMock, startMock, startPlugin } from '../support/mcp.mjs'
 import { mockServer, never, TRANSPORTS, text, tool } from '../support/mcp-server.mjs'
+import { NEEDS_PYTHON } from '../support/needs.mjs'
+import { runSql } from '../support/stored.mjs'
 
 const LAZY = { mcpStart: 'lazy' }
 const config = { env: { MODE: '${MODE:-usual}' } }
@@ -208,6 +222,26 @@ test('a list that holds a secret is not written to disk', async (t) => {
   await plugin.echo()
   await assertNoLeak(plugin, [secret])
   await (await plugin.reopen()).echo()
+})
+
+test('a list that could not be saved is saved at the next start, although it is the same', NEEDS_PYTHON, async (t) => {
+  const first = await runningMock(t, 'http', {}, LAZY)
+  await first.engine.close()
+  // The store refuses every list until a second plugin is installed.
+  runSql(
+    first.dataDir,
+    `DELETE FROM tool_lists;
+    CREATE TRIGGER refuse BEFORE INSERT ON tool_lists WHEN (SELECT count(*) FROM plugins) = 1
+    BEGIN SELECT RAISE(ABORT, 'refused'); END`,
+  )
+  const plugin = await first.reopen({ limits: { mcpQuietMs: 30 } })
+  await until(() => plugin.events.some(({ type, message }) => type === 'log' && message.includes('could not be saved')))
+  await plugin.reaches('idle')
+  await install(plugin.engine, directorySource(t, pluginFiles({ 'skills/a/SKILL.md': skillFile('a') })))
+  await plugin.echo()
+  const reopened = await plugin.reopen()
+  await reopened.reaches('idle')
+  assert.deepEqual([await reopened.toolNames(), first.server.peers.length], [['echo'], 3])
 })
 
 test('only limits.mcpConcurrentStarts servers start at once', async (t) => {

@@ -54,6 +54,19 @@ describe('supervision', { concurrency: 2 }, () => {
     })
   }
 
+  test('a listener added after opening hears that a server which started with the engine is running', async (t) => {
+    const first = await runningMock(t, 'http', {}, { mcpStart: 'eager' })
+    const listed = new Promise((resolve) => {
+      first.server.script.methods['tools/list'] = () => new Promise(resolve)
+    })
+    const { events, pluginId, serverName, states } = await first.reopen()
+    const answer = await listed
+    answer({ tools: [] })
+    await until(() => states().includes('running'))
+    const last = events.findLast(({ type }) => type === 'mcp.state')
+    assert.deepEqual(last, { type: 'mcp.state', pluginId, serverName, state: 'running' })
+  })
+
   test('nothing starts until the plugin is enabled with MCP selected', async (t) => {
     const server = await mockServer(t, 'http')
     const { engine, events } = await startEngine(t)
