@@ -65,6 +65,10 @@ test('a store with an unusable database is refused and left byte for byte as it 
       assertRefusedAndUntouched(t, damagedCopy(t, dataDir, damage), 'STORE_DAMAGED'),
     )
   }
+  await t.test('a later release is not taken for damage if its tables have a syntax that is new', (t) => {
+    const later = (bytes) => replacing('CREATE TABLE', 'CREATE CABLE')(withNumber(USER_VERSION, 200)(bytes))
+    return assertRefusedAndUntouched(t, damagedCopy(t, dataDir, later), 'STORE_TOO_NEW')
+  })
   await t.test('a database that comes from a later release is refused', (t) =>
     assertRefusedAndUntouched(t, damagedCopy(t, dataDir, withNumber(USER_VERSION, 200)), 'STORE_TOO_NEW'),
   )

@@ -51,8 +51,6 @@ pub fn open(path: &Path, has_plugins: bool) -> Result<Connection> {
     // Closing normally copies the log into the database. That must not happen to a database that is refused.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log).map_err(sql)?;
     connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE").map_err(sql)?;
-    // Most pages are read once, at the start. So a cache of more than 256 KiB would only hold on to memory.
-    connection.execute_batch("PRAGMA cache_size = -256").map_err(sql)?;
 
     let number = |query: &str| connection.query_row(query, [], |row| row.get::<_, i64>(0)).map_err(sql);
     let version = number("PRAGMA user_version")?;
@@ -69,6 +67,8 @@ pub fn open(path: &Path, has_plugins: bool) -> Result<Connection> {
             .with("version", version)
             .with("supported", MIGRATIONS.len()));
     }
+    // Most pages are read once, at the start. So a cache of more than 256 KiB would only hold on to memory.
+    connection.execute_batch("PRAGMA cache_size = -256").map_err(sql)?;
     if !is_new {
         check_soundness(&connection, path, size)?;
     }
