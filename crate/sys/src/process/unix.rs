@@ -9,10 +9,11 @@ use std::io;
 
 use std::process::ExitStatus;
 use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
-use tokio::sync::{Semaphore, oneshot, watch};
+use tokio::sync::{oneshot, watch};
 
 use super::child::{Child, Started};
 use super::system::{self, members_of};
@@ -24,9 +25,12 @@ const WATCHDOG: &str = "exec >/dev/null 2>&1; trap '' TERM INT HUP; read _; kill
 
 const NEW_GROUP: libc::pid_t = 0;
 
-/// While a process starts, this process holds both ends of its three pipes. So if dozens started at once, they could
-/// use up a low limit on descriptors that has room for them all once they run.
-static STARTS: Semaphore = Semaphore::const_new(4);
+const MOST_STARTS: usize = 4;
+/// A start can hang, as on a network drive that is gone, and must not hold up the others for longer than this.
+const LONGEST_WAIT_TO_START: Duration = Duration::from_secs(1);
+
+static STARTS: Mutex<usize> = Mutex::new(0);
+static START_ENDED: Condvar = Condvar::new();
 
 pub struct Tree {
     group: libc::pid_t,
@@ -63,9 +67,17 @@ impl Spawner {
     }
 }
 
+/// While a child starts, this process holds both ends of its three pipes. So if dozens started at once, they could use
+/// up a low limit on descriptors that has room for them all once they run.
 fn start(command: &Command, group: libc::pid_t) -> io::Result<Started> {
-    let _place = futures::executor::block_on(STARTS.acquire());
-    system::start(command, group).context("start", &command.program)
+    let mut starts = STARTS.lock();
+    START_ENDED.wait_while_for(&mut starts, |starts| *starts >= MOST_STARTS, LONGEST_WAIT_TO_START);
+    *starts += 1;
+    drop(starts);
+    let started = system::start(command, group).context("start", &command.program);
+    *STARTS.lock() -= 1;
+    START_ENDED.notify_one();
+    started
 }
 
 /// The work of a tree's thread. The watchdog starts first, so that the child is never unguarded.
@@ -139,7 +151,7 @@ impl Tree {
         let group = self.group;
         let has_descendants = move || members_of(group).iter().any(|member| *member != group);
         while tokio::task::spawn_blocking(has_descendants).await.unwrap_or_default() {
-            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+            tokio::time::sleep(Duration::from_secs(1)).await;
         }
     }
 
@@ -168,7 +180,7 @@ impl Tree {
         }
         // A process stuck in the kernel, or one that became another user's, must not hang the caller.
         let reaped = async { while exit.changed().await.is_ok() {} };
-        let _ = tokio::time::timeout(std::time::Duration::from_secs(5), reaped).await;
+        let _ = tokio::time::timeout(Duration::from_secs(5), reaped).await;
     }
 }
 
