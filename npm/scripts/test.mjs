@@ -63,7 +63,7 @@ function groupByFolder(files, scratch) {
   return groups.map((group, number) => {
     const paths = group.map((file) => path.join(root, file))
     if (paths.length === 1) return String(paths[0])
-    const entry = path.join(scratch, `${number}.test.mjs`)
+    const entry = path.join(scratch, `${path.basename(path.dirname(String(group[0])))}-${number}.test.mjs`)
     fs.writeFileSync(entry, paths.map((file) => `import ${JSON.stringify(pathToFileURL(file))}\n`).join(''))
     return entry
   })
