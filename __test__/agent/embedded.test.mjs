@@ -132,6 +132,9 @@ test('a command that reads text as code gets only plain arguments', NEEDS_SH, as
     assert.equal(await go('7'), '7')
     assert.match(await go('a[$(touch hit)]; touch hit'), /was not run: an argument has punctuation/, line)
   }
+  // Debian has this second name for Node. It may not be installed here, so only the refusal is tried.
+  const go = await app.renderer(block('nodejs -p "$ARGUMENTS"'))
+  assert.match(await go('process.exit(1); 1'), /was not run: an argument has punctuation/)
   assert.equal(app.has('hit'), false)
 })
 

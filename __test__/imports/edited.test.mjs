@@ -33,6 +33,15 @@ for (const [edit, source, missing] of [
   })
 }
 
+test('a server that `nodejs` runs also loses its saved key when its script is edited', async (t) => {
+  const { engine } = await startEngine(t)
+  const { id: pluginId } = await install(engine, pasted(ARGS, 'sk-0123456789abcdef0123', 'nodejs'), { enable: false })
+  const edited = pasted(changed('/srv/notes.js', '/srv/other.js'), undefined, 'nodejs')
+  const { operationId } = (await engine.plugins.reviewUpdate({ pluginId, requestId: 'r', source: edited })).prepared
+  const plugin = await succeeded(engine.plugins.installUser({ operationId, pluginId, selection: ALL }))
+  assert.deepEqual(Object.values(plugin.userPlugin.setup).flat(), ['NOTES_KEY'])
+})
+
 test('the values that an edit keeps cannot be installed as another plugin', async (t) => {
   const { engine, review } = await startEditing(t)
   const { operationId } = await review(pasted(changed('fast', 'slow')))

@@ -6,7 +6,7 @@ use crate::template::{Folder, placeholders};
 use crate::{Hook, path};
 
 /// Programs whose first operand is the script that they run.
-const INTERPRETERS: [&str; 9] = ["bash", "bun", "node", "perl", "python", "python3", "ruby", "sh", "zsh"];
+const INTERPRETERS: [&str; 10] = ["bash", "bun", "node", "nodejs", "perl", "python", "python3", "ruby", "sh", "zsh"];
 /// The word that names the file which a command runs: its program, or its interpreter's first operand.
 pub fn script<'a>(words: &[&'a str]) -> Option<&'a str> {
     let program = *words.first()?;

@@ -4,7 +4,7 @@ use crate::secrecy::{looks_like_a_token, names_a_secret};
 use crate::template::placeholders;
 
 const PACKAGE_RUNNERS: [&str; 6] = ["bun", "bunx", "npm", "npx", "pnpm", "pnpx"];
-const OTHER_RUNNERS: [&str; 24] = [
+const OTHER_RUNNERS: [&str; 25] = [
     "bash",
     "cmd",
     "deno",
@@ -15,6 +15,7 @@ const OTHER_RUNNERS: [&str; 24] = [
     "go",
     "java",
     "node",
+    "nodejs",
     "perl",
     "php",
     "pipx",

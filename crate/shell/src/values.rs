@@ -19,8 +19,8 @@ const SHELL_STARTERS: [&str; 4] = ["flock", "runuser", "script", "sg"];
 const VALUE_OPTIONS: [&str; 7] = ["--import", "--input-type", "--require", "-I", "-W", "-X", "-d"];
 
 /// Without the version that may end their names.
-const INTERPRETERS: [&str; 10] =
-    ["bun", "deno", "node", "osascript", "perl", "php", "pwsh", "python", "ruby", "sqlite"];
+const INTERPRETERS: [&str; 11] =
+    ["bun", "deno", "node", "nodejs", "osascript", "perl", "php", "pwsh", "python", "ruby", "sqlite"];
 /// These take a program as their first argument.
 const TEXT_TOOLS: [&str; 6] = ["awk", "gawk", "gsed", "mawk", "nawk", "sed"];
 /// What stands between the words of a command that is itself an argument.

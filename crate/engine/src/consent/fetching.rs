@@ -5,8 +5,8 @@ use ape_format::runner::{code_arguments, program_name};
 
 const DOWNLOADERS: [&str; 4] = ["curl", "irm", "iwr", "wget"];
 /// A download that is made executable is about to be run, so `chmod` counts too.
-const INTERPRETERS: [&str; 11] =
-    ["bash", "chmod", "eval", "iex", "node", "perl", "python", "ruby", "sh", "source", "zsh"];
+const INTERPRETERS: [&str; 12] =
+    ["bash", "chmod", "eval", "iex", "node", "nodejs", "perl", "python", "ruby", "sh", "source", "zsh"];
 /// Programs that fetch what they run.
 const FETCHING_RUNNERS: [&str; 6] = ["bunx", "dnx", "npx", "pipx", "pnpx", "uvx"];
 /// Programs that do so with one of these later words.
