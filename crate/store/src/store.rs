@@ -1,6 +1,7 @@
 //! The open store: its lock, its connection and its transactions.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use ape_format::{Error, ErrorCode, Result};
 use ape_sys::{Lock, fs};
@@ -11,6 +12,9 @@ use crate::folders::{DATA, PROMPTS, SNAPSHOTS, STAGING, own_names};
 use crate::{NewOutcome, PluginRecord, Share, database, migration};
 
 const DATABASE: &str = "engine.db";
+/// If an app is killed while it starts a child, that child holds the lock until it has started its own program. An app
+/// that is opened again at once must not take that for another engine.
+const LOCK_PATIENCE: Duration = Duration::from_millis(400);
 
 /// What a committed transaction must survive.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +43,7 @@ impl Store {
     pub fn open(data_dir: &Path, share: Share) -> Result<(Self, Vec<PluginRecord>)> {
         fs::create_private_folders(data_dir)?;
         let root = fs::real_path(data_dir)?;
-        let lock = Lock::try_acquire(&root.join("lock"))?.ok_or_else(|| {
+        let lock = Lock::acquire(&root.join("lock"), LOCK_PATIENCE)?.ok_or_else(|| {
             let message =
                 format!("`{}` is in use by another engine. Close that one, or use another `dataDir`.", root.display());
             Error::new(ErrorCode::DataDirLocked, message).with("path", root.to_string_lossy())
